@@ -61,13 +61,7 @@ static bool run_steps(Target *target, SchemaDiff diff, GError **error)
         return false;
     }
     diff.default_compression = PQgetvalue(method, 0, 0);
-    if (diff.previous != NULL) {
-        schema_diff_drop_indexes(&diff);
-        schema_diff_change_columns(&diff);
-        schema_diff_add_indexes(&diff);
-    } else {
-        schema_diff_match_compression(&diff);
-    }
+    schema_diff(&diff);
     pg_database(target)->sqlstate[0] = '\0';
     return ddl_script_run(diff.script, target, error);
 }
@@ -77,11 +71,6 @@ static Pb__TableDefinition *read_own(Target *target, const Pb__Table *table, GEr
     Database *database = pg_wait(target, error);
 
     return database != NULL ? definition_read_own(database, table, error) : NULL;
-}
-
-static bool undo_amendment(Target *target, GError **error)
-{
-    return pg_execute(target, "ROLLBACK TO amendment; RELEASE amendment", NULL, error);
 }
 
 /* Takes the whole definition that the table carries. Sets `*needs_load` or fails if it cannot. */
@@ -159,20 +148,24 @@ static bool apply_definition(Target *target, const Pb__Table *table, bool *needs
         return true;
     }
     if (!stored_definition_read(target, table->label, &previous, error) || !pg_begin(target, error) ||
-        !pg_execute(target, "SAVEPOINT amendment", NULL, error)) {
+        !pg_execute(target, "SAVEPOINT alter_live", NULL, error)) {
         return false;
     }
     *needs_load = previous == NULL;
     pg_database(target)->sqlstate[0] = '\0';
-    if (*needs_load || (news->is_partial ? amend_part : amend_whole)(target, table, previous, needs_load, &failure)) {
-        return *needs_load ? undo_amendment(target, error) : pg_execute(target, "RELEASE amendment", NULL, error);
+    if (!*needs_load && !(news->is_partial ? amend_part : amend_whole)(target, table, previous, needs_load, &failure)) {
+        const Database *database = pg_database(target);
+
+        *needs_load =
+            database_failed_with(database, UNDEFINED_OBJECT) || database_failed_with(database, UNDEFINED_SCHEMA) ||
+            database_failed_with(database, UNSAFE_NEW_LABEL) || database_failed_with(database, TOO_MANY_COLUMNS) ||
+            (object_names_may_be_unknown(target) && table_names_objects(table));
+        if (!*needs_load) {
+            return error_pass(error, &failure);
+        }
     }
-    *needs_load = database_failed_with(pg_database(target), UNDEFINED_OBJECT) ||
-                  database_failed_with(pg_database(target), UNDEFINED_SCHEMA) ||
-                  database_failed_with(pg_database(target), UNSAFE_NEW_LABEL) ||
-                  database_failed_with(pg_database(target), TOO_MANY_COLUMNS) ||
-                  (object_names_may_be_unknown(target) && table_names_objects(table));
-    return *needs_load ? undo_amendment(target, error) : error_pass(error, &failure);
+    return pg_execute(target, *needs_load ? "ROLLBACK TO alter_live; RELEASE alter_live" : "RELEASE alter_live", NULL,
+                      error);
 }
 
 bool alter_table_live(Target *target, const Pb__Table *table, bool *needs_load, GError **error)

@@ -22,16 +22,6 @@ typedef struct {
     BulkInsert insert;
 } RowComparison;
 
-static char *list_columns(const PgRelation *relation, const GArray *indexes, const char *prefix)
-{
-    GString *list = g_string_new(NULL);
-
-    for (guint i = 0; i < indexes->len; i++) {
-        g_string_append_printf(list, "%s%s%s", i > 0 ? ", " : "", prefix, relation->columns[index_at(indexes, i)].name);
-    }
-    return g_string_free(list, FALSE);
-}
-
 static bool G_GNUC_PRINTF(3, 4) execute(const RowComparison *comparison, GError **error, const char *format, ...)
 {
     va_list arguments;
@@ -46,14 +36,14 @@ static bool make_wanted(const RowComparison *comparison, GError **error)
 {
     const PgRelation *relation = comparison->relation;
     Database *database = pg_database(comparison->target);
-    g_autofree char *columns = list_columns(relation, comparison->wanted.written, "");
-    g_autoptr(GString) right = g_string_new("TEMPORARY ON DATABASE ");
+    g_autofree char *columns = relation_column_list(relation, comparison->wanted.written, "");
+    g_autofree char *name = quoted_identifier(PQdb(database->connection));
+    g_autofree char *privilege = g_strconcat("TEMPORARY ON DATABASE ", name, NULL);
 
-    quote_identifier(right, PQdb(database->connection));
     return execute(comparison, error,
                    "CREATE TEMPORARY TABLE " WANTED " ON COMMIT DROP AS SELECT %s FROM %s%s WITH NO DATA", columns,
                    relation->only, relation->name) ||
-           database_hint_grant(database, right->str, error);
+           database_hint_grant(database, privilege, error);
 }
 
 static void sort_column(const RowComparison *comparison, uint32_t index)
@@ -79,8 +69,8 @@ static void append_side(GString *sql, const RowComparison *comparison, bool is_h
 {
     const PgRelation *relation = comparison->relation;
     const bool is_keyless = relation->base.key_count == 0;
-    g_autofree char *columns = list_columns(relation, comparison->compared, "t.");
-    g_autofree char *key = list_columns(relation, comparison->key, "t.");
+    g_autofree char *columns = relation_column_list(relation, comparison->compared, "t.");
+    g_autofree char *key = relation_column_list(relation, comparison->key, "t.");
 
     g_string_append_printf(sql,
                            "SELECT %s AS is_held, t.tableoid AS relation, t.ctid AS place, %s AS pairs,\n"
@@ -142,8 +132,8 @@ static bool update_changed(const RowComparison *comparison, GError **error)
             g_array_append_vals(settable, &g_array_index(relation->written, uint32_t, i), 1);
         }
     }
-    g_autofree char *columns = list_columns(relation, settable, "");
-    g_autofree char *values = list_columns(relation, settable, "w.");
+    g_autofree char *columns = relation_column_list(relation, settable, "");
+    g_autofree char *values = relation_column_list(relation, settable, "w.");
     return settable->len == 0 || execute(comparison, error,
                                          "UPDATE %s%s t SET (%s) = ROW(%s) FROM " DIFFERENCES " d JOIN " WANTED
                                          " w ON w.ctid = d.wanted WHERE " IS_HELD_ROW,
@@ -168,8 +158,8 @@ static bool check_repaired(const RowComparison *comparison, GError **error)
 static bool write_rows(const RowComparison *comparison, bool updates, GError **error)
 {
     const PgRelation *relation = comparison->relation;
-    g_autofree char *columns = list_columns(relation, relation->written, "");
-    g_autofree char *values = list_columns(relation, relation->written, "w.");
+    g_autofree char *columns = relation_column_list(relation, relation->written, "");
+    g_autofree char *values = relation_column_list(relation, relation->written, "w.");
     g_autofree char *list = relation->written->len > 0 ? g_strdup_printf("(%s)", columns) : g_strdup("");
 
     return execute(comparison, error, "DELETE FROM %s%s t USING " DIFFERENCES " d WHERE " IS_HELD_ROW "%s",

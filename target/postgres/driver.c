@@ -75,18 +75,14 @@ static TargetFailure last_failure(const Target *target)
                            .may_lack_replica_identity = site_replica_identity_may_be_missing(target)};
 }
 
-/* `found` has those of `tables` that exist, in the same order. */
 static bool check_creatable(Database *database, const GPtrArray *tables, const GPtrArray *found, GError **error)
 {
     g_autoptr(GHashTable) schemas = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) missing = relation_find_missing(tables, found);
 
-    for (guint i = 0, next = 0; i < tables->len; i++) {
-        const Pb__Table *table = tables->pdata[i];
-
-        if (next < found->len && ((const TargetTable *)found->pdata[next])->table == table) {
-            next++;
-        } else if (g_hash_table_add(schemas, table->schema) &&
-                   !privileges_check_schema(database, table->schema, error)) {
+    for (guint i = 0; i < missing->len; i++) {
+        char *schema = ((const Pb__Table *)missing->pdata[i])->schema;
+        if (g_hash_table_add(schemas, schema) && !privileges_check_schema(database, schema, error)) {
             return false;
         }
     }

@@ -27,6 +27,7 @@ typedef struct {
     RowSink sink;
     Target *target;
     LoadRequest request;
+    TypeCache *cache;
     const PgRelation *relation; /* NULL while it is missing, or may not fit yet */
     PgRelation *own_relation;   /* the same, unless it is the request's */
     InsertMode mode;
@@ -39,10 +40,9 @@ static bool create_table(const TableLoad *load, GError **error)
     Target *target = load->target;
     const Pb__Table *table = load->request.table;
     Pb__TableDefinition *definition = load->request.definition;
-    TypeCache *cache = pg_target(target)->load->cache;
 
     return create_table_check_allowed(target, table, definition, error) &&
-           type_sync(cache, TYPES_CREATE_MISSING, table, definition, NULL, error) &&
+           type_sync(load->cache, TYPES_CREATE_MISSING, table, definition, NULL, error) &&
            create_table_bare(target, table, definition, error) &&
            alter_table_after_create(target, table, definition, error);
 }
@@ -52,15 +52,14 @@ static bool reuse_table(const TableLoad *load, GError **error)
     Target *target = load->target;
     const Pb__Table *table = load->request.table;
     Pb__TableDefinition *definition = load->request.definition;
-    TypeCache *cache = pg_target(target)->load->cache;
     bool is_placeholder = false;
 
-    if (load->request.state == TABLE_UNKNOWN && !placeholder_table_exists(target, table, &is_placeholder, error)) {
-        return false;
-    }
-    return alter_table_before_load(target, cache, table, definition, error) &&
-           (!is_placeholder || (type_sync(cache, TYPES_CREATE_MISSING, table, definition, NULL, error) &&
-                                placeholder_table_adopt(target, table, error) &&
+    return (load->request.state != TABLE_UNKNOWN ||
+            created_object_exists(target, PLACEHOLDER_KIND, table->schema, table->name, &is_placeholder, error)) &&
+           alter_table_before_load(target, load->cache, table, definition, error) &&
+           (!is_placeholder || (type_sync(load->cache, TYPES_CREATE_MISSING, table, definition, NULL, error) &&
+                                created_object_forget(target, PLACEHOLDER_KIND, table->schema, table->name, error) &&
+                                created_object_add(target, "table", table->schema, table->name, error) &&
                                 alter_table_after_create(target, table, definition, error))) &&
            pg_wait(target, error) != NULL && generated_check(pg_database(target), table, definition, error);
 }
@@ -128,17 +127,15 @@ static bool describe_table(TableLoad *load, GError **error)
  * server that does not have the extension at all gets an ordinary table. */
 static bool create_extension(TableLoad *load, GError **error)
 {
-    Target *target = load->target;
     Pb__TableDefinition *definition = load->request.definition;
-    g_autoptr(PGresult) available = pg_query(target, "SELECT FROM pg_available_extensions WHERE name = $1",
+    g_autoptr(PGresult) available = pg_query(load->target, "SELECT FROM pg_available_extensions WHERE name = $1",
                                              PARAMETERS(definition->extension), error);
 
     for (size_t i = 0; PQntuples(available) == 0 && i < definition->n_needs; i++) {
         definition->needs[i]->holds_values &= strcmp(definition->needs[i]->name, definition->extension) != 0;
     }
     return available != NULL &&
-           type_sync(pg_target(target)->load->cache, TYPES_CREATE_MISSING, load->request.table, definition, NULL,
-                     error) &&
+           type_sync(load->cache, TYPES_CREATE_MISSING, load->request.table, definition, NULL, error) &&
            describe_table(load, error);
 }
 
@@ -241,10 +238,11 @@ RowSink *load_table(Target *target, const LoadRequest *request, GError **error)
     if (pg->load == NULL) {
         pg->load = g_memdup2(&(PgLoad){type_cache_new(target), g_ptr_array_new_with_free_func(g_free)}, sizeof(PgLoad));
     }
-    *load = (TableLoad){{add_row, finish_table, abort_table, table_load_free},
-                        target,
-                        *request,
-                        pg_relation(request->existing),
+    *load = (TableLoad){.sink = {add_row, finish_table, abort_table, table_load_free},
+                        .target = target,
+                        .request = *request,
+                        .cache = pg->load->cache,
+                        .relation = pg_relation(request->existing),
                         .mode = INTO_ANY_TABLE};
     if (!start_table(load, error)) {
         add_hint(load, error);

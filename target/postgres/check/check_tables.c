@@ -1,12 +1,15 @@
 #include "target/postgres/check/check_tables.h"
 
 #include "base/clock.h"
+#include "plan/table.h"
 #include "postgres/client/quote.h"
+#include "proto/message.h"
 #include "target/hints.h"
 #include "target/postgres/check/check_types.h"
-#include "target/postgres/check/pending_columns.h"
 #include "target/postgres/ddl/generated_columns.h"
+#include "target/postgres/diff/schema_diff.h"
 #include "target/postgres/session/table_owners.h"
+#include "target/postgres/state/stored_tables.h"
 #include "target/postgres/table/describe.h"
 #include "target/postgres/table/local_rows.h"
 
@@ -26,7 +29,7 @@ static void check_key_index(const TargetCheck *check, const PgRelation *relation
 
 static bool is_pending(GHashTable *pending, const char *column)
 {
-    return pending != NULL && column != NULL && g_hash_table_contains(pending, column);
+    return column != NULL && g_hash_table_contains(pending, column);
 }
 
 static void report_mismatches(const TargetCheck *check, const PgRelation *relation, GHashTable *pending, bool is_fed)
@@ -116,17 +119,60 @@ static bool check_rows(const TargetCheck *check, const PgRelation *relation, GEr
     return is_read || check_skip_unreadable(check, relation->base.table->label, &failure, error);
 }
 
-/* Leaves `*pending` NULL where the spoke changes no column by itself. */
-static bool find_pending(const TargetCheck *check, const Pb__Table *table,
-                         const Pb__TableDefinition *generated_definitions, GHashTable **pending, GError **error)
+/* Whether the source's column is still as the stored definition has it. */
+static bool is_unchanged(const Pb__Table *table, const Pb__TableDefinition *generated_definitions,
+                         const Pb__TableDefinition *stored, const Pb__ColumnDefinition *column)
 {
-    if (!check->has_target_state || check->spoke->halts_on_ddl) {
-        return true;
+    const bool is_unsent = table_is_unsent_column(table, column->name);
+    const Pb__ColumnDefinition *generated =
+        generated_definitions != NULL ? definition_find_column(generated_definitions, column->name) : NULL;
+    bool has_same_type = is_unsent;
+
+    for (size_t i = 0; i < table->n_columns; i++) {
+        const Pb__Column *now = table->columns[i];
+        if (strcmp(now->name, column->name) == 0) {
+            has_same_type =
+                strcmp(now->type, column->type) == 0 && (stored->oid != table->oid || now->attnum == column->attnum);
+        }
     }
-    *pending = database_execute(check->database, CHECK_RESET_SQL, NULL, error)
-                   ? pending_columns_read(check->database, table, generated_definitions, error)
-                   : NULL;
-    return *pending != NULL;
+    /* A spoke may have made a plain column of a generated one whose values are sent. */
+    const bool has_same_expression = column->generation[0] == '\0'
+                                         ? !is_unsent
+                                         : generated != NULL && strcmp(generated->generation, column->generation) == 0;
+    return has_same_type && (stored->lacks_defaults || has_same_expression);
+}
+
+/* Adds the old and new quoted names of the columns that the source has changed, and that the spoke has yet to alter. */
+static bool find_pending(const TargetCheck *check, const Pb__Table *table,
+                         const Pb__TableDefinition *generated_definitions, GHashTable *pending, GError **error)
+{
+    g_autoptr(Pb__TableDefinition) stored = NULL;
+    const bool ok = !check->has_target_state || check->spoke->halts_on_ddl ||
+                    (database_execute(check->database, CHECK_RESET_SQL, NULL, error) &&
+                     stored_definition_query(check->database, table->label, &stored, error));
+
+    if (stored == NULL) {
+        return ok;
+    }
+    for (size_t i = 0; i < table->n_columns; i++) {
+        g_hash_table_add(pending, quoted_identifier(table->columns[i]->name));
+    }
+    /* The stored definition of a table that was adopted without a load has no generated columns. */
+    for (size_t i = 0; !stored->lacks_defaults && i < table->n_unsent; i++) {
+        g_hash_table_add(pending, quoted_identifier(table->unsent[i]));
+    }
+    for (size_t i = 0; i < stored->n_columns; i++) {
+        const Pb__ColumnDefinition *column = stored->columns[i];
+        g_autofree char *name = quoted_identifier(column->name);
+        /* The spoke never alters a column that a map fills. */
+        if (column->attnum == 0 || table_mapped_column(table, column->name) != NULL ||
+            is_unchanged(table, generated_definitions, stored, column)) {
+            g_hash_table_remove(pending, name);
+        } else {
+            g_hash_table_add(pending, g_steal_pointer(&name));
+        }
+    }
+    return true;
 }
 
 /* An expression that is on its way, or whose columns are, is compared when its table is loaded. */
@@ -154,10 +200,10 @@ static bool check_table(const TargetCheck *check, const SourceToCheck *incoming,
     const bool may_differ =
         relation->mismatches->len > 0 || relation->unfilled->len > 0 || generated_definitions != NULL;
     const bool is_fed = g_strcmp0(feeder, incoming->source) == 0;
-    g_autoptr(GHashTable) pending = NULL;
+    g_autoptr(GHashTable) pending = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
     check->database->deadline_ms = clock_ms() + CHECK_ANSWER_MS;
-    if (may_differ && is_fed && !find_pending(check, relation->base.table, generated_definitions, &pending, error)) {
+    if (may_differ && is_fed && !find_pending(check, relation->base.table, generated_definitions, pending, error)) {
         return false;
     }
     if (feeder != NULL && feeder[0] != '\0' && strcmp(feeder, incoming->source) != 0) {

@@ -267,18 +267,10 @@ static bool check_all(TypeCheck *types, GError **error)
 
 bool check_types(const TargetCheck *check, const SourceSummary *summary, const GPtrArray *relations, GError **error)
 {
-    g_autoptr(GPtrArray) missing = g_ptr_array_new();
+    g_autoptr(GPtrArray) missing = relation_find_missing(summary->tables, relations);
     g_autoptr(GError) failure = NULL;
     TypeCheck types = {check, summary, relations, missing, {.halts = check->spoke->halts_on_ddl}};
 
-    for (guint i = 0, found = 0; i < summary->tables->len; i++) {
-        if (found < relations->len &&
-            ((const PgRelation *)relations->pdata[found])->base.table == summary->tables->pdata[i]) {
-            found++;
-        } else {
-            g_ptr_array_add(missing, summary->tables->pdata[i]);
-        }
-    }
     check->database->deadline_ms = clock_ms() + CHECK_ANSWER_MS;
     return database_execute(check->database, CHECK_RESET_SQL, NULL, error) &&
            (check_all(&types, &failure) || check_skip_unreadable(check, "a type or an expression", &failure, error));

@@ -76,17 +76,12 @@ static bool make_table(Target *target, const Pb__Table *table, Pb__TableDefiniti
         generates = generates || column->generation[0] != '\0';
     }
     g_autofree char *sql = definition_table_sql(table, definition);
-    if (!(generates ? ddl_try(target, sql, &refusal, error) : ddl_run(target, sql, error))) {
+    if (!(generates ? ddl_try(target, sql, &refusal, error) : ddl_run(target, sql, error)) ||
+        (refusal != NULL && !drop_refused_expressions(target, table, definition, error))) {
         return false;
     }
-    if (refusal == NULL) {
-        return true;
-    }
-    if (!drop_refused_expressions(target, table, definition, error)) {
-        return false;
-    }
-    g_autofree char *plainer = definition_table_sql(table, definition);
-    return ddl_run(target, plainer, error);
+    g_autofree char *plainer = refusal != NULL ? definition_table_sql(table, definition) : NULL;
+    return refusal == NULL || ddl_run(target, plainer, error);
 }
 
 /* Such a column has the type of its expression, in its namesake's place or else at the end. */
@@ -105,17 +100,6 @@ static void add_computed(Pb__TableDefinition *definition, const MapExpression *c
         }
     }
     MESSAGE_APPEND(definition, columns, column);
-}
-
-static bool follow_map(Target *target, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
-{
-    Database *database = pg_wait(target, error);
-    g_autoptr(CompiledMap) mapping = database != NULL ? map_compile(database, table, NULL, error) : NULL;
-
-    for (size_t i = 0; mapping != NULL && i < table->n_map; i++) {
-        add_computed(definition, &mapping->expressions[i]);
-    }
-    return mapping != NULL;
 }
 
 bool create_table_check_allowed(Target *target, const Pb__Table *table, const Pb__TableDefinition *definition,
@@ -138,9 +122,15 @@ bool create_table_check_allowed(Target *target, const Pb__Table *table, const Pb
 
 bool create_table_bare(Target *target, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
 {
-    return (table->n_map == 0 || follow_map(target, table, definition, error)) &&
-           make_table(target, table, definition, error) && pg_wait(target, error) != NULL &&
-           generated_check_created(pg_database(target), table, definition, error) &&
+    Database *database = pg_wait(target, error);
+    g_autoptr(CompiledMap) mapping =
+        database != NULL && table->n_map > 0 ? map_compile(database, table, NULL, error) : NULL;
+
+    for (size_t i = 0; mapping != NULL && i < table->n_map; i++) {
+        add_computed(definition, &mapping->expressions[i]);
+    }
+    return database != NULL && (table->n_map == 0 || mapping != NULL) && make_table(target, table, definition, error) &&
+           pg_wait(target, error) != NULL && generated_check_created(pg_database(target), table, definition, error) &&
            created_object_add(target, "table", table->schema, table->name, error);
 }
 
@@ -156,17 +146,6 @@ bool placeholder_table_create(Target *target, Pb__Need *row_type, GError **error
     definition.n_columns = row_type->n_columns;
     return make_table(target, table, &definition, error) &&
            created_object_add(target, PLACEHOLDER_KIND, table->schema, table->name, error);
-}
-
-bool placeholder_table_exists(Target *target, const Pb__Table *table, bool *is_placeholder, GError **error)
-{
-    return created_object_exists(target, PLACEHOLDER_KIND, table->schema, table->name, is_placeholder, error);
-}
-
-bool placeholder_table_adopt(Target *target, const Pb__Table *table, GError **error)
-{
-    return created_object_forget(target, PLACEHOLDER_KIND, table->schema, table->name, error) &&
-           created_object_add(target, "table", table->schema, table->name, error);
 }
 
 /* Sets `*own_name`, unless it is refused. */

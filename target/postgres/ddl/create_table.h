@@ -22,6 +22,3 @@ MUST_CHECK bool create_table_indexes(Target *target, const Pb__Table *table, Pb_
 /* A stand-in is an empty table that is there for its row type. A composite type would do as well, but would be in the
  * way if that table came to be replicated. */
 MUST_CHECK bool placeholder_table_create(Target *target, Pb__Need *row_type, GError **error);
-MUST_CHECK bool placeholder_table_exists(Target *target, const Pb__Table *table, bool *is_placeholder, GError **error);
-/* Records a stand-in as a table that was created. It still lacks its indexes. */
-MUST_CHECK bool placeholder_table_adopt(Target *target, const Pb__Table *table, GError **error);

@@ -6,6 +6,7 @@
 #include "postgres/client/quote.h"
 #include "postgres/definition/locale.h"
 #include "target/postgres/ddl/generated_columns.h"
+#include "target/postgres/diff/schema_diff.h"
 
 typedef struct {
     const Pb__ColumnDefinition *definition;
@@ -20,25 +21,25 @@ struct GeneratedChecksums {
     bool is_partitioned;
 };
 
-/* Only these can differ where the expressions are the same. */
-static const Pb__ColumnDefinition *find_at_risk(const Pb__TableDefinition *source, const char *name)
+/* Adds the column if the target generates it, and if the same expression could still give other values there. */
+static bool choose_column(GeneratedChecksums *checksums, Target *target, const Pb__TableDefinition *source,
+                          size_t index, GError **error)
 {
-    const Pb__ColumnDefinition *column = generated_find_column(source, name);
+    const Pb__Column *sent = checksums->table->columns[index];
+    const Pb__ColumnDefinition *column = sent->is_generated ? definition_find_column(source, sent->name) : NULL;
 
-    return column != NULL && (column->functions[0] != '\0' || (column->locale_use & USES_LIBRARY) != 0) ? column : NULL;
-}
-
-static bool choose_column(GeneratedChecksums *checksums, Target *target, const ChecksumColumn *column, GError **error)
-{
+    if (column == NULL || (column->functions[0] == '\0' && (column->locale_use & USES_LIBRARY) == 0)) {
+        return true;
+    }
     g_autoptr(PGresult) generates =
         pg_query(target,
                  "SELECT relkind = 'p' FROM pg_attribute JOIN pg_class c ON c.oid = attrelid "
                  "WHERE attrelid = $1::regclass AND attname = $2 AND attgenerated <> ''",
-                 PARAMETERS(checksums->table->label, column->definition->name), error);
-
+                 PARAMETERS(checksums->table->label, column->name), error);
     if (PQntuples(generates) > 0) {
         checksums->is_partitioned = result_bool(generates, 0, 0);
-        g_array_append_vals(checksums->columns, column, 1);
+        g_array_append_vals(checksums->columns, &(ChecksumColumn){column, index, PB__DIGEST__INIT, PB__DIGEST__INIT},
+                            1);
     }
     return generates != NULL;
 }
@@ -50,10 +51,7 @@ GeneratedChecksums *generated_checksums_new(Target *target, const Pb__Table *tab
 
     *checksums = (GeneratedChecksums){table, g_array_new(FALSE, FALSE, sizeof(ChecksumColumn)), false};
     for (size_t i = 0; checksums != NULL && i < table->n_columns; i++) {
-        const ChecksumColumn column = {table->columns[i]->is_generated ? find_at_risk(source, table->columns[i]->name)
-                                                                       : NULL,
-                                       i, PB__DIGEST__INIT, PB__DIGEST__INIT};
-        if (column.definition != NULL && !choose_column(checksums, target, &column, error)) {
+        if (!choose_column(checksums, target, source, i, error)) {
             g_clear_pointer(&checksums, generated_checksums_free);
         }
     }

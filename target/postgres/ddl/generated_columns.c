@@ -8,6 +8,7 @@
 #include "postgres/definition/definition_adapt.h"
 #include "postgres/definition/locale.h"
 #include "proto/message.h"
+#include "target/postgres/diff/schema_diff.h"
 #include "target/postgres/state/stored_tables.h"
 
 /* One table at both ends. */
@@ -18,16 +19,6 @@ typedef struct {
     const Pb__TableDefinition *own;
     uint32_t foreign_locale;
 } GeneratedPair;
-
-const Pb__ColumnDefinition *generated_find_column(const Pb__TableDefinition *definition, const char *name)
-{
-    for (size_t i = 0; i < definition->n_columns; i++) {
-        if (strcmp(definition->columns[i]->name, name) == 0) {
-            return definition->columns[i];
-        }
-    }
-    return NULL;
-}
 
 bool generated_check_sent(const Pb__Table *table, const Pb__ColumnDefinition *column, const char *why, GError **error)
 {
@@ -50,7 +41,7 @@ char *generated_read_expression(Database *database, const Pb__TableDefinition *d
     g_string_printf(sql, "EXPLAIN (VERBOSE, COSTS OFF) SELECT %s FROM json_to_record('{}') AS t(ctid tid",
                     column->generation);
     for (size_t i = 0; i < column->n_inputs; i++) {
-        const Pb__ColumnDefinition *input = generated_find_column(definition, column->inputs[i]);
+        const Pb__ColumnDefinition *input = definition_find_column(definition, column->inputs[i]);
         if (input != NULL) {
             quote_identifier(g_string_append(sql, ", "), input->name);
             g_string_append_printf(sql, " %s", input->base_type);
@@ -94,8 +85,8 @@ static bool collates_alike(const GeneratedPair *pair, const Pb__ColumnDefinition
 
     return ((wanted->locale_use | own->locale_use) & collating) == 0 ||
            (wanted->locale_use & pair->foreign_locale & collating) != 0 ||
-           strcmp(generated_find_column(pair->source, input)->collation,
-                  generated_find_column(pair->own, input)->collation) == 0;
+           strcmp(definition_find_column(pair->source, input)->collation,
+                  definition_find_column(pair->own, input)->collation) == 0;
 }
 
 /* Why one expression may still give other values on the target, or NULL. */
@@ -109,8 +100,8 @@ static char *find_difference(const GeneratedPair *pair, const Pb__ColumnDefiniti
         return g_strdup_printf("it is %s, and on the source %s", own->type, wanted->type);
     }
     for (size_t i = 0; i < wanted->n_inputs; i++) {
-        const Pb__ColumnDefinition *theirs = generated_find_column(pair->source, wanted->inputs[i]);
-        const Pb__ColumnDefinition *ours = generated_find_column(pair->own, wanted->inputs[i]);
+        const Pb__ColumnDefinition *theirs = definition_find_column(pair->source, wanted->inputs[i]);
+        const Pb__ColumnDefinition *ours = definition_find_column(pair->own, wanted->inputs[i]);
         if (theirs == NULL || ours == NULL || !types_compute_alike(theirs->base_type, ours->base_type) ||
             !collates_alike(pair, wanted, own, wanted->inputs[i])) {
             return g_strdup_printf("it reads %s, which has another type or collation on the source", wanted->inputs[i]);
@@ -150,7 +141,7 @@ static bool check_functions(const Pb__Table *table, const Pb__ColumnDefinition *
 
 static bool check_column(const GeneratedPair *pair, const Pb__ColumnDefinition *wanted, GError **error)
 {
-    const Pb__ColumnDefinition *own = generated_find_column(pair->own, wanted->name);
+    const Pb__ColumnDefinition *own = definition_find_column(pair->own, wanted->name);
     const char *label = pair->table->label;
     bool is_same = false;
 
@@ -166,10 +157,9 @@ static bool check_column(const GeneratedPair *pair, const Pb__ColumnDefinition *
     if (why == NULL) {
         return check_functions(pair->table, wanted, own, error) || generated_hint_stop(pair->table, own, error);
     }
-    g_autoptr(GString) name = g_string_new(NULL);
-    quote_identifier(name, own->name);
-    error_set(error, ERROR_PROBLEM, "the generated column %s of %s may get other values on the target: %s", name->str,
-              label, why);
+    g_autofree char *name = quoted_identifier(own->name);
+    error_set(error, ERROR_PROBLEM, "the generated column %s of %s may get other values on the target: %s", name, label,
+              why);
     return generated_hint_stop(pair->table, own, error);
 }
 
@@ -213,7 +203,7 @@ bool generated_check_created(Database *database, const Pb__Table *table, const P
         const Pb__ColumnDefinition *wanted = source->columns[i];
         if (wanted->generation[0] != '\0' && wanted->functions[0] != '\0' &&
             ((own == NULL && (own = definition_read_columns(database, table, error)) == NULL) ||
-             !check_functions(table, wanted, generated_find_column(own, wanted->name), error))) {
+             !check_functions(table, wanted, definition_find_column(own, wanted->name), error))) {
             return false;
         }
     }
@@ -229,7 +219,7 @@ bool generated_prefer_sent(Target *target, const Pb__Table *table, Pb__TableDefi
     }
     for (size_t i = 0; i < source->n_columns; i++) {
         Pb__ColumnDefinition *column = source->columns[i];
-        const Pb__ColumnDefinition *taken = previous != NULL ? generated_find_column(previous, column->name) : NULL;
+        const Pb__ColumnDefinition *taken = previous != NULL ? definition_find_column(previous, column->name) : NULL;
         if (column->functions[0] != '\0' && !table_is_unsent_column(table, column->name) &&
             (taken == NULL || taken->is_own)) {
             message_take_text(&column->generation, NULL);

@@ -32,5 +32,3 @@ MUST_CHECK bool generated_find_last_dependent(Target *target, const Pb__Table *t
 
 /* Adds the hint that has the target stop generating the column. Returns false. No I/O. */
 bool generated_hint_stop(const Pb__Table *table, const Pb__ColumnDefinition *column, GError **error);
-/* NULL if it has none of that name. */
-const Pb__ColumnDefinition *generated_find_column(const Pb__TableDefinition *definition, const char *name);

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "plan/table.h"
 #include "postgres/client/quote.h"
+#include "target/postgres/diff/schema_diff.h"
 #include "target/postgres/session/ddl_statement.h"
 
 #define AMBIGUOUS_FUNCTION "42725"
@@ -51,24 +52,15 @@ void object_names_hint(const Pb__Table *table, GError **error)
                statements->str);
 }
 
-static bool is_created(const Pb__TableDefinition *definition, const Pb__Column *column)
-{
-    for (size_t i = 0; i < definition->n_columns; i++) {
-        if (strcmp(definition->columns[i]->name, column->name) == 0) {
-            return definition->columns[i]->is_own;
-        }
-    }
-    return false;
-}
-
 bool object_names_to_text(Target *target, const Pb__Table *table, const Pb__TableDefinition *definition,
                           GPtrArray *conversions, GError **error)
 {
     for (size_t i = 0; !target->options->halts_on_ddl && i < table->n_columns; i++) {
         const Pb__Column *column = table->columns[i];
+        const Pb__ColumnDefinition *defined = definition_find_column(definition, column->name);
         g_autoptr(GError) refusal = NULL;
 
-        if (!column_names_objects(column) || !is_created(definition, column) ||
+        if (!column_names_objects(column) || defined == NULL || !defined->is_own ||
             table_mapped_column(table, column->name) != NULL) {
             continue;
         }

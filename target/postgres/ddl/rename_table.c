@@ -5,7 +5,7 @@
 #include "postgres/client/quote.h"
 #include "proto/message.h"
 #include "target/postgres/ddl/name_conflicts.sql.h"
-#include "target/postgres/diff/diff_defaults.h"
+#include "target/postgres/diff/schema_diff.h"
 #include "target/postgres/session/ddl_script.h"
 #include "target/postgres/state/stored_tables.h"
 
@@ -63,34 +63,31 @@ static void guard_additions(DdlScript *script, const char *label, const Pb__Tabl
 
 /* Any other table keeps its rows, as one does that is taken out of the file. By hand, renaming it is the way to keep
  * it. */
-static bool may_drop(Target *target, const TableRename *move, bool *may, GError **error)
+static bool may_drop(Target *target, const char *label, const StoredTable *stored, bool *may, GError **error)
 {
     if (!target->options->halts_on_ddl) {
-        return created_object_exists(target, "table", move->stored->schema, move->stored->name, may, error);
+        return created_object_exists(target, "table", stored->schema, stored->name, may, error);
     }
     g_autoptr(PGresult) found = pg_query(target, "SELECT WHERE to_regclass($1) = $2::oid",
-                                         PARAMETERS(move->label, bigint(move->stored->relation_oid).text), error);
+                                         PARAMETERS(label, bigint(stored->relation_oid).text), error);
     *may = PQntuples(found) > 0;
     return found != NULL;
 }
 
 bool drop_created_table(Target *target, const char *label, const StoredTable *stored, bool *is_gone, GError **error)
 {
-    const TableRename *move = &(TableRename){.label = label, .stored = stored};
-    g_autoptr(DdlScript) script = ddl_script_new(move->label);
+    g_autoptr(DdlScript) script = ddl_script_new(label);
     g_autoptr(Pb__TableDefinition) definition = NULL;
 
-    if (!may_drop(target, move, is_gone, error) || !*is_gone) {
+    if (!may_drop(target, label, stored, is_gone, error) || !*is_gone ||
+        !stored_definition_read(target, label, &definition, error)) {
         return *error == NULL;
     }
-    if (!stored_definition_read(target, move->label, &definition, error)) {
-        return false;
-    }
-    guard_additions(script, move->label, definition);
+    guard_additions(script, label, definition);
     schema_diff_keep_sequences(script, label, 0, target->source);
-    ddl_script_add(script, STEP_REQUIRED, "DROP TABLE %s", move->label);
-    return ddl_script_run(script, target, error) && stored_table_mark_equal(target, move->label, error) &&
-           stored_table_forget(target, move->stored, error);
+    ddl_script_add(script, STEP_REQUIRED, "DROP TABLE %s", label);
+    return ddl_script_run(script, target, error) && stored_table_mark_equal(target, label, error) &&
+           stored_table_forget(target, stored, error);
 }
 
 static bool add_move(Target *target, DdlScript *script, const TableRename *move, const char *schema, const char *name,
@@ -221,11 +218,6 @@ static bool move_tables(Target *target, const GArray *moves, GError **error)
     return sound;
 }
 
-static void move_clear(void *move)
-{
-    PQclear(((TableRename *)move)->rivals);
-}
-
 /* From a source's OID to its entry. A table that could not be renamed has left a retired entry with the same OID. */
 static GHashTable *find_current_entries(GHashTable *stored)
 {
@@ -276,7 +268,6 @@ bool rename_tables(Target *target, const Pb__Cut *cut, GHashTable *stored, bool 
     g_autoptr(GArray) moves = g_array_new(FALSE, FALSE, sizeof(TableRename));
     g_autoptr(GList) labels = g_list_sort_with_data(g_hash_table_get_keys(stored), newest_first, stored);
 
-    g_array_set_clear_func(moves, move_clear);
     for (const GList *each = labels; each != NULL; each = each->next) {
         TableRename move = {.label = each->data, .stored = g_hash_table_lookup(stored, each->data)};
         bool is_gone = false;
@@ -298,5 +289,9 @@ bool rename_tables(Target *target, const Pb__Cut *cut, GHashTable *stored, bool 
     }
     drop_blocked(moves, occupied);
     *has_changed = *has_changed || moves->len > 0;
-    return move_tables(target, moves, error);
+    const bool ok = move_tables(target, moves, error);
+    for (guint i = 0; i < moves->len; i++) {
+        PQclear(g_array_index(moves, TableRename, i).rivals);
+    }
+    return ok;
 }

@@ -47,7 +47,6 @@ static PGresult *find(Target *target, Pb__Sequence *const *sequences, size_t cou
     g_autoptr(GString) ownership = array_new();
     g_autoptr(GString) drawing_tables = array_new();
     g_autoptr(GString) drawing_columns = array_new();
-    Database *database = pg_wait(target, error);
 
     for (size_t i = 0; i < count; i++) {
         const Pb__Sequence *sequence = sequences[i];
@@ -61,12 +60,12 @@ static PGresult *find(Target *target, Pb__Sequence *const *sequences, size_t cou
         array_add(drawing_tables, is_used ? sequence->table : sequence->drawing_table);
         array_add(drawing_columns, is_used ? sequence->column : sequence->drawing_column);
     }
-    return database != NULL
-               ? database_query_prepared(database, SEQUENCE_MATCH_SQL,
+    return pg_wait(target, error) == NULL
+               ? NULL
+               : database_query_prepared(pg_database(target), SEQUENCE_MATCH_SQL,
                                          PARAMETERS(tables->str, columns->str, schemas->str, names->str, ownership->str,
                                                     drawing_tables->str, drawing_columns->str, target->source),
-                                         error)
-               : NULL;
+                                         error);
 }
 
 static bool add_schema(const SequenceMatch *match, DdlStepKind kind, GError **error)
@@ -241,7 +240,7 @@ PGresult *sequence_match(Target *target, Pb__Sequence *const *sequences, size_t 
         if (!sound || !ddl_script_run(script, target, error)) {
             return NULL;
         }
-        if (!ddl_script_is_empty(script)) {
+        if (script->steps->len > 0) {
             PQclear(rows);
             rows = find(target, sequences, count, error);
         }

@@ -3,7 +3,6 @@
 #include "postgres/compat/type_fit.h"
 #include "postgres/definition/definition_sql.h"
 #include "proto/message.h"
-#include "target/postgres/diff/diff_defaults.h"
 #include "target/postgres/diff/schema_diff.h"
 
 typedef struct {
@@ -38,7 +37,7 @@ static bool needs_other_type(const SchemaDiff *diff, const Pb__ColumnDefinition 
            (strcmp(wanted->type, previous->type) != 0 || (diff->is_loading && type_is_user_defined(own->type)));
 }
 
-const Pb__ColumnDefinition *schema_diff_find_column(const Pb__TableDefinition *definition, const char *name)
+const Pb__ColumnDefinition *definition_find_column(const Pb__TableDefinition *definition, const char *name)
 {
     for (size_t i = 0; i < definition->n_columns; i++) {
         if (strcmp(definition->columns[i]->name, name) == 0) {
@@ -50,19 +49,19 @@ const Pb__ColumnDefinition *schema_diff_find_column(const Pb__TableDefinition *d
 
 bool schema_diff_leaves_user_type(const SchemaDiff *diff, const char *column)
 {
-    const Pb__ColumnDefinition *wanted = schema_diff_find_column(diff->wanted, column);
+    const Pb__ColumnDefinition *wanted = definition_find_column(diff->wanted, column);
     const Pb__ColumnDefinition *previous = wanted != NULL ? find_same(diff, diff->previous, wanted) : NULL;
-    const Pb__ColumnDefinition *own = previous != NULL ? schema_diff_find_column(diff->own, previous->name) : NULL;
+    const Pb__ColumnDefinition *own = previous != NULL ? definition_find_column(diff->own, previous->name) : NULL;
 
     return own != NULL && type_is_user_defined(own->type) && needs_other_type(diff, wanted, previous, own);
 }
 
 bool schema_diff_regenerates(const SchemaDiff *diff, const char *column)
 {
-    const Pb__ColumnDefinition *wanted = schema_diff_find_column(diff->wanted, column);
+    const Pb__ColumnDefinition *wanted = definition_find_column(diff->wanted, column);
     const Pb__ColumnDefinition *previous = wanted != NULL ? find_same(diff, diff->previous, wanted) : NULL;
     const Pb__ColumnDefinition *own =
-        previous != NULL && previous->is_own ? schema_diff_find_column(diff->own, previous->name) : NULL;
+        previous != NULL && previous->is_own ? definition_find_column(diff->own, previous->name) : NULL;
 
     if (own == NULL || own->generation[0] == '\0' || wanted->generation[0] == '\0') {
         return false;
@@ -273,8 +272,7 @@ static void change_type(const ColumnDiff *columns, const Pb__ColumnDefinition *w
     if (!collates_anew && !needs_other_type(columns->diff, wanted, previous, own)) {
         return;
     }
-    if (own->default_value[0] != '\0' && previous->default_value[0] != '\0' &&
-        !(column_is_serial(own) && column_is_serial(wanted)) && !default_is_sites(previous, own)) {
+    if (schema_diff_default_blocks_retype(wanted, previous, own)) {
         alter_column(columns, STEP_REQUIRED, wanted->name, "DROP DEFAULT");
         own->default_value = "";
     }
@@ -369,7 +367,7 @@ static void retype_mapped_columns(const ColumnDiff *columns)
     }
 }
 
-void schema_diff_change_columns(const SchemaDiff *diff)
+static void change_columns(const SchemaDiff *diff)
 {
     g_autoptr(GHashTable) present = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     const ColumnDiff columns = {diff, diff->script, diff->table->label, present};
@@ -388,6 +386,24 @@ void schema_diff_change_columns(const SchemaDiff *diff)
         const Pb__ColumnDefinition *previous = diff->previous->columns[i];
         if (previous->attnum == 0 && find_same(diff, diff->wanted, previous) == NULL) {
             MESSAGE_APPEND(diff->wanted, columns, (Pb__ColumnDefinition *)message_copy(previous));
+        }
+    }
+}
+
+void schema_diff(const SchemaDiff *diff)
+{
+    if (diff->previous != NULL) {
+        schema_diff_drop_indexes(diff);
+        change_columns(diff);
+        schema_diff_add_indexes(diff);
+        return;
+    }
+    for (size_t i = 0; i < diff->wanted->n_columns; i++) {
+        const Pb__ColumnDefinition *wanted = diff->wanted->columns[i];
+        const Pb__ColumnDefinition *own = definition_find_column(diff->own, wanted->name);
+
+        if (own != NULL) {
+            schema_diff_change_compression(diff, wanted, wanted, own);
         }
     }
 }

@@ -37,15 +37,3 @@ void schema_diff_change_compression(const SchemaDiff *diff, const Pb__ColumnDefi
                        diff->table->label, column, quoted);
     }
 }
-
-void schema_diff_match_compression(const SchemaDiff *diff)
-{
-    for (size_t i = 0; i < diff->wanted->n_columns; i++) {
-        const Pb__ColumnDefinition *wanted = diff->wanted->columns[i];
-        const Pb__ColumnDefinition *own = schema_diff_find_column(diff->own, wanted->name);
-
-        if (own != NULL) {
-            schema_diff_change_compression(diff, wanted, wanted, own);
-        }
-    }
-}

@@ -1,8 +1,30 @@
-#include "target/postgres/diff/diff_defaults.h"
-
 #include "postgres/client/quote.h"
 #include "postgres/definition/sequences.h"
 #include "target/postgres/diff/keep_sequences.sql.h"
+#include "target/postgres/diff/schema_diff.h"
+
+static bool is_serial(const Pb__ColumnDefinition *column)
+{
+    return g_str_has_prefix(column->default_value, "nextval('") &&
+           g_str_has_suffix(column->default_value, "'::regclass)");
+}
+
+/* Whether the site has set a default of its own. The last cast is ignored, because its type may have been renamed. */
+static bool has_site_default(const Pb__ColumnDefinition *previous, const Pb__ColumnDefinition *own)
+{
+    const char *cast = g_strrstr(own->default_value, "::");
+    const size_t length = cast != NULL ? (size_t)(cast - own->default_value) + 2 : SIZE_MAX;
+
+    return previous != NULL && !previous->is_own && own->default_value[0] != '\0' &&
+           strncmp(own->default_value, previous->default_value, length) != 0;
+}
+
+bool schema_diff_default_blocks_retype(const Pb__ColumnDefinition *wanted, const Pb__ColumnDefinition *previous,
+                                       const Pb__ColumnDefinition *own)
+{
+    return own->default_value[0] != '\0' && previous->default_value[0] != '\0' &&
+           !(is_serial(own) && is_serial(wanted)) && !has_site_default(previous, own);
+}
 
 void schema_diff_keep_sequences(DdlScript *script, const char *table, uint32_t attnum, const char *source)
 {
@@ -29,20 +51,17 @@ static bool owns_sequence(const SchemaDiff *diff, const Pb__ColumnDefinition *wa
     return owns;
 }
 
-static void note_sequence(const SchemaDiff *diff, const Pb__Sequence *sequence)
+static void record_sequence(const SchemaDiff *diff, const Pb__Sequence *sequence)
 {
-    g_autoptr(GString) sql = g_string_new("INSERT INTO trailhub.created_objects SELECT 'sequence', ");
+    g_autofree char *schema = quoted_literal(sequence->schema);
+    g_autofree char *name = quoted_literal(sequence->name);
+    g_autofree char *source = quoted_literal(diff->source);
 
-    quote_literal(sql, sequence->schema);
-    quote_literal(g_string_append(sql, ", "), sequence->name);
-    quote_literal(g_string_append(sql, ", "), diff->source);
-    quote_literal(
-        g_string_append(
-            sql,
-            " WHERE NOT EXISTS (SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = "),
-        sequence->schema);
-    quote_literal(g_string_append(sql, " AND relname = "), sequence->name);
-    ddl_script_add(diff->script, STEP_SILENT, "%s) ON CONFLICT DO NOTHING", sql->str);
+    ddl_script_add(
+        diff->script, STEP_SILENT,
+        "INSERT INTO trailhub.created_objects SELECT 'sequence', %s, %s, %s WHERE NOT EXISTS (SELECT FROM pg_class c "
+        "JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = %s AND relname = %s) ON CONFLICT DO NOTHING",
+        schema, name, source, schema, name);
 }
 
 /* An identity cannot be added to a column that still owns the sequence of a serial. */
@@ -75,7 +94,7 @@ static char *add_sequences(const SchemaDiff *diff, const Pb__ColumnDefinition *w
             identity = g_steal_pointer(&options);
         } else if (is_owned || strcmp(sequence->drawing_column, wanted->name) == 0 ||
                    (sequence->tie == PB__SEQUENCE__TIE__USED && strstr(wanted->default_value, "nextval(") != NULL)) {
-            note_sequence(diff, sequence);
+            record_sequence(diff, sequence);
             ddl_script_add(diff->script, STEP_OPTIONAL, "CREATE SEQUENCE IF NOT EXISTS %s AS %s %s%s%s%s%s", name,
                            sequence->type, options, is_owned ? " OWNED BY " : "", is_owned ? diff->table->label : "",
                            is_owned ? "." : "", is_owned ? column : "");
@@ -100,9 +119,9 @@ void schema_diff_change_default(const SchemaDiff *diff, const Pb__ColumnDefiniti
                             (previous == NULL || strcmp(own->default_value, previous->default_value) != 0);
 
     /* The column goes on with the sequence that it has, whatever the source now calls its own. */
-    const bool stays_serial = column_is_serial(own) && column_is_serial(wanted) && owns_sequence(diff, wanted);
+    const bool stays_serial = is_serial(own) && is_serial(wanted) && owns_sequence(diff, wanted);
 
-    if (!is_changed || is_by_hand || stays_serial || default_is_sites(previous, own) ||
+    if (!is_changed || is_by_hand || stays_serial || has_site_default(previous, own) ||
         (previous != NULL && diff->previous->lacks_defaults) ||
         (strcmp(own->default_value, wanted->default_value) == 0 && strcmp(own->identity, wanted->identity) == 0)) {
         return;

@@ -62,14 +62,11 @@ void schema_diff_drop_indexes(const SchemaDiff *diff)
 {
     for (size_t i = 0; i < diff->previous->n_indexes; i++) {
         const Pb__IndexDefinition *own = find_obsolete(diff, diff->previous->indexes[i]);
-        if (own == NULL) {
-            continue;
-        }
-        g_autofree char *name =
-            own->is_constraint ? quoted_identifier(own->name) : quoted_table(diff->table->schema, own->name);
-        if (own->is_constraint) {
+        if (own != NULL && own->is_constraint) {
+            g_autofree char *name = quoted_identifier(own->name);
             ddl_script_add(diff->script, STEP_REQUIRED, "ALTER TABLE %s DROP CONSTRAINT %s", diff->table->label, name);
-        } else {
+        } else if (own != NULL) {
+            g_autofree char *name = quoted_table(diff->table->schema, own->name);
             ddl_script_add(diff->script, STEP_REQUIRED, "DROP INDEX %s", name);
         }
     }

@@ -1,5 +1,5 @@
-/* Works out what a table's change on the source comes to on the target. What is there already is left out, and only
- * what a spoke has created is dropped. No I/O. */
+/* Works out the statements that apply a source's change of a table to the target. It compares three definitions, so
+ * that it skips what is already done, and drops only what a spoke has created. No I/O. */
 #pragma once
 
 #include "target/postgres/session/ddl_script.h"
@@ -7,35 +7,42 @@
 /* Begins the name of a type that a spoke has renamed, to make room for the source's new type. */
 #define REPLACED_TYPE_PREFIX "trailhub replaced "
 
+/* Begins the name of a type that a spoke has renamed, to make room for the source's new type. */
+#define REPLACED_TYPE_PREFIX "trailhub replaced "
+
 /* All borrowed. */
 typedef struct {
     const Pb__Table *table;
-    const Pb__TableDefinition *previous; /* the source's, as the target last took it */
-    Pb__TableDefinition *wanted;         /* the source's now; it is given what the ledger is to know of it */
-    const Pb__TableDefinition *own;      /* the target's */
+    const Pb__TableDefinition *previous; /* the source's, as last applied to the target; NULL at the first load */
+    Pb__TableDefinition *wanted;         /* the source's now; the diff marks in it what a spoke has created */
+    const Pb__TableDefinition *own;      /* the target's now */
     bool is_loading;                     /* the table's rows need not be kept */
-    bool halts;                          /* the operator makes the changes, so a namesake is taken for one of those */
-    DdlScript *script;                   /* gets the steps */
+    bool halts;                          /* `ddl: stop`: an object with the right name counts as the operator's work */
+    DdlScript *script;                   /* receives the statements */
     const char *source;
     const char *default_compression; /* the target's */
 } SchemaDiff;
 
-/* Whether the source's column of that name has to give up a type that is not built in. What names that type in a
- * default or an index cannot be converted with it. */
+/* Adds all statements. New indexes are only shown, and marked `is_due`: create_table_indexes() builds them. Without
+ * `previous`, the table is the site's, and only its compression is changed. */
+void schema_diff(const SchemaDiff *diff);
+
+/* NULL if it has no such column. */
+const Pb__ColumnDefinition *definition_find_column(const Pb__TableDefinition *definition, const char *name);
+/* Whether the column must stop using a user-defined type. A default or index that names that type cannot be kept. */
 bool schema_diff_leaves_user_type(const SchemaDiff *diff, const char *column);
-/* Whether it is a generated column that has to be dropped and added again, which takes its indexes too. */
+/* Whether it is a generated column that must be dropped and added again. That drops its indexes too. */
 bool schema_diff_regenerates(const SchemaDiff *diff, const char *column);
-/* NULL if there is none of that name. */
-const Pb__ColumnDefinition *schema_diff_find_column(const Pb__TableDefinition *definition, const char *name);
-/* `former` is NULL for a new column, and `own` is the target's as the steps so far leave it. */
+/* Precedes dropping the target's column `attnum`, or with 0 the table. Keeps its sequences that other columns use. */
+void schema_diff_keep_sequences(DdlScript *script, const char *table, uint32_t attnum, const char *source);
+
+/* Parts of schema_diff(). `previous` is NULL for a new column. `own` is the target's, after the statements so far. */
+void schema_diff_drop_indexes(const SchemaDiff *diff);
+void schema_diff_add_indexes(const SchemaDiff *diff);
 void schema_diff_change_compression(const SchemaDiff *diff, const Pb__ColumnDefinition *wanted,
                                     const Pb__ColumnDefinition *previous, const Pb__ColumnDefinition *own);
-
-/* The only change to a site's table at its first load, when there is no former definition. */
-void schema_diff_match_compression(const SchemaDiff *diff);
-
-/* These come in this order. */
-void schema_diff_drop_indexes(const SchemaDiff *diff);
-void schema_diff_change_columns(const SchemaDiff *diff);
-/* Marks those that are due, for the creator. */
-void schema_diff_add_indexes(const SchemaDiff *diff);
+void schema_diff_change_default(const SchemaDiff *diff, const Pb__ColumnDefinition *wanted,
+                                const Pb__ColumnDefinition *previous, const Pb__ColumnDefinition *own);
+/* Whether the target's default came from the source, and must be dropped before the column gets another type. */
+bool schema_diff_default_blocks_retype(const Pb__ColumnDefinition *wanted, const Pb__ColumnDefinition *previous,
+                                       const Pb__ColumnDefinition *own);

@@ -4,38 +4,24 @@
 #include "postgres/client/quote.h"
 #include "target/postgres/session/ddl_statement.h"
 
-typedef struct {
-    DdlStepKind kind;
-    char *sql;
-    char *ownership; /* the object that the user must own, behind its kind; or NULL */
-    char *right;     /* as GRANT words it; or NULL */
-    bool creates_schema;
-} DdlStep;
-
-struct DdlScript {
-    char *subject;
-    GArray *steps;
-};
-
-static void step_clear(void *step)
+static void step_free(void *data)
 {
-    g_free(((DdlStep *)step)->sql);
-    g_free(((DdlStep *)step)->ownership);
-    g_free(((DdlStep *)step)->right);
+    DdlStep *step = data;
+
+    g_free(step->sql);
+    g_free(step->ownership);
+    g_free(step->privilege);
+    g_free(step);
 }
 
 DdlScript *ddl_script_new(const char *subject)
 {
-    DdlScript *script = g_new(DdlScript, 1);
-
-    *script = (DdlScript){g_strdup(subject), g_array_new(FALSE, FALSE, sizeof(DdlStep))};
-    g_array_set_clear_func(script->steps, step_clear);
-    return script;
+    return g_memdup2(&(DdlScript){g_strdup(subject), g_ptr_array_new_with_free_func(step_free)}, sizeof(DdlScript));
 }
 
 void ddl_script_free(DdlScript *script)
 {
-    g_array_unref(script->steps);
+    g_ptr_array_unref(script->steps);
     g_free(script->subject);
     g_free(script);
 }
@@ -46,31 +32,23 @@ void ddl_script_add(DdlScript *script, DdlStepKind kind, const char *format, ...
     va_start(arguments, format);
     const DdlStep step = {.kind = kind, .sql = g_strdup_vprintf(format, arguments)};
     va_end(arguments);
-    g_array_append_val(script->steps, step);
-}
-
-static DdlStep *step_at(const DdlScript *script, guint i)
-{
-    return &g_array_index(script->steps, DdlStep, i);
-}
-
-bool ddl_script_is_empty(const DdlScript *script)
-{
-    return script->steps->len == 0;
+    g_ptr_array_add(script->steps, g_memdup2(&step, sizeof step));
 }
 
 void ddl_script_needs_owner(DdlScript *script, const char *kind, const char *label)
 {
-    step_at(script, script->steps->len - 1)->ownership = g_strconcat(kind, " ", label, NULL);
+    DdlStep *step = script->steps->pdata[script->steps->len - 1];
+
+    step->ownership = g_strconcat(kind, " ", label, NULL);
 }
 
 void ddl_script_needs_schema(DdlScript *script, const char *schema)
 {
-    DdlStep *step = step_at(script, script->steps->len - 1);
+    DdlStep *step = script->steps->pdata[script->steps->len - 1];
     g_autofree char *quoted = schema != NULL ? quoted_identifier(schema) : NULL;
 
     step->creates_schema = schema == NULL;
-    step->right = schema != NULL ? g_strconcat("USAGE, CREATE ON SCHEMA ", quoted, NULL) : NULL;
+    step->privilege = schema != NULL ? g_strconcat("USAGE, CREATE ON SCHEMA ", quoted, NULL) : NULL;
 }
 
 static bool check_allowed(const DdlScript *script, GError **error)
@@ -78,7 +56,7 @@ static bool check_allowed(const DdlScript *script, GError **error)
     bool has_ddl = false;
 
     for (guint i = 0; i < script->steps->len; i++) {
-        const DdlStep *step = step_at(script, i);
+        const DdlStep *step = script->steps->pdata[i];
         if (step->kind == STEP_GUARD || step->kind == STEP_SILENT) {
             continue;
         }
@@ -118,8 +96,8 @@ static bool hint_rights(const DdlScript *script, Target *target, const DdlStep *
     const char *user = PQgetvalue(names, 0, 0);
     if (step->creates_schema) {
         g_string_printf(sql, "GRANT CREATE ON DATABASE %s TO %s", PQgetvalue(names, 0, 1), user);
-    } else if (step->right != NULL) {
-        g_string_printf(sql, "GRANT %s TO %s", step->right, user);
+    } else if (step->privilege != NULL) {
+        g_string_printf(sql, "GRANT %s TO %s", step->privilege, user);
     }
     if (step->ownership != NULL) {
         g_string_append_printf(sql, "%sALTER %s OWNER TO %s", sql->len > 0 ? "; " : "", step->ownership, user);
@@ -142,7 +120,7 @@ static bool hint_fix(const DdlScript *script, Target *target, const DdlStep *ste
     if (ddl_failed_on_name(target)) {
         return error_hint(error, "rename or drop what has that name on the target, and the spoke goes on");
     }
-    if (step->ownership != NULL || step->right != NULL || step->creates_schema) {
+    if (step->ownership != NULL || step->privilege != NULL || step->creates_schema) {
         return error_hint(error, "set `ddl: stop`, and make the change by hand");
     }
     return error_hint(error, "the spoke creates and loads the table again, if you run on the target: DROP TABLE %s",
@@ -173,14 +151,15 @@ static bool run_step(const DdlScript *script, Target *target, const DdlStep *ste
 
 bool ddl_script_run(const DdlScript *script, Target *target, GError **error)
 {
-    bool sound = ddl_script_is_empty(script) ||
+    bool sound = script->steps->len == 0 ||
                  ((!target->options->halts_on_ddl || check_allowed(script, error)) && pg_begin(target, error));
 
     for (guint i = 0; sound && i < script->steps->len; i++) {
-        sound = step_at(script, i)->kind != STEP_GUARD || run_guard(script, target, step_at(script, i), error);
+        const DdlStep *step = script->steps->pdata[i];
+        sound = step->kind != STEP_GUARD || run_guard(script, target, step, error);
     }
     for (guint i = 0; sound && i < script->steps->len; i++) {
-        const DdlStep *step = step_at(script, i);
+        const DdlStep *step = script->steps->pdata[i];
         sound = step->kind == STEP_GUARD || step->kind == STEP_SHOWN || run_step(script, target, step, error);
     }
     return sound;

@@ -38,21 +38,17 @@ static bool try_then(Target *target, const char *sql, const char *conclusion, GE
     return pg_execute(target, UNDO, NULL, error);
 }
 
-static bool failed_with_one_of(const Target *target, const char *const *sqlstates)
-{
-    return g_strv_contains(sqlstates, pg_database(target)->sqlstate);
-}
-
 bool ddl_failed_on_dependents(const Target *target)
 {
     /* The second is for a column that is retyped under a view, a rule or a trigger. */
-    return failed_with_one_of(target, (const char *const[]){"2BP01", "0A000", NULL});
+    return g_strv_contains((const char *const[]){"2BP01", "0A000", NULL}, pg_database(target)->sqlstate);
 }
 
 bool ddl_failed_on_name(const Target *target)
 {
     /* Of a column, a relation, a function or another object. */
-    return failed_with_one_of(target, (const char *const[]){"42701", "42P07", "42723", "42710", NULL});
+    return g_strv_contains((const char *const[]){"42701", "42P07", "42723", "42710", NULL},
+                           pg_database(target)->sqlstate);
 }
 
 bool ddl_try(Target *target, const char *sql, GError **refusal, GError **error)

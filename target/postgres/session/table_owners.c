@@ -20,21 +20,17 @@ bool table_owners_is_superuser(Database *database, bool *is_superuser, GError **
     return roles != NULL;
 }
 
-static void list_names(const GPtrArray *tables, GString *schemas, GString *names)
+/* The parameters of table_owners.sql. */
+static GStrv list_names(const GPtrArray *tables)
 {
+    GString *schemas = array_new();
+    GString *names = array_new();
+
     for (guint i = 0; i < tables->len; i++) {
         array_add(schemas, ((const Pb__Table *)tables->pdata[i])->schema);
         array_add(names, ((const Pb__Table *)tables->pdata[i])->name);
     }
-}
-
-static PGresult *query_owners(Database *database, const GPtrArray *tables, GError **error)
-{
-    g_autoptr(GString) schemas = array_new();
-    g_autoptr(GString) names = array_new();
-
-    list_names(tables, schemas, names);
-    return database_query_prepared(database, TABLE_OWNERS_SQL, PARAMETERS(schemas->str, names->str), error);
+    return g_memdup2((char *[]){g_string_free(schemas, FALSE), g_string_free(names, FALSE), NULL}, 3 * sizeof(char *));
 }
 
 static bool refuse(const PGresult *found, int row, GError **error)
@@ -58,7 +54,8 @@ static bool refuse(const PGresult *found, int row, GError **error)
 GHashTable *table_owners_find(Database *database, const GPtrArray *tables, const char *place, GPtrArray *findings,
                               GError **error)
 {
-    g_autoptr(PGresult) found = query_owners(database, tables, error);
+    g_auto(GStrv) names = list_names(tables);
+    g_autoptr(PGresult) found = database_query_prepared(database, TABLE_OWNERS_SQL, (const char *const *)names, error);
     GHashTable *roots = found != NULL ? g_hash_table_new(NULL, NULL) : NULL;
 
     for (int row = 0; row < PQntuples(found); row++) {
@@ -73,7 +70,8 @@ GHashTable *table_owners_find(Database *database, const GPtrArray *tables, const
 
 bool table_owners_check(Database *database, const GPtrArray *tables, GError **error)
 {
-    g_autoptr(PGresult) found = query_owners(database, tables, error);
+    g_auto(GStrv) names = list_names(tables);
+    g_autoptr(PGresult) found = database_query_prepared(database, TABLE_OWNERS_SQL, (const char *const *)names, error);
 
     return found != NULL && (PQntuples(found) == 0 || refuse(found, 0, error));
 }
@@ -87,17 +85,14 @@ bool table_owners_check_named(Database *database, const char *schema, const char
 
 bool table_owners_send_check(Pipeline *pipeline, const GPtrArray *tables, GError **error)
 {
-    g_autoptr(GString) schemas = array_new();
-    g_autoptr(GString) names = array_new();
-    /* Plain SQL cannot raise an error. The next try describes the table again, and then table_owners_check() explains.
-     */
+    g_auto(GStrv) names = list_names(tables);
+    /* Plain SQL cannot raise an error, so this divides by zero. On the retry, table_owners_check() gives the reason. */
     g_autofree char *sql = g_strconcat("SELECT 1 / (count(*) = 0)::int FROM (", TABLE_OWNERS_SQL, ") AS found", NULL);
-
-    list_names(tables, schemas, names);
     const Statement check = {.sql = sql,
                              .parameter_count = 2,
-                             .values = PARAMETERS(schemas->str, names->str),
+                             .values = (const char *const *)names,
                              .rows = ANY_ROWS,
                              .subject = "the check that no ordinary role owns the tables"};
+
     return pipeline_send(pipeline, &check, error);
 }

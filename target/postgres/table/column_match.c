@@ -73,16 +73,12 @@ static TypeFit column_fit(const Pb__Column *source, const PGresult *columns, int
 static bool hint_retype(const char *label, const char *name, const char *type, const PGresult *columns, int row,
                         GError **error)
 {
-    g_autoptr(GString) sql = g_string_new(NULL);
+    const bool is_generated = result_bool(columns, row, IS_GENERATED);
+    g_autofree char *drop = g_strdup_printf("ALTER COLUMN %s DROP DEFAULT, ", name);
+    g_autofree char *cast = g_strdup_printf(" USING %s::text::%s", name, type);
 
-    if (result_bool(columns, row, HAS_DEFAULT)) {
-        g_string_append_printf(sql, "ALTER COLUMN %s DROP DEFAULT, ", name);
-    }
-    g_string_append_printf(sql, "ALTER COLUMN %s TYPE %s", name, type);
-    if (!result_bool(columns, row, IS_GENERATED)) {
-        g_string_append_printf(sql, " USING %s::text::%s", name, type);
-    }
-    return error_hint(error, "on the target: ALTER TABLE %s %s", label, sql->str);
+    return error_hint(error, "on the target: ALTER TABLE %s %sALTER COLUMN %s TYPE %s%s", label,
+                      result_bool(columns, row, HAS_DEFAULT) ? drop : "", name, type, is_generated ? "" : cast);
 }
 
 /* `row` is -1 if the target has no such column. */
@@ -136,27 +132,6 @@ static bool match_column(PgRelation *relation, uint32_t index, const PGresult *c
     return true;
 }
 
-static bool match_unsent(const Pb__Table *table, const char *name, const PGresult *columns, int row, GError **error)
-{
-    if (row >= 0 && !result_bool(columns, row, IS_GENERATED)) {
-        error_set(error, ERROR_PROBLEM,
-                  "the source does not log its generated column %s of %s, and the target does not generate it", name,
-                  table->label);
-        return error_hint(error, "on the target, drop that column, or add it again with the source's expression");
-    }
-    return true;
-}
-
-static void note_own_column(PgRelation *relation, const PGresult *columns, int row)
-{
-    if (!result_bool(columns, row, IS_GENERATED)) {
-        g_ptr_array_add(relation->own_columns, quoted_identifier(PQgetvalue(columns, row, NAME)));
-    }
-    if (result_bool(columns, row, NEEDS_VALUE)) {
-        g_ptr_array_add(relation->unfilled, quoted_identifier(PQgetvalue(columns, row, NAME)));
-    }
-}
-
 /* Batches are sorted as the key's index is. */
 static void order_identity(const PgRelation *relation)
 {
@@ -206,13 +181,23 @@ void relation_match_columns(PgRelation *relation, const PGresult *columns, int *
     }
     order_identity(relation);
     for (size_t i = 0; i < table->n_unsent; i++) {
-        if (!match_unsent(table, table->unsent[i], columns, take_row(rows, table->unsent[i]), &mismatch)) {
+        const int own = take_row(rows, table->unsent[i]);
+        if (own >= 0 && !result_bool(columns, own, IS_GENERATED)) {
+            error_set(&mismatch, ERROR_PROBLEM,
+                      "the source does not log its generated column %s of %s, and the target does not generate it",
+                      table->unsent[i], table->label);
+            error_hint(&mismatch, "on the target, drop that column, or add it again with the source's expression");
             add_mismatch(relation, table->unsent[i], &mismatch);
         }
     }
+    /* The remaining columns are only on the target. */
     for (int own = first; own < *row; own++) {
-        if (g_hash_table_contains(rows, PQgetvalue(columns, own, NAME))) {
-            note_own_column(relation, columns, own);
+        const char *name = PQgetvalue(columns, own, NAME);
+        if (g_hash_table_contains(rows, name) && !result_bool(columns, own, IS_GENERATED)) {
+            g_ptr_array_add(relation->own_columns, quoted_identifier(name));
+        }
+        if (g_hash_table_contains(rows, name) && result_bool(columns, own, NEEDS_VALUE)) {
+            g_ptr_array_add(relation->unfilled, quoted_identifier(name));
         }
     }
 }

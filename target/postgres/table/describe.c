@@ -56,7 +56,7 @@ static bool check_relation(const Database *database, const PgRelation *relation,
     return true;
 }
 
-static PgRelation *read_relation(const Database *database, PgRelation *relation, const PGresult *facts, int row)
+static void read_relation(const Database *database, PgRelation *relation, const PGresult *facts, int row)
 {
     const char kind = PQgetvalue(facts, row, KIND)[0];
     GError *mismatch = NULL;
@@ -73,7 +73,6 @@ static PgRelation *read_relation(const Database *database, PgRelation *relation,
     if (!check_relation(database, relation, facts, row, &mismatch)) {
         g_ptr_array_insert(relation->mismatches, 0, mismatch);
     }
-    return relation;
 }
 
 static PGresult *query_relations(Database *database, const GPtrArray *wanted, GError **error)
@@ -132,8 +131,8 @@ GPtrArray *relation_describe_all(Database *database, const Pb__Table *const *tab
     }
     g_autoptr(PGresult) facts = query_relations(database, wanted, error);
     for (int row = 0; row < PQntuples(facts); row++) {
-        PgRelation *relation =
-            read_relation(database, g_steal_pointer(&wanted->pdata[result_integer(facts, row, PLACE)]), facts, row);
+        PgRelation *relation = g_steal_pointer(&wanted->pdata[result_integer(facts, row, PLACE)]);
+        read_relation(database, relation, facts, row);
         g_ptr_array_add(relations, relation);
         array_add_number(oids, relation->is_table ? relation->oid : 0);
         array_add_number(indexes, (guint64)result_integer(facts, row, KEY_INDEX));

@@ -57,22 +57,16 @@ static bool belongs_to_key(const PgRelation *relation, uint32_t index)
     return stands_in;
 }
 
-static bool check_covered(const PgRelation *relation, uint32_t index, GError **error)
+static bool is_covered(const PgRelation *relation, uint32_t index)
 {
-    bool is_covered = false;
-
-    for (guint i = 0; !is_covered && i < relation->base.key_count; i++) {
-        const MapExpression *computation = relation->columns[index_at(relation->matched, i)].computation;
-        is_covered =
-            computation != NULL ? map_expression_reads(computation, index) : index_at(relation->matched, i) == index;
+    for (guint i = 0; i < relation->base.key_count; i++) {
+        const uint32_t matched = index_at(relation->matched, i);
+        const MapExpression *computation = relation->columns[matched].computation;
+        if (computation != NULL ? map_expression_reads(computation, index) : matched == index) {
+            return true;
+        }
     }
-    if (!is_covered) {
-        error_set(error, ERROR_PROBLEM,
-                  "%s: under this map, nothing in %s on the target stands for the key's column %s",
-                  relation->base.table->map[0]->place, relation->base.table->label, relation->columns[index].name);
-        error_hint(error, "keep that column as it is, or map it by an immutable expression that reads only the key");
-    }
-    return is_covered;
+    return false;
 }
 
 /* Without a firm key, rows that the matched columns cannot tell apart stand for each other. */
@@ -94,12 +88,18 @@ static bool check_told_apart(const PgRelation *relation, const MapExpression *co
 
 static bool covers_key(const PgRelation *relation, GError **error)
 {
-    bool covers = true;
+    const Pb__Table *table = relation->base.table;
 
-    for (size_t i = 0; covers && i < relation->base.table->n_key; i++) {
-        covers = check_covered(relation, relation->base.table->key[i], error);
+    for (size_t i = 0; i < table->n_key; i++) {
+        if (!is_covered(relation, table->key[i])) {
+            error_set(error, ERROR_PROBLEM,
+                      "%s: under this map, nothing in %s on the target stands for the key's column %s",
+                      table->map[0]->place, table->label, relation->columns[table->key[i]].name);
+            return error_hint(
+                error, "keep that column as it is, or map it by an immutable expression that reads only the key");
+        }
     }
-    return covers;
+    return true;
 }
 
 /* Of several columns that read the key, those that the target holds unique are enough. `uniques` has the columns of

@@ -17,50 +17,28 @@ enum {
     USER
 };
 
-/* The array parameters of privileges.sql. */
-typedef struct {
-    GString *schemas;
-    GString *names;
-    GString *columns;
-} NeededPrivileges;
-
-static NeededPrivileges wanted_new(void)
+/* The parameters of privileges.sql: arrays of the tables' schemas, names and filled columns. */
+static GStrv list_tables(const GPtrArray *tables)
 {
-    return (NeededPrivileges){array_new(), array_new(), array_new()};
-}
+    GString *schemas = array_new();
+    GString *names = array_new();
+    GString *filled = array_new();
 
-static void wanted_clear(NeededPrivileges *wanted)
-{
-    g_string_free(wanted->schemas, TRUE);
-    g_string_free(wanted->names, TRUE);
-    g_string_free(wanted->columns, TRUE);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(NeededPrivileges, wanted_clear)
+    for (guint i = 0; i < tables->len; i++) {
+        const Pb__Table *table = tables->pdata[i];
+        g_autoptr(GString) columns = array_new();
 
-static void want_name(const NeededPrivileges *wanted, const char *schema, const char *name, const char *columns)
-{
-    array_add(wanted->schemas, schema);
-    array_add(wanted->names, name);
-    array_add(wanted->columns, columns);
-}
-
-static void want_table(const NeededPrivileges *wanted, const Pb__Table *table)
-{
-    g_autoptr(GString) columns = array_new();
-
-    for (size_t i = 0; i < table->n_columns; i++) {
-        array_add(columns, table->columns[i]->name);
+        for (size_t k = 0; k < table->n_columns + table->n_map; k++) {
+            array_add(columns,
+                      k < table->n_columns ? table->columns[k]->name : table->map[k - table->n_columns]->column);
+        }
+        array_add(schemas, table->schema);
+        array_add(names, table->name);
+        array_add(filled, columns->str);
     }
-    for (size_t i = 0; i < table->n_map; i++) {
-        array_add(columns, table->map[i]->column);
-    }
-    want_name(wanted, table->schema, table->name, columns->str);
-}
-
-static bool require(Database *database, const NeededPrivileges *wanted, GError **error)
-{
-    return grants_require(database, PRIVILEGES_SQL,
-                          PARAMETERS(wanted->schemas->str, wanted->names->str, wanted->columns->str), error);
+    char *const lists[] = {g_string_free(schemas, FALSE), g_string_free(names, FALSE), g_string_free(filled, FALSE),
+                           NULL};
+    return g_memdup2(lists, sizeof lists);
 }
 
 /* `ours` is a query for tables. */
@@ -94,11 +72,9 @@ static bool check_firing(Database *database, const char *ours, const char *const
     return error_hint(error, "%s", grant);
 }
 
-static bool advise_replica_role(Database *database, const NeededPrivileges *wanted, const char *place,
-                                GPtrArray *findings, GError **error)
+static bool advise_replica_role(Database *database, GStrv lists, const char *place, GPtrArray *findings, GError **error)
 {
-    g_autoptr(PGresult) firing =
-        find_firing(database, NAMED_TABLES_SQL, PARAMETERS(wanted->schemas->str, wanted->names->str), error);
+    g_autoptr(PGresult) firing = find_firing(database, NAMED_TABLES_SQL, PARAMETERS(lists[0], lists[1]), error);
 
     if (firing == NULL) {
         return false;
@@ -123,42 +99,41 @@ static bool advise_replica_role(Database *database, const NeededPrivileges *want
 bool privileges_find_missing(Database *database, const GPtrArray *tables, const char *place, GPtrArray *findings,
                              GError **error)
 {
-    static const char *const target[] = {"positions", "tables",        "created_objects", "discards",
-                                         "heartbeat", "ledger_format", "restored"};
-    g_auto(NeededPrivileges) wanted = wanted_new();
+    static char *const names[] = {"positions", "tables",        "created_objects", "discards",
+                                  "heartbeat", "ledger_format", "restored"};
+    Pb__Table state_tables[G_N_ELEMENTS(names)];
+    g_autoptr(GPtrArray) all = g_ptr_array_new();
 
-    for (guint i = 0; i < tables->len; i++) {
-        want_table(&wanted, tables->pdata[i]);
+    g_ptr_array_extend(all, (GPtrArray *)tables, NULL, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        state_tables[i] = (Pb__Table){.schema = "trailhub", .name = names[i]};
+        g_ptr_array_add(all, &state_tables[i]);
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(target); i++) {
-        want_name(&wanted, "trailhub", target[i], "{}");
-    }
-    return grants_check(database, PRIVILEGES_SQL,
-                        PARAMETERS(wanted.schemas->str, wanted.names->str, wanted.columns->str), place, findings,
-                        error) &&
-           (database->replica_role != NOT_REPLICA || advise_replica_role(database, &wanted, place, findings, error));
+    g_auto(GStrv) lists = list_tables(all);
+    return grants_check(database, PRIVILEGES_SQL, (const char *const *)lists, place, findings, error) &&
+           (database->replica_role != NOT_REPLICA || advise_replica_role(database, lists, place, findings, error));
 }
 
 bool privileges_check_schema(Database *database, const char *schema, GError **error)
 {
-    g_auto(NeededPrivileges) wanted = wanted_new();
+    /* No table has an empty name, so this asks about creating one. */
+    Pb__Table missing = {.schema = (char *)schema, .name = ""};
+    g_auto(GStrv) lists = list_tables(&(GPtrArray){(void *[]){&missing}, 1});
 
-    /* No table has that name, so it is one to create. */
-    want_name(&wanted, schema, "", "{}");
-    return require(database, &wanted, error);
+    return grants_require(database, PRIVILEGES_SQL, (const char *const *)lists, error);
 }
 
 bool privileges_check_tables(Database *database, const GPtrArray *relations, GError **error)
 {
-    g_auto(NeededPrivileges) wanted = wanted_new();
     g_autoptr(GPtrArray) tables = g_ptr_array_new();
 
     for (guint i = 0; i < relations->len; i++) {
         g_ptr_array_add(tables, (void *)((const PgRelation *)relations->pdata[i])->base.table);
-        want_table(&wanted, tables->pdata[i]);
     }
-    return table_owners_check(database, tables, error) && require(database, &wanted, error) &&
-           check_firing(database, NAMED_TABLES_SQL, PARAMETERS(wanted.schemas->str, wanted.names->str), error);
+    g_auto(GStrv) lists = list_tables(tables);
+    return table_owners_check(database, tables, error) &&
+           grants_require(database, PRIVILEGES_SQL, (const char *const *)lists, error) &&
+           check_firing(database, NAMED_TABLES_SQL, PARAMETERS(lists[0], lists[1]), error);
 }
 
 bool privileges_check_live_tables(Database *database, const char *source, GError **error)

@@ -81,18 +81,14 @@ bool relation_check_row(Target *target, const TargetTable *target_table, const V
 PgRelation *relation_new(const Pb__Table *table)
 {
     PgRelation *relation = g_new0(PgRelation, 1);
-    GString *name = g_string_new(NULL);
-    GString *encoding = g_string_new(NULL);
 
-    quote_table(name, table->schema, table->name);
-    quote_literal(encoding, table->encoding);
-    relation->encoding = g_string_free(encoding, FALSE);
+    relation->name = quoted_table(table->schema, table->name);
+    relation->encoding = quoted_literal(table->encoding);
     relation->own_columns = g_ptr_array_new_with_free_func(g_free);
     relation->unfilled = g_ptr_array_new_with_free_func(g_free);
     relation->mismatches = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
     relation->mismatch_columns = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     target_table_init(&relation->base, table, (GDestroyNotify)relation_free);
-    relation->name = g_string_free(name, FALSE);
     relation->columns = g_new0(PgColumn, relation_width(relation));
     for (size_t i = 0; i < relation_width(relation); i++) {
         PgColumn *column = &relation->columns[i];
@@ -106,12 +102,31 @@ PgRelation *relation_new(const Pb__Table *table)
     return relation;
 }
 
-char *relation_key_list(const PgRelation *relation)
+char *relation_column_list(const PgRelation *relation, const GArray *indexes, const char *prefix)
 {
     GString *list = g_string_new(NULL);
 
-    for (guint i = 0; i < relation->base.key_count; i++) {
-        g_string_append_printf(list, "%s%s", i > 0 ? ", " : "", relation->columns[index_at(relation->matched, i)].name);
+    for (guint i = 0; i < indexes->len; i++) {
+        g_string_append_printf(list, "%s%s%s", i > 0 ? ", " : "", prefix, relation->columns[index_at(indexes, i)].name);
     }
     return g_string_free(list, FALSE);
+}
+
+char *relation_key_list(const PgRelation *relation)
+{
+    return relation_column_list(relation, &(GArray){relation->matched->data, relation->base.key_count}, "");
+}
+
+GPtrArray *relation_find_missing(const GPtrArray *tables, const GPtrArray *relations)
+{
+    GPtrArray *missing = g_ptr_array_new();
+
+    for (guint i = 0, next = 0; i < tables->len; i++) {
+        if (next < relations->len && ((const TargetTable *)relations->pdata[next])->table == tables->pdata[i]) {
+            next++;
+        } else {
+            g_ptr_array_add(missing, tables->pdata[i]);
+        }
+    }
+    return missing;
 }

@@ -74,5 +74,8 @@ static inline bool column_is_comparable(const PgColumn *column)
     return !column->is_skipped && (column->computation == NULL || column->computation->is_immutable);
 }
 
-/* The quoted names of the key's columns, with commas between them. */
+/* The quoted names of those columns, each after `prefix`, with commas between them. */
+char *relation_column_list(const PgRelation *relation, const GArray *indexes, const char *prefix);
 char *relation_key_list(const PgRelation *relation);
+/* Those of `tables` (Pb__Table) that are not among `relations`, which are in the same order. */
+GPtrArray *relation_find_missing(const GPtrArray *tables, const GPtrArray *relations);

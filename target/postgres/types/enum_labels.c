@@ -68,10 +68,9 @@ static bool follow_enum(Target *target, const SchemaDiff *diff, const Pb__Need *
 bool enum_labels_update(Target *target, const SchemaDiff *diff, bool *needs_load, GError **error)
 {
     const Pb__TableDefinition *wanted = diff->wanted;
-    g_autoptr(Pb__TableDefinition) same_names = wanted->n_needs > 0
-                                                    ? definition_read_same_names(pg_database(target), wanted, error)
-                                                    : MESSAGE_NEW(table_definition);
-    bool sound = same_names != NULL;
+    g_autoptr(Pb__TableDefinition) same_names =
+        wanted->n_needs > 0 ? definition_read_same_names(pg_database(target), wanted, error) : NULL;
+    bool sound = wanted->n_needs == 0 || same_names != NULL;
 
     for (size_t i = 0; sound && i < wanted->n_needs; i++) {
         const Pb__Need *need = wanted->needs[i];

@@ -60,18 +60,13 @@ const Pb__Need *type_cache_find(const TypeCache *cache, const Pb__Need *wanted)
     return look_in(cache->objects, wanted);
 }
 
-static void remember(TypeCache *cache, const Pb__Need *need)
-{
-    g_hash_table_insert(cache->objects, key_of(need), message_copy(need));
-}
-
 /* Takes over `found`, which is NULL if reading it has failed. */
 static bool remember_all(TypeCache *cache, Pb__TableDefinition *found)
 {
     g_autoptr(Pb__TableDefinition) owned = found;
 
     for (size_t i = 0; owned != NULL && i < owned->n_needs; i++) {
-        remember(cache, owned->needs[i]);
+        g_hash_table_insert(cache->objects, key_of(owned->needs[i]), message_copy(owned->needs[i]));
     }
     return owned != NULL;
 }
@@ -220,12 +215,16 @@ static const Pb__Need *find_range(const TypeCache *cache, const Pb__Need *wanted
     return NULL;
 }
 
-static void hint_multirange(const Pb__Need *range, const Pb__Need *wanted, GError **refusal)
+static void refuse_multirange(const Pb__Need *range, const Pb__Need *wanted, GError **refusal)
 {
+    error_set(refusal, ERROR_PROBLEM, "the multirange of %s is not called %s on the target", wanted->inner_type,
+              wanted->label);
+    if (range == NULL) {
+        return;
+    }
     g_autofree char *name = quoted_identifier(wanted->name);
     g_autofree char *renamed = quoted_table(range->multirange_schema, wanted->name);
     g_autoptr(GString) sql = g_string_new(NULL);
-
     if (!g_str_has_suffix(range->multirange, wanted->label + strlen(wanted->qualifier))) {
         g_string_printf(sql, "ALTER TYPE %s RENAME TO %s; ", range->multirange, name);
     }
@@ -233,28 +232,20 @@ static void hint_multirange(const Pb__Need *range, const Pb__Need *wanted, GErro
                wanted->qualifier, renamed, wanted->qualifier);
 }
 
-/* Sets `*refusal` for what is not to be created here, and returns whether it did. */
-static bool refuse_outright(const TypeCache *cache, const Pb__Need *wanted, GError **refusal)
+static bool create(TypeCache *cache, Pb__Need *wanted, GError **refusal, GError **error)
 {
+    g_autofree char *sql = definition_need_sql(wanted);
     const Pb__Need *range = find_range(cache, wanted);
 
     if (wanted->kind == PB__NEED__KIND__COLLATION && strcmp(wanted->schema, "pg_catalog") == 0) {
         error_set(refusal, ERROR_PROBLEM, "the target's server has no collation %s", wanted->label);
-    } else if (wanted->kind == PB__NEED__KIND__MULTIRANGE) {
-        error_set(refusal, ERROR_PROBLEM, "the multirange of %s is not called %s on the target", wanted->inner_type,
-                  wanted->label);
-        if (range != NULL) {
-            hint_multirange(range, wanted, refusal);
-        }
+        return true;
     }
-    return *refusal != NULL;
-}
-
-static bool create(TypeCache *cache, Pb__Need *wanted, GError **refusal, GError **error)
-{
-    g_autofree char *sql = definition_need_sql(wanted);
-
-    if (refuse_outright(cache, wanted, refusal)) {
+    /* A multirange can only be created together with its range. */
+    if (wanted->kind == PB__NEED__KIND__MULTIRANGE) {
+        if (range == NULL || strcmp(range->multirange, wanted->label) != 0) {
+            refuse_multirange(range, wanted, refusal);
+        }
         return true;
     }
     if (sql == NULL) {
@@ -278,14 +269,6 @@ static bool create(TypeCache *cache, Pb__Need *wanted, GError **refusal, GError 
     return created_object_add(cache->target, kind_of(wanted), wanted->schema, wanted->name, error);
 }
 
-/* It came with its range, if that has just been created. */
-static bool has_multirange(const TypeCache *cache, const Pb__Need *wanted)
-{
-    const Pb__Need *range = find_range(cache, wanted);
-
-    return range != NULL && strcmp(range->multirange, wanted->label) == 0;
-}
-
 bool type_cache_add(TypeCache *cache, Pb__Need *wanted, GError **refusal, GError **error)
 {
     const GError *earlier = look_in(cache->refusals, wanted);
@@ -294,13 +277,13 @@ bool type_cache_add(TypeCache *cache, Pb__Need *wanted, GError **refusal, GError
         *refusal = g_error_copy(earlier);
         return true;
     }
-    if (!has_multirange(cache, wanted) && !create(cache, wanted, refusal, error)) {
+    if (!create(cache, wanted, refusal, error)) {
         return false;
     }
     if (*refusal != NULL) {
         g_hash_table_insert(cache->refusals, key_of(wanted), g_error_copy(*refusal));
     } else {
-        remember(cache, wanted);
+        g_hash_table_insert(cache->objects, key_of(wanted), message_copy(wanted));
     }
     return true;
 }

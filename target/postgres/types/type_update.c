@@ -252,20 +252,6 @@ bool type_update_create_range(Target *target, const Pb__Need *wanted, GError **r
     return create_range_aside(target, wanted, error);
 }
 
-/* Sets `*has_dropped` if it does. */
-static bool drop_if_unused(Target *target, const char *schema, const char *name, bool *has_dropped, GError **error)
-{
-    g_autoptr(GString) sql = g_string_new("DROP TYPE IF EXISTS ");
-    g_autoptr(GError) refusal = NULL;
-
-    quote_table(sql, schema, name);
-    if (!pg_begin(target, error) || !ddl_try(target, sql->str, &refusal, error)) {
-        return false;
-    }
-    *has_dropped = *has_dropped || refusal == NULL;
-    return refusal != NULL || created_object_forget(target, REPLACED, schema, name, error);
-}
-
 bool type_update_drop_unused(Target *target, GError **error)
 {
     bool sound = true;
@@ -279,7 +265,15 @@ bool type_update_drop_unused(Target *target, GError **error)
         sound = types != NULL;
         has_dropped = false;
         for (int row = 0; sound && row < PQntuples(types); row++) {
-            sound = drop_if_unused(target, PQgetvalue(types, row, 0), PQgetvalue(types, row, 1), &has_dropped, error);
+            const char *schema = PQgetvalue(types, row, 0);
+            const char *name = PQgetvalue(types, row, 1);
+            g_autofree char *label = quoted_table(schema, name);
+            g_autofree char *sql = g_strconcat("DROP TYPE IF EXISTS ", label, NULL);
+            g_autoptr(GError) refusal = NULL;
+
+            sound = pg_begin(target, error) && ddl_try(target, sql, &refusal, error) &&
+                    (refusal != NULL || created_object_forget(target, REPLACED, schema, name, error));
+            has_dropped = has_dropped || refusal == NULL;
         }
     }
     return sound;

@@ -106,11 +106,12 @@ static void append_new_value(BatchSql *builder, const TableBatch *table, uint32_
 /* Whether an UPDATE has a column that it may set, and none to set that it may not. */
 static bool updates_in_place(const TableBatch *table)
 {
+    const PgRelation *relation = pg_relation(table->target_table);
     bool has_plain_column = false;
 
-    for (guint i = 0; i < pg_relation(table->target_table)->written->len; i++) {
-        const bool is_identity = written_column(pg_relation(table->target_table), i)->is_identity;
-        if (is_identity && is_changed(table, index_at(pg_relation(table->target_table)->written, i))) {
+    for (guint i = 0; i < relation->written->len; i++) {
+        const bool is_identity = written_column(relation, i)->is_identity;
+        if (is_identity && is_changed(table, index_at(relation->written, i))) {
             return false;
         }
         has_plain_column = has_plain_column || !is_identity;
@@ -168,7 +169,7 @@ static void build_replacement(BatchSql *builder, const TableBatch *table)
     g_string_append(builder->sql, own != NULL ? "* FROM gone" : "FROM gone");
 }
 
-static const Effect *begin(BatchSql *builder, const GPtrArray *effects)
+Statement batch_sql_build(BatchSql *builder, const GPtrArray *effects)
 {
     const Effect *first = effects->pdata[0];
 
@@ -180,13 +181,6 @@ static const Effect *begin(BatchSql *builder, const GPtrArray *effects)
     for (guint i = 0, count = first->kind != RECORD_INSERT ? match_sql_columns(first) : 0; i < count; i++) {
         batch_rows_add(builder->rows, FROM_ORIGIN, index_at(builder->relation->matched, i));
     }
-    return first;
-}
-
-Statement batch_sql_build(BatchSql *builder, const GPtrArray *effects)
-{
-    const Effect *first = begin(builder, effects);
-
     if (first->kind == RECORD_INSERT) {
         build_insert(builder);
     } else if (first->kind == RECORD_DELETE) {

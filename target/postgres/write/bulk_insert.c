@@ -54,7 +54,9 @@ static bool send_records(BulkInsert *insert, GError **error)
 
 bool bulk_insert_start(BulkInsert *insert, Target *target, const PgRelation *relation, InsertMode mode, GError **error)
 {
-    g_autoptr(GString) sql = g_string_new(NULL);
+    g_autofree char *columns = relation_column_list(relation, relation->written, "");
+    g_autofree char *sql = g_strdup_printf("COPY %s (%s) FROM STDIN (ENCODING %s%s)", relation->name, columns,
+                                           relation->encoding, mode == INTO_NEW_TABLE ? ", FREEZE" : "");
 
     bulk_insert_clear(insert);
     *insert = (BulkInsert){.target = target, .relation = relation, .lines = g_string_new(NULL)};
@@ -62,13 +64,7 @@ bool bulk_insert_start(BulkInsert *insert, Target *target, const PgRelation *rel
         insert->batch = batch_new(BATCH_BYTES);
         insert->builder = batch_sql_new();
     }
-    g_string_printf(sql, "COPY %s (", relation->name);
-    for (guint i = 0; i < relation->written->len; i++) {
-        g_string_append_printf(sql, "%s%s", i > 0 ? ", " : "", relation->columns[index_at(relation->written, i)].name);
-    }
-    g_string_append_printf(sql, ") FROM STDIN (ENCODING %s%s)", relation->encoding,
-                           mode == INTO_NEW_TABLE ? ", FREEZE" : "");
-    return !uses_copy(insert) || pg_execute(target, sql->str, NULL, error);
+    return !uses_copy(insert) || pg_execute(target, sql, NULL, error);
 }
 
 bool bulk_insert_add(BulkInsert *insert, const Value *row, GError **error)
