@@ -16,7 +16,8 @@
 #include "target/postgres/types/type_sync.h"
 #include "target/postgres/types/type_update.h"
 
-static bool remember(Target *target, const Pb__Table *table, const Pb__TableDefinition *definition, GError **error)
+static bool store_definition(Target *target, const Pb__Table *table, const Pb__TableDefinition *definition,
+                             GError **error)
 {
     Pb__TableDefinition kept = *definition;
     g_autofree Pb__Need **enums = g_new(Pb__Need *, definition->n_needs);
@@ -50,7 +51,7 @@ bool alter_table_adopt(Target *target, const Pb__Table *table, GError **error)
         index->oid = table->indexes[i];
         MESSAGE_APPEND(definition, indexes, index);
     }
-    return remember(target, table, definition, error);
+    return store_definition(target, table, definition, error);
 }
 
 static bool run_steps(Target *target, SchemaDiff diff, GError **error)
@@ -73,8 +74,8 @@ static Pb__TableDefinition *read_own(Target *target, const Pb__Table *table, GEr
     return database != NULL ? definition_read_own(database, table, error) : NULL;
 }
 
-/* Takes the whole definition that the table carries. Sets `*needs_load` or fails if it cannot. */
-static bool amend_whole(Target *target, const Pb__Table *table, const Pb__TableDefinition *previous, bool *needs_load,
+/* Sets `*needs_load`, or fails, if the definition cannot be applied. */
+static bool apply_whole(Target *target, const Pb__Table *table, const Pb__TableDefinition *previous, bool *needs_load,
                         GError **error)
 {
     g_autoptr(Pb__TableDefinition) wanted = message_copy(table->change->definition);
@@ -88,21 +89,21 @@ static bool amend_whole(Target *target, const Pb__Table *table, const Pb__TableD
            (*needs_load || (run_steps(target, diff, error) && alter_table_after_load(target, table, wanted, error)));
 }
 
-/* The former definition without the indexes that `news` drops, and with only the enums that it has. */
-static Pb__TableDefinition *apply_news(const Pb__TableDefinition *previous, const Pb__TableDefinition *news)
+/* Returns the previous definition without the indexes that `partial` drops, and with only the enums of `partial`. */
+static Pb__TableDefinition *merge_partial(const Pb__TableDefinition *previous, const Pb__TableDefinition *partial)
 {
     g_autofree Pb__IndexDefinition **indexes = g_new(Pb__IndexDefinition *, previous->n_indexes);
     Pb__TableDefinition wanted = *previous;
 
-    wanted.needs = news->needs;
-    wanted.n_needs = news->n_needs;
+    wanted.needs = partial->needs;
+    wanted.n_needs = partial->n_needs;
     wanted.indexes = indexes;
     wanted.n_indexes = 0;
     for (size_t i = 0; i < previous->n_indexes; i++) {
         bool is_dropped = false;
 
-        for (size_t k = 0; k < news->n_dropped_indexes; k++) {
-            is_dropped = is_dropped || news->dropped_indexes[k] == previous->indexes[i]->oid;
+        for (size_t k = 0; k < partial->n_dropped_indexes; k++) {
+            is_dropped = is_dropped || partial->dropped_indexes[k] == previous->indexes[i]->oid;
         }
         if (!is_dropped) {
             indexes[wanted.n_indexes++] = previous->indexes[i];
@@ -111,11 +112,11 @@ static Pb__TableDefinition *apply_news(const Pb__TableDefinition *previous, cons
     return message_copy(&wanted);
 }
 
-/* The same for a partial definition. */
-static bool amend_part(Target *target, const Pb__Table *table, const Pb__TableDefinition *previous, bool *needs_load,
-                       GError **error)
+/* A partial definition only changes enums and drops indexes. */
+static bool apply_partial(Target *target, const Pb__Table *table, const Pb__TableDefinition *previous, bool *needs_load,
+                          GError **error)
 {
-    g_autoptr(Pb__TableDefinition) wanted = apply_news(previous, table->change->definition);
+    g_autoptr(Pb__TableDefinition) wanted = merge_partial(previous, table->change->definition);
     const bool drops = wanted->n_indexes < previous->n_indexes;
     g_autoptr(Pb__TableDefinition) own = drops ? read_own(target, table, error) : MESSAGE_NEW(table_definition);
     g_autoptr(DdlScript) script = ddl_script_new(table->label);
@@ -134,17 +135,17 @@ static bool amend_part(Target *target, const Pb__Table *table, const Pb__TableDe
         }
     }
     return *needs_load ||
-           (ddl_script_run(script, target, error) &&
-            (drops ? alter_table_after_load(target, table, wanted, error) : remember(target, table, wanted, error)));
+           (ddl_script_run(script, target, error) && (drops ? alter_table_after_load(target, table, wanted, error)
+                                                            : store_definition(target, table, wanted, error)));
 }
 
 static bool apply_definition(Target *target, const Pb__Table *table, bool *needs_load, GError **error)
 {
-    const Pb__TableDefinition *news = table->change->definition;
+    const Pb__TableDefinition *change = table->change->definition;
     g_autoptr(Pb__TableDefinition) previous = NULL;
     g_autoptr(GError) failure = NULL;
 
-    if (news->is_partial && news->n_needs == 0 && news->n_dropped_indexes == 0) {
+    if (change->is_partial && change->n_needs == 0 && change->n_dropped_indexes == 0) {
         return true;
     }
     if (!stored_definition_read(target, table->label, &previous, error) || !pg_begin(target, error) ||
@@ -153,7 +154,8 @@ static bool apply_definition(Target *target, const Pb__Table *table, bool *needs
     }
     *needs_load = previous == NULL;
     pg_database(target)->sqlstate[0] = '\0';
-    if (!*needs_load && !(news->is_partial ? amend_part : amend_whole)(target, table, previous, needs_load, &failure)) {
+    if (!*needs_load &&
+        !(change->is_partial ? apply_partial : apply_whole)(target, table, previous, needs_load, &failure)) {
         const Database *database = pg_database(target);
 
         *needs_load =
@@ -178,7 +180,7 @@ bool alter_table_live(Target *target, const Pb__Table *table, bool *needs_load, 
         !generated_find_last_dependent(target, table, &last_after, error)) {
         return false;
     }
-    /* A virtual column is added without a rewrite, but only a load compares what it depends on. */
+    /* A virtual column is added without a rewrite, but only a load compares the functions that it calls. */
     *needs_load |= last_after > last_before;
     return true;
 }
@@ -201,19 +203,19 @@ bool alter_table_after_create(Target *target, const Pb__Table *table, Pb__TableD
                      error);
 }
 
-/* Whether a column has a type, or an index a definition, that the target may lack something for. */
-static bool brings_needs(const Pb__TableDefinition *previous, const Pb__TableDefinition *wanted)
+/* Whether a new column type or a new index may need an object that the target lacks. */
+static bool may_need_objects(const Pb__TableDefinition *previous, const Pb__TableDefinition *wanted)
 {
-    bool brings = false;
+    bool may_need = false;
 
     for (size_t i = 0; wanted->n_needs > 0 && i < wanted->n_columns; i++) {
-        brings = brings || !definition_has_type(previous, wanted->columns[i]->type);
+        may_need = may_need || !definition_has_type(previous, wanted->columns[i]->type);
     }
-    /* A type may have become another under the same name. */
+    /* The source may have replaced a type by another of the same name. */
     for (size_t i = 0; wanted->n_needs > 0 && i < previous->n_columns; i++) {
-        brings = brings || (previous->columns[i]->is_own && type_is_user_defined(previous->columns[i]->type));
+        may_need = may_need || (previous->columns[i]->is_own && type_is_user_defined(previous->columns[i]->type));
     }
-    return brings || (wanted->n_needs > 0 && wanted->n_indexes > previous->n_indexes);
+    return may_need || (wanted->n_needs > 0 && wanted->n_indexes > previous->n_indexes);
 }
 
 static bool empty_and_alter(Target *target, const Pb__Table *table, const Pb__TableDefinition *previous,
@@ -234,27 +236,27 @@ static bool empty_and_alter(Target *target, const Pb__Table *table, const Pb__Ta
     return run_steps(target, diff, error);
 }
 
-bool alter_table_before_load(Target *target, TypeCache *cache, const Pb__Table *table, Pb__TableDefinition *definition,
-                             GError **error)
+bool alter_table_before_load(TypeCache *cache, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
 {
+    Target *target = cache->target;
     g_autoptr(Pb__TableDefinition) previous = NULL;
     const bool halts = target->options->halts_on_ddl;
 
     if (!stored_definition_read(target, table->label, &previous, error)) {
         return false;
     }
-    const bool creates_types = previous != NULL && !halts && brings_needs(previous, definition);
+    const bool creates_types = previous != NULL && !halts && may_need_objects(previous, definition);
     if (!type_sync(cache, creates_types ? TYPES_CREATE_MISSING : TYPES_COMPARE_USED, table, definition, previous,
                    error) ||
         !site_replica_identity_add(target, &table, 1, IDENTITY_REQUIRED, error) ||
-        !pg_execute(target, "SAVEPOINT renewal", NULL, error)) {
+        !pg_execute(target, "SAVEPOINT before_load", NULL, error)) {
         return false;
     }
     if (empty_and_alter(target, table, previous, definition, error)) {
-        return pg_execute(target, "RELEASE renewal", NULL, error);
+        return pg_execute(target, "RELEASE before_load", NULL, error);
     }
     if (database_failed_with(pg_database(target), TOO_MANY_COLUMNS) &&
-        !pg_execute(target, "ROLLBACK TO renewal; RELEASE renewal", NULL, NULL)) {
+        !pg_execute(target, "ROLLBACK TO before_load; RELEASE before_load", NULL, NULL)) {
         (*error)->code = ERROR_RETRY;
     }
     return false;
@@ -263,7 +265,8 @@ bool alter_table_before_load(Target *target, TypeCache *cache, const Pb__Table *
 bool alter_table_after_load(Target *target, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
 {
     return create_table_indexes(target, table, definition, error) &&
-           row_policies_create(target, table, definition, error) && remember(target, table, definition, error) &&
+           row_policies_create(target, table, definition, error) &&
+           store_definition(target, table, definition, error) &&
            site_replica_identity_add(target, &table, 1, IDENTITY_IF_POSSIBLE, error) &&
            sequences_advance(target, definition->sequences, definition->n_sequences, SEQUENCES_OF_TABLE, NULL, error);
 }

@@ -16,9 +16,9 @@ typedef struct {
     CompareRequest request;
     Target *target;
     const PgRelation *relation;
-    PgRelation wanted; /* the same columns in a temporary table, where all are written; it owns only that list */
+    PgRelation wanted; /* a shallow copy that describes the temporary table; it owns only `written` */
     GArray *compared;  /* indexes of columns */
-    GArray *key;       /* indexes of the columns that name a row */
+    GArray *key;       /* indexes of the columns that identify a row */
     BulkInsert insert;
 } RowComparison;
 
@@ -32,7 +32,7 @@ static bool G_GNUC_PRINTF(3, 4) execute(const RowComparison *comparison, GError 
     return pg_execute(comparison->target, sql, NULL, error);
 }
 
-static bool make_wanted(const RowComparison *comparison, GError **error)
+static bool create_wanted_table(const RowComparison *comparison, GError **error)
 {
     const PgRelation *relation = comparison->relation;
     Database *database = pg_database(comparison->target);
@@ -46,25 +46,25 @@ static bool make_wanted(const RowComparison *comparison, GError **error)
            database_hint_grant(database, privilege, error);
 }
 
-static void sort_column(const RowComparison *comparison, uint32_t index)
+static void classify_column(const RowComparison *comparison, uint32_t index)
 {
     const PgRelation *relation = comparison->relation;
-    bool names_row = relation->base.key_count == 0;
+    bool is_in_key = relation->base.key_count == 0;
 
     for (guint i = 0; i < relation->base.key_count; i++) {
-        names_row = names_row || index_at(relation->matched, i) == index;
+        is_in_key = is_in_key || index_at(relation->matched, i) == index;
     }
     if (!relation->columns[index].is_skipped) {
         g_array_append_val(comparison->wanted.written, index);
     }
     if (column_is_comparable(&relation->columns[index])) {
         g_array_append_val(comparison->compared, index);
-        g_array_append_vals(comparison->key, &index, names_row);
+        g_array_append_vals(comparison->key, &index, is_in_key);
     }
 }
 
-/* Rows are alike if their text is, since some types have no equality, and others' passes over a difference. Without a
- * key, no two rows pair up as one that has changed. */
+/* Rows are compared as text, because some types have no =, and the = of others ignores some differences. Without a key,
+ * a changed row counts as one missing and one extra row. */
 static void append_side(GString *sql, const RowComparison *comparison, bool is_held)
 {
     const PgRelation *relation = comparison->relation;
@@ -148,13 +148,13 @@ static bool check_repaired(const RowComparison *comparison, GError **error)
 
     if (PQntuples(rest) > 0) {
         error_set(error, ERROR_CONFLICT, "the rows differ again once they are written");
-        return error_hint(error,
-                          "see to the target's triggers and generated columns, and to whoever else writes there");
+        return error_hint(
+            error, "check the target's triggers and generated columns, and whether anything else writes to the table");
     }
     return rest != NULL;
 }
 
-/* Keys that are given up come free before others take them. */
+/* Deletes come first, so that their keys are free for the other rows. */
 static bool write_rows(const RowComparison *comparison, bool updates, GError **error)
 {
     const PgRelation *relation = comparison->relation;
@@ -172,19 +172,20 @@ static bool write_rows(const RowComparison *comparison, bool updates, GError **e
            check_repaired(comparison, error);
 }
 
-/* An update keeps the columns that only the target has, but cannot swap unique values or set an identity column. */
+/* Tries updates first, because they keep the columns that only the target has. They cannot swap unique values or set an
+ * identity column, so the second try deletes and inserts. */
 static bool repair_rows(RowComparison *comparison, GError **error)
 {
     g_autoptr(GError) failure = NULL;
 
-    if (!execute(comparison, error, "ANALYZE " DIFFERENCES "; SAVEPOINT mend")) {
+    if (!execute(comparison, error, "ANALYZE " DIFFERENCES "; SAVEPOINT repair")) {
         return false;
     }
     if (write_rows(comparison, true, &failure)) {
         return true;
     }
     return error_is(failure, ERROR_CONFLICT)
-               ? execute(comparison, error, "ROLLBACK TO mend") && write_rows(comparison, false, error)
+               ? execute(comparison, error, "ROLLBACK TO repair") && write_rows(comparison, false, error)
                : error_pass(error, &failure);
 }
 
@@ -242,10 +243,10 @@ RowSink *compare_table(Target *target, const TargetTable *target_table, const Co
     comparison->wanted.name = WANTED;
     comparison->wanted.written = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (uint32_t i = 0; i < relation_width(relation); i++) {
-        sort_column(comparison, i);
+        classify_column(comparison, i);
     }
     if (!pg_begin(target, error) || !local_rows_check_children(target, relation, error) ||
-        !make_wanted(comparison, error) ||
+        !create_wanted_table(comparison, error) ||
         !bulk_insert_start(&comparison->insert, target, &comparison->wanted, INTO_ANY_TABLE, error)) {
         comparison_free(&comparison->sink);
         return NULL;

@@ -1,6 +1,6 @@
-/* Finds how a target's table differs from the rows that it should have, and repairs it. The target does the work, in
- * temporary tables. So the spoke's memory stays flat, and values are compared in the target's own types. The end of the
- * transaction drops those tables. */
+/* For `verify`: finds how a target's table differs from the rows that it should have, and repairs it. The target does
+ * the work, in temporary tables that the end of the transaction drops. So the spoke needs little memory, and values are
+ * compared in the target's own types. */
 #pragma once
 
 #include "target/postgres/session/pg_target.h"

@@ -1,5 +1,5 @@
--- Pairs the rows that only the target has (held) with those that only the source has, by their keys. It goes on from a
--- query `side`, of both sides' rows. Of rows that are alike, the side with more has the rest left over.
+-- Continues a WITH query `side`, which has the rows of the target (held) and of the source (wanted). Equal rows cancel
+-- out, one for one. The remaining rows are paired by their keys.
 ranked AS (
     SELECT *, row_number() OVER (PARTITION BY whole, is_held) AS n,
            count(*) FILTER (WHERE is_held) OVER alike AS held,

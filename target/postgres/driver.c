@@ -57,9 +57,8 @@ static bool check_idle(Target *target, GError **error)
     g_autoptr(PGresult) waiting =
         pg_query(target, "SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))",
                  NULL, error);
-    return waiting != NULL &&
-           (PQntuples(waiting) == 0 ||
-            error_set(error, ERROR_CONFLICT, "a batch that waits for its turn holds up another session"));
+    return waiting != NULL && (PQntuples(waiting) == 0 ||
+                               error_set(error, ERROR_CONFLICT, "a batch that waits to commit blocks another session"));
 }
 
 static TargetFailure last_failure(const Target *target)

@@ -29,7 +29,7 @@ typedef struct {
     LoadRequest request;
     TypeCache *cache;
     const PgRelation *relation; /* NULL while it is missing, or may not fit yet */
-    PgRelation *own_relation;   /* the same, unless it is the request's */
+    PgRelation *own_relation;   /* owns `relation`, unless that is the request's */
     InsertMode mode;
     GeneratedChecksums *checksums;
     BulkInsert insert;
@@ -56,7 +56,7 @@ static bool reuse_table(const TableLoad *load, GError **error)
 
     return (load->request.state != TABLE_UNKNOWN ||
             created_object_exists(target, PLACEHOLDER_KIND, table->schema, table->name, &is_placeholder, error)) &&
-           alter_table_before_load(target, load->cache, table, definition, error) &&
+           alter_table_before_load(load->cache, table, definition, error) &&
            (!is_placeholder || (type_sync(load->cache, TYPES_CREATE_MISSING, table, definition, NULL, error) &&
                                 created_object_forget(target, PLACEHOLDER_KIND, table->schema, table->name, error) &&
                                 created_object_add(target, "table", table->schema, table->name, error) &&
@@ -81,7 +81,7 @@ static PGresult *read_access(Target *target, const char *label, GError **error)
     return pg_query(target, TABLE_ACCESS_SQL, PARAMETERS(label, copied->str), error);
 }
 
-/* Drops the table, if a spoke has created it, and creates it again with the site's rights on it. */
+/* Drops the table, if a spoke created it, and creates it again with the site's grants, policies and publications. */
 static bool rebuild_table(const TableLoad *load, bool *is_rebuilt, GError **error)
 {
     Target *target = load->target;
@@ -97,7 +97,8 @@ static bool rebuild_table(const TableLoad *load, bool *is_rebuilt, GError **erro
            (!*is_rebuilt || (create_table(load, error) && ddl_script_run(script, target, error)));
 }
 
-/* Dropped columns count towards PostgreSQL's limit, and the source may have made its table again to be rid of them. */
+/* Dropped columns count towards PostgreSQL's limit of columns. The source may have created its table again for that
+ * reason. */
 static bool reuse_or_rebuild_table(const TableLoad *load, GError **error)
 {
     Target *target = load->target;

@@ -1,5 +1,5 @@
--- The statements that give a new table of the name $1 the rights, row security and publications that it has now, and its
--- policies other than those named in $2. With each: whether the table would be more open without it.
+-- Returns the statements that restore the grants, row security, publications and policies of the table $1 after it is
+-- created again. Skips the policies in $2. The second column says whether the table would be more open without it.
 SELECT format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY', oid::regclass), true FROM pg_class
  WHERE oid = $1::regclass AND relrowsecurity
  UNION ALL

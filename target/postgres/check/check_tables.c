@@ -80,8 +80,8 @@ static void check_columns(const TargetCheck *check, const PgRelation *relation, 
     }
 }
 
-static bool check_generation(const TargetCheck *check, const Pb__Table *table, const Pb__TableDefinition *definition,
-                             GError **error)
+static bool check_generated(const TargetCheck *check, const Pb__Table *table, const Pb__TableDefinition *definition,
+                            GError **error)
 {
     Database *database = check->database;
     g_autoptr(GError) failure = NULL;
@@ -113,7 +113,7 @@ static bool check_rows(const TargetCheck *check, const PgRelation *relation, GEr
             findings_add(check->findings, SEVERITY_WARNING, "occupied", check->place,
                          "%s on the target has rows that trailhub did not put there, so the spoke would stop",
                          relation->base.table->label),
-            "set the spoke's `load: replace` to load it afresh, or `load: none` if it already matches the "
+            "set the spoke's `load: replace` to copy it again, or `load: none` if it already matches the "
             "source as of `prepare`");
     }
     return is_read || check_skip_unreadable(check, relation->base.table->label, &failure, error);
@@ -175,8 +175,8 @@ static bool find_pending(const TargetCheck *check, const Pb__Table *table,
     return true;
 }
 
-/* An expression that is on its way, or whose columns are, is compared when its table is loaded. */
-static bool has_pending_generation(const Pb__TableDefinition *source, GHashTable *pending)
+/* A generated column is skipped while it, or a column that it reads, has a pending change. The load compares it. */
+static bool has_pending_generated(const Pb__TableDefinition *source, GHashTable *pending)
 {
     bool has = false;
 
@@ -193,24 +193,24 @@ static bool has_pending_generation(const Pb__TableDefinition *source, GHashTable
 static bool check_table(const TargetCheck *check, const SourceToCheck *incoming, const PgRelation *relation,
                         GError **error)
 {
-    const char *feeder =
+    const char *fed_by =
         check->table_sources != NULL ? g_hash_table_lookup(check->table_sources, GUINT_TO_POINTER(relation->oid)) : "";
     const Pb__TableDefinition *generated_definitions =
         g_hash_table_lookup(incoming->summary->generated_definitions, relation->base.table);
     const bool may_differ =
         relation->mismatches->len > 0 || relation->unfilled->len > 0 || generated_definitions != NULL;
-    const bool is_fed = g_strcmp0(feeder, incoming->source) == 0;
+    const bool is_fed = g_strcmp0(fed_by, incoming->source) == 0;
     g_autoptr(GHashTable) pending = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
     check->database->deadline_ms = clock_ms() + CHECK_ANSWER_MS;
     if (may_differ && is_fed && !find_pending(check, relation->base.table, generated_definitions, pending, error)) {
         return false;
     }
-    if (feeder != NULL && feeder[0] != '\0' && strcmp(feeder, incoming->source) != 0) {
+    if (fed_by != NULL && fed_by[0] != '\0' && strcmp(fed_by, incoming->source) != 0) {
         finding_remedy(findings_add(check->findings, SEVERITY_PROBLEM, "two_sources", check->place,
                                     "%s on the target is fed by source %s, and a table has one source",
-                                    relation->base.table->label, feeder),
-                       ONE_SOURCE_HINT, feeder, feeder);
+                                    relation->base.table->label, fed_by),
+                       ONE_SOURCE_HINT, fed_by, fed_by);
     }
     report_mismatches(check, relation, pending, is_fed);
     if (!relation->is_table) {
@@ -218,9 +218,9 @@ static bool check_table(const TargetCheck *check, const SourceToCheck *incoming,
     }
     check_columns(check, relation, pending);
     check_key_index(check, relation);
-    return (generated_definitions == NULL || has_pending_generation(generated_definitions, pending) ||
-            check_generation(check, relation->base.table, generated_definitions, error)) &&
-           (feeder != NULL || check->spoke->load != LOAD_REFUSE || check_rows(check, relation, error));
+    return (generated_definitions == NULL || has_pending_generated(generated_definitions, pending) ||
+            check_generated(check, relation->base.table, generated_definitions, error)) &&
+           (fed_by != NULL || check->spoke->load != LOAD_REFUSE || check_rows(check, relation, error));
 }
 
 static bool check_constraints(const TargetCheck *check, const SourceSummary *summary, GError **error)
@@ -252,13 +252,13 @@ bool check_tables(const TargetCheck *check, const SourceToCheck *incoming, GErro
         unsafe == NULL
             ? NULL
             : relation_describe_all(check->database, (const Pb__Table *const *)tables->pdata, tables->len, error);
-    bool sound = relations != NULL && (relations->len == 0 || check_constraints(check, incoming->summary, error));
+    bool ok = relations != NULL && (relations->len == 0 || check_constraints(check, incoming->summary, error));
 
-    for (guint i = 0; sound && i < relations->len; i++) {
+    for (guint i = 0; ok && i < relations->len; i++) {
         const PgRelation *relation = relations->pdata[i];
-        sound = g_hash_table_contains(unsafe, GUINT_TO_POINTER(relation->oid)) ||
-                check_table(check, incoming, relation, error);
+        ok = g_hash_table_contains(unsafe, GUINT_TO_POINTER(relation->oid)) ||
+             check_table(check, incoming, relation, error);
     }
-    return sound && check_types(check, incoming->summary, relations, error) &&
+    return ok && check_types(check, incoming->summary, relations, error) &&
            database_execute(check->database, CHECK_RESET_SQL, NULL, error);
 }

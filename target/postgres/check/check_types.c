@@ -111,8 +111,8 @@ static bool check_used_types(TypeCheck *types, GError **error)
                         NULL, error);
 }
 
-/* Adds the label of a type, without the modifier and the brackets of its spelling. */
-static void note_type(GHashTable *labels, const char *spelling)
+/* Adds a type's label, which is its spelling without a modifier or brackets. */
+static void add_type_label(GHashTable *labels, const char *spelling)
 {
     const char *quote = strrchr(spelling, '"');
     const char *tail = quote != NULL ? quote : spelling;
@@ -128,17 +128,17 @@ static bool check_needed_types(TypeCheck *types, GError **error)
     for (guint i = 0; i < types->missing->len; i++) {
         const Pb__Table *table = types->missing->pdata[i];
         for (size_t k = 0; k < table->n_columns; k++) {
-            note_type(needed, table->columns[k]->type);
+            add_type_label(needed, table->columns[k]->type);
         }
     }
     /* Backwards, because each object is listed after those that it needs. */
     for (size_t i = source->n_needs; i-- > 0;) {
         const Pb__Need *need = source->needs[i];
         if (g_hash_table_contains(needed, need->label)) {
-            note_type(needed, need->inner_type);
+            add_type_label(needed, need->inner_type);
             g_hash_table_add(needed, g_strdup(need->extension));
             for (size_t k = 0; k < need->n_columns; k++) {
-                note_type(needed, need->columns[k]->type);
+                add_type_label(needed, need->columns[k]->type);
             }
         }
     }
@@ -146,9 +146,10 @@ static bool check_needed_types(TypeCheck *types, GError **error)
                         needed, error);
 }
 
-/* An object in the expression that the target does not have yet, or else the extension that would bring it. */
-static const Pb__Need *find_awaited(const Pb__TableDefinition *definition, const Pb__TableDefinition *same_names,
-                                    const char *expression)
+/* Returns an object in the expression that the target lacks, or the extension that provides it. NULL if there is
+ * none. */
+static const Pb__Need *find_missing_object(const Pb__TableDefinition *definition, const Pb__TableDefinition *same_names,
+                                           const char *expression)
 {
     for (size_t i = 0; i < definition->n_needs; i++) {
         const Pb__Need *need = definition->needs[i];
@@ -165,8 +166,8 @@ static const Pb__Need *find_awaited(const Pb__TableDefinition *definition, const
     return NULL;
 }
 
-/* Sets `*why` if the target lacks a function or an operator of the expression. Other failures may pass once the types
- * of its columns are there. */
+/* Sets `*why` if the target lacks a function or an operator of the expression. Other failures are ignored, because they
+ * may go away once the columns' types exist. */
 static bool try_expression(const TypeCheck *types, const Pb__TableDefinition *definition,
                            const Pb__ColumnDefinition *column, char **why, GError **error)
 {
@@ -188,14 +189,14 @@ static bool try_expression(const TypeCheck *types, const Pb__TableDefinition *de
 static bool check_expression(const TypeCheck *types, const Pb__Table *table, const Pb__TableDefinition *definition,
                              const Pb__TableDefinition *same_names, const Pb__ColumnDefinition *column, GError **error)
 {
-    const Pb__Need *awaited = find_awaited(definition, same_names, column->generation);
+    const Pb__Need *missing = find_missing_object(definition, same_names, column->generation);
     g_autofree char *why =
         g_strdup(column->obstacle[0] != '\0' ? column->obstacle
                                              : locale_obstacle(column->locale_use & types->planner.foreign_locale));
     g_autoptr(GError) mismatch = NULL;
 
-    if (why == NULL && awaited != NULL) {
-        return awaited->kind != PB__NEED__KIND__EXTENSION || check_extension(types->check, awaited, error);
+    if (why == NULL && missing != NULL) {
+        return missing->kind != PB__NEED__KIND__EXTENSION || check_extension(types->check, missing, error);
     }
     if (why == NULL && !try_expression(types, definition, column, &why, error)) {
         return false;
@@ -206,7 +207,7 @@ static bool check_expression(const TypeCheck *types, const Pb__Table *table, con
     return true;
 }
 
-/* A column whose values the source sends can do without its expression. */
+/* Only a generated column whose values the source does not send needs its expression on the target. */
 static bool check_unsent(const TypeCheck *types, const Pb__Table *table, GError **error)
 {
     const Pb__TableDefinition *source = g_hash_table_lookup(types->summary->generated_definitions, table);
@@ -219,19 +220,19 @@ static bool check_unsent(const TypeCheck *types, const Pb__Table *table, GError 
     g_autoptr(Pb__TableDefinition) same_names = source->n_needs > 0
                                                     ? definition_read_same_names(types->check->database, source, error)
                                                     : MESSAGE_NEW(table_definition);
-    bool sound = same_names != NULL;
-    if (sound) {
+    bool ok = same_names != NULL;
+    if (ok) {
         definition_match_extensions(definition, same_names);
     }
-    for (size_t i = 0; sound && i < definition->n_columns; i++) {
+    for (size_t i = 0; ok && i < definition->n_columns; i++) {
         const Pb__ColumnDefinition *column = definition->columns[i];
-        sound = generated_check_sent(table, column, "", NULL) ||
-                check_expression(types, table, definition, same_names, column, error);
+        ok = generated_check_sent(table, column, "", NULL) ||
+             check_expression(types, table, definition, same_names, column, error);
     }
-    return sound;
+    return ok;
 }
 
-/* A type that is not built in may have yet to be created; then the source's check of the map has to do. */
+/* A map is compiled only if all types are built in, because the others may not exist yet. */
 static bool check_map(const TypeCheck *types, const Pb__Table *table, GError **error)
 {
     g_autoptr(GError) failure = NULL;
@@ -254,15 +255,14 @@ static bool check_map(const TypeCheck *types, const Pb__Table *table, GError **e
 static bool check_all(TypeCheck *types, GError **error)
 {
     const Pb__TableDefinition *source = types->summary->types;
-    bool sound = type_plan_read_locale(&types->planner, types->check->database, source->locale, error) &&
-                 (source->n_needs == 0 ||
-                  (check_used_types(types, error) && (types->missing->len == 0 || check_needed_types(types, error))));
+    bool ok = type_plan_read_locale(&types->planner, types->check->database, source->locale, error) &&
+              (source->n_needs == 0 ||
+               (check_used_types(types, error) && (types->missing->len == 0 || check_needed_types(types, error))));
 
-    for (guint i = 0; sound && i < types->missing->len; i++) {
-        sound =
-            check_unsent(types, types->missing->pdata[i], error) && check_map(types, types->missing->pdata[i], error);
+    for (guint i = 0; ok && i < types->missing->len; i++) {
+        ok = check_unsent(types, types->missing->pdata[i], error) && check_map(types, types->missing->pdata[i], error);
     }
-    return sound;
+    return ok;
 }
 
 bool check_types(const TargetCheck *check, const SourceSummary *summary, const GPtrArray *relations, GError **error)

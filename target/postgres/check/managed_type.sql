@@ -1,5 +1,5 @@
--- A row if a spoke has the target's type $1.$2 follow the source's by itself: any that a spoke has created, and an enum
--- of a table that it feeds.
+-- Returns a row if a spoke keeps the target's type $1.$2 in step with the source's. It does for every type that a spoke
+-- created, and for the enums of replicated tables.
 WITH RECURSIVE holder(oid) AS (
     SELECT t.oid FROM pg_type t JOIN pg_namespace n ON n.oid = typnamespace
      WHERE (nspname, typname) = ($1, $2) AND typtype = 'e'

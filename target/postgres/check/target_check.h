@@ -1,4 +1,4 @@
-/* Checks the spokes' targets from the host of the hub's file, before anything runs. Read-only. */
+/* The target's side of `trailhub check`. It runs on the host that has the hub's configuration, and writes nothing. */
 #pragma once
 
 #include "target/postgres/check/check_context.h"
@@ -6,11 +6,11 @@
 typedef struct {
     const ConfigSpoke *spoke;
     char *place;       /* of its dsn */
-    char *whereabouts; /* of its database; NULL if that was not reached */
+    char *whereabouts; /* NULL if the database was not reached */
     bool is_checked;   /* if not, a finding says why */
     GPtrArray *findings;
 } TargetReport;
 
-/* An array that owns a Visit for each of the file's spokes, in order. Servers are visited at the same time, on other
- * threads. `offers` is an array of Offer. */
+/* Returns a TargetReport for each configured spoke, in order. `sources` is an array of SourceToCheck. Several servers
+ * are checked at the same time, on other threads. */
 GArray *check_targets(const Config *config, const GArray *sources);

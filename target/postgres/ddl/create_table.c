@@ -42,21 +42,21 @@ static bool dry_run_table(Target *target, const Pb__Table *table, const Pb__Tabl
     return ddl_dry_run(target, sql, refusal, error);
 }
 
-/* Finds the generation expressions that the target refuses, unless it refuses the table even without any. */
+/* Makes plain columns of those whose expressions the target refuses. Does nothing if it refuses the table itself. */
 static bool drop_refused_expressions(Target *target, const Pb__Table *table, Pb__TableDefinition *definition,
                                      GError **error)
 {
     g_autoptr(GError) of_table = NULL;
-    bool sound = dry_run_table(target, table, definition, NULL, &of_table, error);
+    bool ok = dry_run_table(target, table, definition, NULL, &of_table, error);
 
-    for (size_t i = 0; sound && of_table == NULL && i < definition->n_columns; i++) {
+    for (size_t i = 0; ok && of_table == NULL && i < definition->n_columns; i++) {
         Pb__ColumnDefinition *column = definition->columns[i];
         g_autoptr(GError) refusal = NULL;
-        sound = column->generation[0] == '\0' ||
-                (dry_run_table(target, table, definition, column, &refusal, error) &&
-                 (refusal == NULL || make_plain(target, table, column, refusal->message, error)));
+        ok = column->generation[0] == '\0' ||
+             (dry_run_table(target, table, definition, column, &refusal, error) &&
+              (refusal == NULL || make_plain(target, table, column, refusal->message, error)));
     }
-    return sound;
+    return ok;
 }
 
 static bool make_table(Target *target, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
@@ -84,7 +84,7 @@ static bool make_table(Target *target, const Pb__Table *table, Pb__TableDefiniti
     return refusal == NULL || ddl_run(target, plainer, error);
 }
 
-/* Such a column has the type of its expression, in its namesake's place or else at the end. */
+/* A mapped column has the type of its expression. It replaces the column of the same name, or else comes last. */
 static void add_computed(Pb__TableDefinition *definition, const MapExpression *computation)
 {
     Pb__ColumnDefinition *column = MESSAGE_NEW(column_definition);
@@ -148,7 +148,7 @@ bool placeholder_table_create(Target *target, Pb__Need *row_type, GError **error
            created_object_add(target, PLACEHOLDER_KIND, table->schema, table->name, error);
 }
 
-/* Sets `*own_name`, unless it is refused. */
+/* Sets `*own_name`, unless the target refuses the index. */
 static bool try_index(Target *target, const Pb__Table *table, const Pb__IndexDefinition *index, char **own_name,
                       GError **refusal, GError **error)
 {
@@ -173,8 +173,8 @@ static bool try_index(Target *target, const Pb__Table *table, const Pb__IndexDef
     return made != NULL && created_object_add(target, "index", table->schema, *own_name, error);
 }
 
-/* The rows are the same without it, so this settles for less, and then clears `*is_faithful`. */
-static bool make_index(Target *target, const Pb__Table *table, Pb__IndexDefinition *index, bool *is_faithful,
+/* The rows do not depend on an index, so a weaker one or none is accepted. That clears `*is_exact`. */
+static bool make_index(Target *target, const Pb__Table *table, Pb__IndexDefinition *index, bool *is_exact,
                        GError **error)
 {
     g_autoptr(GError) refusal = NULL;
@@ -188,14 +188,14 @@ static bool make_index(Target *target, const Pb__Table *table, Pb__IndexDefiniti
     if (why[0] == '\0') {
         return true;
     }
-    *is_faithful = false;
+    *is_exact = false;
     lenient.name = index->name;
     lenient.definition = index->lenient;
     if (index->lenient[0] != '\0' && !try_index(target, table, &lenient, &index->own_name, &second_refusal, error)) {
         return false;
     }
     log_info(target->who, "%s the index %s of %s: %s",
-             index->lenient[0] != '\0' && second_refusal == NULL ? "enforces nothing with" : "does without",
+             index->lenient[0] != '\0' && second_refusal == NULL ? "enforces no constraint with" : "does without",
              index->name, table->label, why);
     return true;
 }
@@ -218,9 +218,9 @@ static bool make_key_index(Target *target, const Pb__Table *table, GError **erro
     g_autofree char *columns = g_strdup_printf("(%s)", key);
     index.name = name;
     index.definition = columns;
-    const bool sound = make_index(target, table, &index, &is_made, error);
+    const bool ok = make_index(target, table, &index, &is_made, error);
     message_take_text(&index.own_name, NULL);
-    return sound;
+    return ok;
 }
 
 bool create_table_indexes(Target *target, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)

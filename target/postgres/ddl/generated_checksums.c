@@ -93,7 +93,7 @@ static bool refuse(const Pb__Table *table, const Pb__ColumnDefinition *column, G
 
     error_set(error, ERROR_PROBLEM, "the target generates other values in the column %s of %s than the source has",
               name, table->label);
-    /* An update computes a column again only if it sets one that the expression reads. */
+    /* An UPDATE computes a generated column again only if it sets one of its inputs. */
     if (table_is_unsent_column(table, column->name) && !column->is_virtual && column->n_inputs > 0) {
         g_autofree char *input = quoted_identifier(column->inputs[column->n_inputs - 1]);
         error_hint(error,
@@ -119,12 +119,12 @@ bool generated_checksums_check(GeneratedChecksums *checksums, Target *target, GE
     g_string_append_printf(sql, " FROM %s%s) TO STDOUT (ENCODING ", checksums->is_partitioned ? "" : "ONLY ",
                            table->label);
     quote_literal(sql, table->encoding);
-    bool sound =
+    bool ok =
         pg_wait(target, error) != NULL && copy_read(pg_database(target), g_string_append_c(sql, ')')->str,
                                                     checksums->columns->len, add_generated, checksums->columns, error);
-    for (guint i = 0; sound && i < checksums->columns->len; i++) {
+    for (guint i = 0; ok && i < checksums->columns->len; i++) {
         const ChecksumColumn *column = &g_array_index(checksums->columns, ChecksumColumn, i);
-        sound = digest_equal(&column->sent, &column->generated) || refuse(table, column->definition, error);
+        ok = digest_equal(&column->sent, &column->generated) || refuse(table, column->definition, error);
     }
-    return sound;
+    return ok;
 }

@@ -11,7 +11,7 @@
 #include "target/postgres/diff/schema_diff.h"
 #include "target/postgres/state/stored_tables.h"
 
-/* One table at both ends. */
+/* One table, on the source and on the target. */
 typedef struct {
     Database *database;
     const Pb__Table *table;
@@ -37,7 +37,8 @@ char *generated_read_expression(Database *database, const Pb__TableDefinition *d
 {
     g_autoptr(GString) sql = g_string_new(NULL);
 
-    /* Not the table itself, which may not exist, or be locked. The list of columns may not be empty. */
+    /* The table itself may be missing or locked, so this selects from a record. `ctid` keeps its column list from being
+     * empty. */
     g_string_printf(sql, "EXPLAIN (VERBOSE, COSTS OFF) SELECT %s FROM json_to_record('{}') AS t(ctid tid",
                     column->generation);
     for (size_t i = 0; i < column->n_inputs; i++) {
@@ -47,7 +48,7 @@ char *generated_read_expression(Database *database, const Pb__TableDefinition *d
             g_string_append_printf(sql, " %s", input->base_type);
         }
     }
-    /* Parameters, even none, keep it to one statement. */
+    /* A parameter list, even an empty one, limits the text to one statement. */
     g_autoptr(PGresult) plan =
         database_query(database, g_string_append_c(sql, ')')->str, (const char *const[]){NULL}, error);
     GString *text = g_string_new(NULL);
@@ -59,7 +60,8 @@ char *generated_read_expression(Database *database, const Pb__TableDefinition *d
     return g_string_free(text, plan == NULL);
 }
 
-/* Casts are spelled out or not, by the columns' types and by the server's version. So the target reads both. */
+/* How casts are printed depends on the columns' types and the server's version. So the target parses both
+ * expressions. */
 static bool compare_expressions(const GeneratedPair *pair, const Pb__ColumnDefinition *wanted,
                                 const Pb__ColumnDefinition *own, bool *is_same, GError **error)
 {
@@ -77,7 +79,7 @@ static bool compare_expressions(const GeneratedPair *pair, const Pb__ColumnDefin
     return ours != NULL && (!error_is(failure, ERROR_RETRY) || error_pass(error, &failure));
 }
 
-/* Where the source's default locale is not to be had, the operator's choice of a collation is trusted. */
+/* If the target lacks the source's default locale, the operator's choice of a collation is trusted. */
 static bool collates_alike(const GeneratedPair *pair, const Pb__ColumnDefinition *wanted,
                            const Pb__ColumnDefinition *own, const char *input)
 {
@@ -89,7 +91,7 @@ static bool collates_alike(const GeneratedPair *pair, const Pb__ColumnDefinition
                   definition_find_column(pair->own, input)->collation) == 0;
 }
 
-/* Why one expression may still give other values on the target, or NULL. */
+/* Returns why the same expression may give other values on the target, or NULL. */
 static char *find_difference(const GeneratedPair *pair, const Pb__ColumnDefinition *wanted,
                              const Pb__ColumnDefinition *own)
 {
@@ -116,7 +118,7 @@ bool generated_hint_stop(const Pb__Table *table, const Pb__ColumnDefinition *col
 
     return table_is_unsent_column(table, column->name) || column->is_virtual
                ? error_hint(error,
-                            "make it as on the source, or do without it; on the target: ALTER TABLE %s DROP COLUMN %s",
+                            "define it as on the source, or drop it; on the target: ALTER TABLE %s DROP COLUMN %s",
                             table->label, name)
                : error_hint(
                      error,
@@ -186,12 +188,12 @@ bool generated_check(Database *database, const Pb__Table *table, const Pb__Table
     const GeneratedPair pair = {
         database, table, wanted, own,
         source->locale != NULL && own->locale != NULL ? locale_differences(source->locale, own->locale) : 0};
-    bool sound = true;
+    bool ok = true;
     definition_match_extensions(wanted, own);
-    for (size_t i = 0; sound && i < wanted->n_columns; i++) {
-        sound = check_column(&pair, wanted->columns[i], error);
+    for (size_t i = 0; ok && i < wanted->n_columns; i++) {
+        ok = check_column(&pair, wanted->columns[i], error);
     }
-    return sound;
+    return ok;
 }
 
 bool generated_check_created(Database *database, const Pb__Table *table, const Pb__TableDefinition *source,
@@ -219,9 +221,9 @@ bool generated_prefer_sent(Target *target, const Pb__Table *table, Pb__TableDefi
     }
     for (size_t i = 0; i < source->n_columns; i++) {
         Pb__ColumnDefinition *column = source->columns[i];
-        const Pb__ColumnDefinition *taken = previous != NULL ? definition_find_column(previous, column->name) : NULL;
+        const Pb__ColumnDefinition *stored = previous != NULL ? definition_find_column(previous, column->name) : NULL;
         if (column->functions[0] != '\0' && !table_is_unsent_column(table, column->name) &&
-            (taken == NULL || taken->is_own)) {
+            (stored == NULL || stored->is_own)) {
             message_take_text(&column->generation, NULL);
         }
     }

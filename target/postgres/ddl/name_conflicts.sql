@@ -1,5 +1,5 @@
--- The indexes and sequences that would move with the table whose OID is $1, and whose names are taken in the schema $2:
--- each with its OID, its kind, its label, its name and a name that is free.
+-- Finds the indexes and sequences that would move with the table whose OID is $1, and whose names are taken in the
+-- schema $2. Returns the OID, kind, label and name of each, and a name that is free.
 SELECT c.oid, CASE relkind WHEN 'S' THEN 'SEQUENCE' ELSE 'INDEX' END, c.oid::regclass, relname,
        left(relname, 12) || '_' || c.oid
   FROM pg_class c

@@ -10,7 +10,8 @@
 /* A name that begins with a digit is quoted. */
 #define HAS_NUMBER "(^|[{,])[1-9]"
 
-/* A row is missed if its object has been dropped, and each end shows an OID of its own. */
+/* MISSING_ROW counts too: once an object is dropped, its value prints as an OID, which differs between the
+ * databases. */
 bool object_names_may_be_unknown(const Target *target)
 {
     static const char *const sqlstates[] = {
@@ -19,7 +20,7 @@ bool object_names_may_be_unknown(const Target *target)
     return g_strv_contains(sqlstates, pg_database(target)->sqlstate);
 }
 
-/* The way back from text fails for a number. */
+/* Converting back from text must fail for a number, which is the OID of a dropped object. */
 static char *conversion_sql(const Pb__Table *table, const Pb__Column *column, const char *type)
 {
     g_autofree char *name = quoted_identifier(column->name);
@@ -27,7 +28,8 @@ static char *conversion_sql(const Pb__Table *table, const Pb__Column *column, co
                                  ? g_strdup_printf("regexp_replace(%s::text, '" HAS_NUMBER "', 'no such object')", name)
                                  : g_strdup(name);
 
-    /* The cast from text to regclass is not its input function, and refuses some of what that reads. */
+    /* The cast from text to regclass refuses some names that the type's input function accepts. The cast from bpchar
+     * does not. */
     return g_strdup_printf("ALTER TABLE %s ALTER COLUMN %s TYPE %s USING %s::bpchar::%s", table->label, name, type,
                            value, type);
 }
@@ -84,7 +86,7 @@ bool object_names_from_text(Target *target, const GPtrArray *conversions, GError
         if (!pg_begin(target, error) || !ddl_try(target, sql, &refusal, error)) {
             return false;
         }
-        /* The refusal would quote a value. */
+        /* The refusal is not logged, because it would quote a value. */
         if (refusal != NULL) {
             log_info(target->who, "keeps names as text, since the target lacks an object; so it does without %s", sql);
         }

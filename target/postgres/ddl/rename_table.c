@@ -10,19 +10,19 @@
 #include "target/postgres/state/stored_tables.h"
 
 typedef struct {
-    const char *label; /* in the ledger */
+    const char *label; /* as stored */
     const StoredTable *stored;
     const Pb__Table *table; /* NULL if it is dropped */
-    PGresult *rivals;       /* from name_conflicts.sql, once they have been renamed */
+    PGresult *conflicts;    /* from name_conflicts.sql */
 } TableRename;
 
 /* Of name_conflicts.sql. */
 enum {
-    RIVAL_OID,
-    RIVAL_KIND,
-    RIVAL_LABEL,
-    RIVAL_NAME,
-    RIVAL_SPARE_NAME
+    CONFLICT_OID,
+    CONFLICT_KIND,
+    CONFLICT_LABEL,
+    CONFLICT_NAME,
+    CONFLICT_SPARE_NAME
 };
 
 static bool is_dropped(const Pb__Cut *cut, uint32_t oid)
@@ -35,7 +35,7 @@ static bool is_dropped(const Pb__Cut *cut, uint32_t oid)
     return dropped;
 }
 
-/* PostgreSQL would drop these with the table, and not say so. */
+/* PostgreSQL would silently drop the site's columns, indexes and triggers with the table. */
 static void guard_additions(DdlScript *script, const char *label, const Pb__TableDefinition *definition)
 {
     g_autoptr(GString) columns = array_new();
@@ -61,8 +61,8 @@ static void guard_additions(DdlScript *script, const char *label, const Pb__Tabl
                    table, our_columns, our_indexes);
 }
 
-/* Any other table keeps its rows, as one does that is taken out of the file. By hand, renaming it is the way to keep
- * it. */
+/* A table that the site created keeps its rows, like one that has left the configuration. With `ddl: stop`, the
+ * operator keeps a table by renaming it. */
 static bool may_drop(Target *target, const char *label, const StoredTable *stored, bool *may, GError **error)
 {
     if (!target->options->halts_on_ddl) {
@@ -137,31 +137,32 @@ static bool move_table(Target *target, const TableRename *move, Pb__Alias to, bo
            stored_table_rename(target, move->stored->relation_oid, &to, table_source(move->table).label, error);
 }
 
-static bool rename_rival(Target *target, const TableRename *move, int row, const char *label, int new_name,
-                         GError **error)
+static bool rename_conflict(Target *target, const TableRename *move, int row, const char *label, int new_name,
+                            GError **error)
 {
     g_autoptr(DdlScript) script = ddl_script_new(move->label);
-    g_autofree char *name = quoted_identifier(PQgetvalue(move->rivals, row, new_name));
+    g_autofree char *name = quoted_identifier(PQgetvalue(move->conflicts, row, new_name));
 
-    ddl_script_add(script, STEP_REQUIRED, "ALTER %s %s RENAME TO %s", PQgetvalue(move->rivals, row, RIVAL_KIND), label,
-                   name);
+    ddl_script_add(script, STEP_REQUIRED, "ALTER %s %s RENAME TO %s", PQgetvalue(move->conflicts, row, CONFLICT_KIND),
+                   label, name);
     return ddl_script_run(script, target, error);
 }
 
-/* A table takes its indexes and sequences along to another schema, where their names may be taken. */
-static bool rename_rivals(Target *target, TableRename *move, GError **error)
+/* A table's indexes and sequences move with it to another schema, where their names may be taken. */
+static bool rename_conflicts(Target *target, TableRename *move, GError **error)
 {
-    move->rivals = pg_query(target, NAME_CONFLICTS_SQL,
-                            PARAMETERS(bigint(move->stored->relation_oid).text, move->table->schema), error);
-    bool sound = move->rivals != NULL;
+    move->conflicts = pg_query(target, NAME_CONFLICTS_SQL,
+                               PARAMETERS(bigint(move->stored->relation_oid).text, move->table->schema), error);
+    bool ok = move->conflicts != NULL;
 
-    for (int row = 0; sound && row < PQntuples(move->rivals); row++) {
-        sound = rename_rival(target, move, row, PQgetvalue(move->rivals, row, RIVAL_LABEL), RIVAL_SPARE_NAME, error);
+    for (int row = 0; ok && row < PQntuples(move->conflicts); row++) {
+        ok = rename_conflict(target, move, row, PQgetvalue(move->conflicts, row, CONFLICT_LABEL), CONFLICT_SPARE_NAME,
+                             error);
     }
-    return sound;
+    return ok;
 }
 
-/* The ledger knows a spoke's indexes by their names. */
+/* The stored definition identifies a spoke's indexes by their names. */
 static bool keep_spare_name(Target *target, const TableRename *move, int row, GError **error)
 {
     g_autoptr(Pb__TableDefinition) definition = NULL;
@@ -170,55 +171,56 @@ static bool keep_spare_name(Target *target, const TableRename *move, int row, GE
         return *error == NULL;
     }
     for (size_t i = 0; i < definition->n_indexes; i++) {
-        if (strcmp(definition->indexes[i]->own_name, PQgetvalue(move->rivals, row, RIVAL_NAME)) == 0) {
-            message_take_text(&definition->indexes[i]->own_name, result_copy(move->rivals, row, RIVAL_SPARE_NAME));
+        if (strcmp(definition->indexes[i]->own_name, PQgetvalue(move->conflicts, row, CONFLICT_NAME)) == 0) {
+            message_take_text(&definition->indexes[i]->own_name,
+                              result_copy(move->conflicts, row, CONFLICT_SPARE_NAME));
         }
     }
     return stored_definition_set(target, move->table->label, definition, error);
 }
 
-static bool restore_rivals(Target *target, const TableRename *move, GError **error)
+static bool restore_names(Target *target, const TableRename *move, GError **error)
 {
-    bool sound = true;
+    bool ok = true;
 
-    for (int row = 0; sound && row < PQntuples(move->rivals); row++) {
-        g_autofree char *name = quoted_table(move->table->schema, PQgetvalue(move->rivals, row, RIVAL_NAME));
+    for (int row = 0; ok && row < PQntuples(move->conflicts); row++) {
+        g_autofree char *name = quoted_table(move->table->schema, PQgetvalue(move->conflicts, row, CONFLICT_NAME));
         g_autoptr(PGresult) now = pg_query(target, "SELECT $1::oid::regclass WHERE to_regclass($2) IS NULL",
-                                           PARAMETERS(PQgetvalue(move->rivals, row, RIVAL_OID), name), error);
+                                           PARAMETERS(PQgetvalue(move->conflicts, row, CONFLICT_OID), name), error);
 
-        sound = now != NULL &&
-                (PQntuples(now) > 0 ? rename_rival(target, move, row, PQgetvalue(now, 0, 0), RIVAL_NAME, error)
-                                    : keep_spare_name(target, move, row, error));
+        ok = now != NULL &&
+             (PQntuples(now) > 0 ? rename_conflict(target, move, row, PQgetvalue(now, 0, 0), CONFLICT_NAME, error)
+                                 : keep_spare_name(target, move, row, error));
     }
-    return sound;
+    return ok;
 }
 
-/* Several go by way of spare names, since they may be swapping theirs, and so does one that changes its schema. By
- * hand, only the ledger's entries have to. */
+/* A table first gets a temporary name if it changes its schema, or if there are several, which may be swapping names.
+ * With `ddl: stop`, only the stored entries get such names. */
 static bool move_tables(Target *target, const GArray *moves, GError **error)
 {
     const bool halts = target->options->halts_on_ddl;
-    bool sound = true;
+    bool ok = true;
 
-    for (guint i = 0; sound && i < moves->len; i++) {
+    for (guint i = 0; ok && i < moves->len; i++) {
         const TableRename *move = &g_array_index(moves, TableRename, i);
         g_autofree char *spare = g_strdup_printf("trailhub renames %u", move->stored->relation_oid);
-        sound = (moves->len == 1 && strcmp(move->stored->schema, move->table->schema) == 0) ||
-                move_table(target, move, (Pb__Alias){.schema = move->stored->schema, .name = spare, .label = spare},
-                           !halts, error);
+        ok = (moves->len == 1 && strcmp(move->stored->schema, move->table->schema) == 0) ||
+             move_table(target, move, (Pb__Alias){.schema = move->stored->schema, .name = spare, .label = spare},
+                        !halts, error);
     }
-    for (guint i = 0; sound && i < moves->len; i++) {
+    for (guint i = 0; ok && i < moves->len; i++) {
         TableRename *move = &g_array_index(moves, TableRename, i);
-        sound = (halts || rename_rivals(target, move, error)) &&
-                move_table(target, move, table_target(move->table), true, error);
+        ok = (halts || rename_conflicts(target, move, error)) &&
+             move_table(target, move, table_target(move->table), true, error);
     }
-    for (guint i = 0; sound && i < moves->len; i++) {
-        sound = restore_rivals(target, &g_array_index(moves, TableRename, i), error);
+    for (guint i = 0; ok && i < moves->len; i++) {
+        ok = restore_names(target, &g_array_index(moves, TableRename, i), error);
     }
-    return sound;
+    return ok;
 }
 
-/* From a source's OID to its entry. A table that could not be renamed has left a retired entry with the same OID. */
+/* Maps a source's OID to its entry. A table that could not be renamed has left a retired entry with the same OID. */
 static GHashTable *find_current_entries(GHashTable *stored)
 {
     GHashTable *entries = g_hash_table_new(NULL, NULL);
@@ -236,8 +238,8 @@ static GHashTable *find_current_entries(GHashTable *stored)
     return entries;
 }
 
-/* `occupied` is the set of the ledger's labels that stay. A table that cannot move keeps its own in turn. */
-static void drop_blocked(GArray *moves, GHashTable *occupied)
+/* `occupied` is the set of stored labels that stay. A table that cannot move adds its own label to it. */
+static void remove_blocked(GArray *moves, GHashTable *occupied)
 {
     for (guint i = 0; i < moves->len;) {
         const TableRename *move = &g_array_index(moves, TableRename, i);
@@ -251,7 +253,7 @@ static void drop_blocked(GArray *moves, GHashTable *occupied)
     }
 }
 
-/* A table that holds another's row type was usually created after that, and must be dropped before it. */
+/* A table that uses another's row type is usually the newer one, and must be dropped first. */
 static int newest_first(const void *left, const void *right, void *stored)
 {
     const uint32_t one = ((const StoredTable *)g_hash_table_lookup(stored, left))->relation_oid;
@@ -278,7 +280,7 @@ bool rename_tables(Target *target, const Pb__Cut *cut, GHashTable *stored, bool 
             !drop_created_table(target, move.label, move.stored, &is_gone, error)) {
             return false;
         }
-        /* Another `target` in the file makes another table. */
+        /* If only `target` has changed in the configuration, this is another table and not a rename. */
         if (move.table != NULL && strcmp(move.table->label, move.label) != 0 &&
             strcmp(table_source(move.table).label, move.stored->source_label) != 0) {
             g_array_append_val(moves, move);
@@ -287,11 +289,11 @@ bool rename_tables(Target *target, const Pb__Cut *cut, GHashTable *stored, bool 
         }
         *has_changed = *has_changed || is_gone;
     }
-    drop_blocked(moves, occupied);
+    remove_blocked(moves, occupied);
     *has_changed = *has_changed || moves->len > 0;
     const bool ok = move_tables(target, moves, error);
     for (guint i = 0; i < moves->len; i++) {
-        PQclear(g_array_index(moves, TableRename, i).rivals);
+        PQclear(g_array_index(moves, TableRename, i).conflicts);
     }
     return ok;
 }

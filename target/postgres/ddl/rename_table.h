@@ -1,13 +1,12 @@
-/* Has a target's tables follow those that the source has renamed, moved or dropped, which it knows by their OIDs. */
+/* Renames, moves and drops a target's tables as the source has. It recognises them by their OIDs on the source. */
 #pragma once
 
 #include "target/postgres/session/pg_target.h"
 
-/* In the ledger's transaction. Only a table that a spoke has created is dropped. Where another table of the ledger has
- * the new name, nothing is renamed, and that one is loaded instead. Sets `*has_changed` if the roster has to be read
- * again. */
+/* The driver's rename(). Only a table that a spoke created is dropped. If another stored table has the new name,
+ * nothing is renamed, and that table is copied instead. */
 MUST_CHECK bool rename_tables(Target *target, const Pb__Cut *cut, GHashTable *stored, bool *has_changed,
                               GError **error);
-/* Drops a table of the ledger and sets `*is_gone`, if a spoke has created it. Fails if the site has added to it. */
+/* If a spoke created the table, drops it and sets `*is_gone`. Fails if the site has added anything to it. */
 MUST_CHECK bool drop_created_table(Target *target, const char *label, const StoredTable *stored, bool *is_gone,
                                    GError **error);

@@ -9,12 +9,12 @@
 
 typedef struct {
     const Pb__Table *table;
-    const Pb__RowSecurity *previous; /* the source's, as the target last took it */
+    const Pb__RowSecurity *previous; /* the source's, as last applied to the target */
     Pb__RowSecurity *wanted;         /* the source's now */
     const Pb__RowSecurity *own;      /* the target's */
     bool halts;
     DdlScript *script;
-    bool remakes_all; /* the target alters a column that the source has not had to */
+    bool recreates_all; /* the target must alter a column that the source did not */
 } PolicyDiff;
 
 static const Pb__RowSecurity NONE = PB__ROW_SECURITY__INIT;
@@ -34,96 +34,97 @@ static Pb__RowPolicy *find_policy(const Pb__RowSecurity *security, const char *n
     return NULL;
 }
 
-static bool is_alike(const PolicyDiff *comparison, const Pb__RowPolicy *one, const Pb__RowPolicy *other)
+static bool is_alike(const PolicyDiff *diff, const Pb__RowPolicy *one, const Pb__RowPolicy *other)
 {
-    g_autofree char *left = row_policy_sql(comparison->table, one);
-    g_autofree char *right = row_policy_sql(comparison->table, other);
+    g_autofree char *left = row_policy_sql(diff->table, one);
+    g_autofree char *right = row_policy_sql(diff->table, other);
 
     return strcmp(left, right) == 0;
 }
 
-/* The source makes a policy anew to alter its column. One that was reduced is tried again at each change. */
-static bool is_unchanged(const PolicyDiff *comparison, const Pb__RowPolicy *previous, const Pb__RowPolicy *wanted)
+/* The source must create a policy again to alter its column, which changes its OID. A policy that the target could not
+ * fully create is tried again at each change. */
+static bool is_unchanged(const PolicyDiff *diff, const Pb__RowPolicy *previous, const Pb__RowPolicy *wanted)
 {
-    return previous != NULL && wanted != NULL && is_alike(comparison, previous, wanted) &&
-           (comparison->halts || (previous->oid == wanted->oid && !previous->is_reduced && !comparison->remakes_all));
+    return previous != NULL && wanted != NULL && is_alike(diff, previous, wanted) &&
+           (diff->halts || (previous->oid == wanted->oid && !previous->is_reduced && !diff->recreates_all));
 }
 
-/* By hand, any other policy of that name is taken for the source's new one. */
-static bool is_obsolete(const PolicyDiff *comparison, const Pb__RowPolicy *own)
+/* With `ddl: stop`, a different policy of that name counts as the operator's version of the new one. */
+static bool is_obsolete(const PolicyDiff *diff, const Pb__RowPolicy *own)
 {
-    const Pb__RowPolicy *previous = find_policy(comparison->previous, own->name);
-    const Pb__RowPolicy *wanted = find_policy(comparison->wanted, own->name);
+    const Pb__RowPolicy *previous = find_policy(diff->previous, own->name);
+    const Pb__RowPolicy *wanted = find_policy(diff->wanted, own->name);
 
-    return previous != NULL && !is_unchanged(comparison, previous, wanted) &&
-           (comparison->halts ? wanted == NULL || is_alike(comparison, previous, own) : previous->is_own);
+    return previous != NULL && !is_unchanged(diff, previous, wanted) &&
+           (diff->halts ? wanted == NULL || is_alike(diff, previous, own) : previous->is_own);
 }
 
-static void drop_policies(const PolicyDiff *comparison)
+static void drop_policies(const PolicyDiff *diff)
 {
-    for (size_t i = 0; i < comparison->own->n_policies; i++) {
-        if (is_obsolete(comparison, comparison->own->policies[i])) {
-            g_autofree char *name = quoted_identifier(comparison->own->policies[i]->name);
+    for (size_t i = 0; i < diff->own->n_policies; i++) {
+        if (is_obsolete(diff, diff->own->policies[i])) {
+            g_autofree char *name = quoted_identifier(diff->own->policies[i]->name);
 
-            ddl_script_add(comparison->script, STEP_REQUIRED, "DROP POLICY %s ON %s", name, comparison->table->label);
+            ddl_script_add(diff->script, STEP_REQUIRED, "DROP POLICY %s ON %s", name, diff->table->label);
         }
     }
 }
 
-static void mark_policies(const PolicyDiff *comparison)
+static void mark_policies(const PolicyDiff *diff)
 {
-    for (size_t i = 0; i < comparison->wanted->n_policies; i++) {
-        Pb__RowPolicy *wanted = comparison->wanted->policies[i];
-        const Pb__RowPolicy *previous = find_policy(comparison->previous, wanted->name);
-        const Pb__RowPolicy *own = find_policy(comparison->own, wanted->name);
+    for (size_t i = 0; i < diff->wanted->n_policies; i++) {
+        Pb__RowPolicy *wanted = diff->wanted->policies[i];
+        const Pb__RowPolicy *previous = find_policy(diff->previous, wanted->name);
+        const Pb__RowPolicy *own = find_policy(diff->own, wanted->name);
 
-        wanted->is_due = !is_unchanged(comparison, previous, wanted) && (own == NULL || is_obsolete(comparison, own)) &&
-                         (wanted->is_restrictive || !comparison->wanted->is_sites);
+        wanted->is_due = !is_unchanged(diff, previous, wanted) && (own == NULL || is_obsolete(diff, own)) &&
+                         (wanted->is_restrictive || !diff->wanted->is_sites);
         wanted->is_own = wanted->is_due || (previous != NULL && previous->is_own);
         if (wanted->is_due) {
-            g_autofree char *sql = row_policy_sql(comparison->table, wanted);
+            g_autofree char *sql = row_policy_sql(diff->table, wanted);
 
-            ddl_script_add(comparison->script, STEP_SHOWN, "%s", sql);
+            ddl_script_add(diff->script, STEP_SHOWN, "%s", sql);
         }
     }
 }
 
-static void switch_security(const PolicyDiff *comparison, bool may_force)
+static void switch_security(const PolicyDiff *diff, bool may_force)
 {
-    const Pb__RowSecurity *previous = comparison->previous;
-    const Pb__RowSecurity *own = comparison->own;
-    Pb__RowSecurity *wanted = comparison->wanted;
-    const char *label = comparison->table->label;
+    const Pb__RowSecurity *previous = diff->previous;
+    const Pb__RowSecurity *own = diff->own;
+    Pb__RowSecurity *wanted = diff->wanted;
+    const char *label = diff->table->label;
 
-    wanted->is_sites = !comparison->halts && own->is_enabled && (previous->is_sites || !previous->is_enabled);
+    wanted->is_sites = !diff->halts && own->is_enabled && (previous->is_sites || !previous->is_enabled);
     wanted->is_forced = wanted->is_forced && may_force;
     if (wanted->is_sites) {
         return;
     }
     if (wanted->is_enabled != previous->is_enabled && wanted->is_enabled != own->is_enabled) {
-        ddl_script_add(comparison->script, STEP_REQUIRED, "ALTER TABLE %s %s ROW LEVEL SECURITY", label,
+        ddl_script_add(diff->script, STEP_REQUIRED, "ALTER TABLE %s %s ROW LEVEL SECURITY", label,
                        wanted->is_enabled ? "ENABLE" : "DISABLE");
     }
     if (wanted->is_forced != previous->is_forced && wanted->is_forced != own->is_forced) {
-        ddl_script_add(comparison->script, STEP_REQUIRED, "ALTER TABLE %s %s ROW LEVEL SECURITY", label,
+        ddl_script_add(diff->script, STEP_REQUIRED, "ALTER TABLE %s %s ROW LEVEL SECURITY", label,
                        wanted->is_forced ? "FORCE" : "NO FORCE");
     }
 }
 
-/* FORCE binds only the owner, which is the spoke's user: that must go on seeing all rows. */
-static bool compare(Target *target, PolicyDiff *comparison, GError **error)
+/* FORCE applies to the owner, which is the spoke's user. So it is set only if that user still sees all rows. */
+static bool compare_with_target(Target *target, PolicyDiff *diff, GError **error)
 {
     g_autoptr(PGresult) exempt = pg_query(
         target, "SELECT FROM pg_roles WHERE rolname = current_user AND (rolsuper OR rolbypassrls)", NULL, error);
-    Pb__RowSecurity *own = exempt != NULL ? row_security_read(pg_database(target), comparison->table, error) : NULL;
+    Pb__RowSecurity *own = exempt != NULL ? row_security_read(pg_database(target), diff->table, error) : NULL;
 
     if (own == NULL) {
         return false;
     }
-    comparison->own = own;
-    switch_security(comparison, PQntuples(exempt) > 0);
-    drop_policies(comparison);
-    mark_policies(comparison);
+    diff->own = own;
+    switch_security(diff, PQntuples(exempt) > 0);
+    drop_policies(diff);
+    mark_policies(diff);
     message_free(own);
     return true;
 }
@@ -144,36 +145,36 @@ bool row_policies_plan(Target *target, const SchemaDiff *diff, GError **error)
     const Pb__Table *table = diff->table;
     Pb__TableDefinition *wanted = diff->wanted;
     const Pb__RowSecurity *earlier = diff->previous != NULL ? diff->previous->row_security : NULL;
-    PolicyDiff comparison = {.table = table,
-                             .previous = earlier != NULL ? earlier : &NONE,
-                             .wanted = wanted->row_security,
-                             .halts = target->options->halts_on_ddl,
-                             .script = diff->script};
+    PolicyDiff policies = {.table = table,
+                           .previous = earlier != NULL ? earlier : &NONE,
+                           .wanted = wanted->row_security,
+                           .halts = target->options->halts_on_ddl,
+                           .script = diff->script};
     bool is_created = false;
 
     if (wanted->row_security == NULL) {
         wanted->row_security = earlier != NULL ? message_copy(earlier) : NULL;
         return true;
     }
-    if (is_unused(comparison.previous) && is_unused(comparison.wanted)) {
+    if (is_unused(policies.previous) && is_unused(policies.wanted)) {
         return true;
     }
-    comparison.remakes_all = converts_column(diff);
+    policies.recreates_all = converts_column(diff);
     return created_object_exists(target, "table", table->schema, table->name, &is_created, error) &&
-           (!(is_created || (comparison.halts && earlier != NULL)) || compare(target, &comparison, error));
+           (!(is_created || (policies.halts && earlier != NULL)) || compare_with_target(target, &policies, error));
 }
 
 void row_policies_show(const Pb__Table *table, const Pb__TableDefinition *definition, DdlScript *script)
 {
     Pb__RowSecurity *wanted = message_copy(definition->row_security != NULL ? definition->row_security : &NONE);
-    const PolicyDiff comparison = {table, &NONE, wanted, &NONE, true, script, false};
+    const PolicyDiff diff = {table, &NONE, wanted, &NONE, true, script, false};
 
-    switch_security(&comparison, false);
-    mark_policies(&comparison);
+    switch_security(&diff, false);
+    mark_policies(&diff);
     message_free(wanted);
 }
 
-/* Whoever has a missing role on the source may have an account here, so a restrictive policy is then for everyone. */
+/* A member of a missing role may still have an account here. So a restrictive policy then applies to everyone. */
 static bool fit_roles(Target *target, Pb__RowPolicy *policy, GError **error)
 {
     const size_t count = policy->n_roles;
@@ -199,7 +200,7 @@ static bool fit_roles(Target *target, Pb__RowPolicy *policy, GError **error)
     return true;
 }
 
-/* Changes `policy` into what the target has been given. */
+/* Changes `policy` to what was really created. */
 static bool create_policy(Target *target, const Pb__Table *table, Pb__RowPolicy *policy, GError **error)
 {
     g_autoptr(GError) refusal = NULL;
@@ -233,20 +234,20 @@ static bool create_policy(Target *target, const Pb__Table *table, Pb__RowPolicy 
 
 bool row_policies_create(Target *target, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
 {
-    bool sound = true;
+    bool ok = true;
 
-    for (size_t i = 0; sound && definition->row_security != NULL && i < definition->row_security->n_policies; i++) {
+    for (size_t i = 0; ok && definition->row_security != NULL && i < definition->row_security->n_policies; i++) {
         Pb__RowPolicy *wanted = definition->row_security->policies[i];
 
         if (wanted->is_due) {
             Pb__RowPolicy *made = message_copy(wanted);
 
-            sound = create_policy(target, table, made, error);
+            ok = create_policy(target, table, made, error);
             wanted->is_due = false;
             wanted->is_own = made->is_own;
             wanted->is_reduced = made->is_reduced;
             message_free(made);
         }
     }
-    return sound;
+    return ok;
 }

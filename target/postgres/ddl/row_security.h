@@ -1,15 +1,15 @@
-/* Has a table that a spoke created follow the source's row security, in the ledger's transaction. It is never more open
- * than the source's: a permissive policy that the target cannot have is left out, and a restrictive one lets no row
- * pass. The site's own tables and policies are left alone. */
+/* Keeps the row security of a table that a spoke created in step with the source's, in the open transaction. The target
+ * is never more open than the source: a permissive policy that it cannot have is skipped, and a restrictive one then
+ * blocks all rows. The site's own tables and policies are not changed. */
 #pragma once
 
 #include "target/postgres/diff/schema_diff.h"
 
-/* Adds the steps that must precede those for the columns, since a policy keeps its columns from being altered. Marks in
- * the wanted definition the policies that are due. The former one may be NULL. */
+/* Adds the steps that must precede the columns' steps, because a policy prevents changes to its columns. Marks the
+ * policies to create as `is_due` in the wanted definition. */
 MUST_CHECK bool row_policies_plan(Target *target, const SchemaDiff *diff, GError **error);
-/* For a spoke that halts on DDL, before a table is made by hand. No I/O. */
+/* Adds the statements for a new table, to be shown with `ddl: stop`. No I/O. */
 void row_policies_show(const Pb__Table *table, const Pb__TableDefinition *definition, DdlScript *script);
-/* Once the columns are there: creates the policies that are due. */
+/* After the columns have been altered: creates the policies that are marked `is_due`. */
 MUST_CHECK bool row_policies_create(Target *target, const Pb__Table *table, Pb__TableDefinition *definition,
                                     GError **error);

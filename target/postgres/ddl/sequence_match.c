@@ -28,7 +28,7 @@ static int64_t number_of(const SequenceMatch *match, int field)
     return result_integer(match->rows, match->row, field);
 }
 
-static bool holds(const SequenceMatch *match, int field)
+static bool is_true(const SequenceMatch *match, int field)
 {
     return result_bool(match->rows, match->row, field);
 }
@@ -38,7 +38,7 @@ static bool is_owned(const Pb__Sequence *sequence)
     return sequence->tie <= PB__SEQUENCE__TIE__IDENTITY;
 }
 
-static PGresult *find(Target *target, Pb__Sequence *const *sequences, size_t count, GError **error)
+static PGresult *find_matches(Target *target, Pb__Sequence *const *sequences, size_t count, GError **error)
 {
     g_autoptr(GString) tables = array_new();
     g_autoptr(GString) columns = array_new();
@@ -89,14 +89,14 @@ static void add_owner(const SequenceMatch *match, const char *label)
                    column);
 }
 
-static bool create(const SequenceMatch *match, GError **error)
+static bool create_sequence(const SequenceMatch *match, GError **error)
 {
     const Pb__Sequence *source = match->source;
     const bool is_listed = source->tie == PB__SEQUENCE__TIE__LISTED;
     g_autofree char *label = quoted_table(source->schema, source->name);
     g_autofree char *options = sequence_options(source);
 
-    if (!is_listed && (source->tie != PB__SEQUENCE__TIE__OWNED || !holds(match, MATCH_OWNER_IS_OURS) ||
+    if (!is_listed && (source->tie != PB__SEQUENCE__TIE__OWNED || !is_true(match, MATCH_OWNER_IS_OURS) ||
                        text_of(match, MATCH_SAME_NAME)[0] != '\0' || match->target->options->halts_on_ddl)) {
         return true;
     }
@@ -112,8 +112,8 @@ static bool create(const SequenceMatch *match, GError **error)
     return created_object_add(match->target, "sequence", source->schema, source->name, error);
 }
 
-/* PostgreSQL widens those of its bounds that were its type's. Others are the site's choice. This is no reason to stop
- * until the source has outgrown the type. */
+/* PostgreSQL widens only the bounds that were the type's limits; other bounds are the site's choice. Missing privileges
+ * stop the spoke only once the source's value no longer fits the type. */
 static void widen(const SequenceMatch *match)
 {
     const char *type = text_of(match, MATCH_TYPE);
@@ -123,7 +123,7 @@ static void widen(const SequenceMatch *match)
     const bool is_outgrown = match->source->value > highest || match->source->value < -highest - 1;
 
     if (ends_with_type && !type_holds(match->source->type, type) &&
-        (is_outgrown || (holds(match, MATCH_MAY_ALTER) && !holds(match, MATCH_IS_IDENTITY) &&
+        (is_outgrown || (is_true(match, MATCH_MAY_ALTER) && !is_true(match, MATCH_IS_IDENTITY) &&
                          !match->target->options->halts_on_ddl))) {
         ddl_script_add(match->script, STEP_REQUIRED, "ALTER SEQUENCE %s AS %s", text_of(match, MATCH_LABEL),
                        match->source->type);
@@ -131,18 +131,18 @@ static void widen(const SequenceMatch *match)
     }
 }
 
-static bool has_sources_options(const SequenceMatch *match)
+static bool has_same_options(const SequenceMatch *match)
 {
     const Pb__Sequence *source = match->source;
 
     return strcmp(source->type, text_of(match, MATCH_TYPE)) == 0 &&
            source->increment == number_of(match, MATCH_INCREMENT) && source->min == number_of(match, MATCH_MINIMUM) &&
            source->max == number_of(match, MATCH_MAXIMUM) && source->start == number_of(match, MATCH_START) &&
-           source->cycles == holds(match, MATCH_CYCLES);
+           source->cycles == is_true(match, MATCH_CYCLES);
 }
 
-/* One that stands outside its new bounds has to start again, as the source's has. */
-static bool follow_options(const SequenceMatch *match, GError **error)
+/* A sequence whose value is outside the new bounds must restart, as the source's did. */
+static bool update_options(const SequenceMatch *match, GError **error)
 {
     g_autofree char *options = sequence_options(match->source);
     g_autofree char *sql =
@@ -156,15 +156,15 @@ static bool follow_options(const SequenceMatch *match, GError **error)
     return true;
 }
 
-static bool follows_place(const SequenceMatch *match)
+static bool may_move(const SequenceMatch *match)
 {
-    return holds(match, MATCH_IS_BEST) && holds(match, MATCH_IS_OURS) && !holds(match, MATCH_IS_IDENTITY) &&
+    return is_true(match, MATCH_IS_BEST) && is_true(match, MATCH_IS_OURS) && !is_true(match, MATCH_IS_IDENTITY) &&
            !match->target->options->halts_on_ddl && match->source->tie != PB__SEQUENCE__TIE__IDENTITY &&
-           (is_owned(match->source) ? holds(match, MATCH_OWNER_EXISTS) : match->scope == SEQUENCES_OF_SOURCE);
+           (is_owned(match->source) ? is_true(match, MATCH_OWNER_EXISTS) : match->scope == SEQUENCES_OF_SOURCE);
 }
 
-/* Its schema, name and owner. An owned sequence lies in its owner's schema. */
-static bool follow_place(const SequenceMatch *match, GError **error)
+/* Changes its schema, name and owner. An owned sequence is always in its owner's schema. */
+static bool update_place(const SequenceMatch *match, GError **error)
 {
     const Pb__Sequence *source = match->source;
     const bool is_free = text_of(match, MATCH_SAME_NAME)[0] == '\0';
@@ -172,7 +172,7 @@ static bool follow_place(const SequenceMatch *match, GError **error)
     const bool is_renamed = strcmp(name, text_of(match, MATCH_NAME)) != 0;
     const bool is_moved = strcmp(source->schema, text_of(match, MATCH_SCHEMA)) != 0;
     const bool changes_owner =
-        is_owned(source) ? !holds(match, MATCH_HAS_SOURCES_OWNER) : text_of(match, MATCH_IS_IDENTITY)[0] != '\0';
+        is_owned(source) ? !is_true(match, MATCH_HAS_SOURCES_OWNER) : text_of(match, MATCH_IS_IDENTITY)[0] != '\0';
     g_autofree char *new_name = quoted_identifier(name);
     g_autofree char *new_schema = quoted_identifier(source->schema);
     g_autofree char *renamed = quoted_table(text_of(match, MATCH_SCHEMA), name);
@@ -198,23 +198,23 @@ static bool follow_place(const SequenceMatch *match, GError **error)
            created_object_add(match->target, "sequence", source->schema, name, error);
 }
 
-static bool follow(const SequenceMatch *match, GError **error)
+static bool update_sequence(const SequenceMatch *match, GError **error)
 {
     if (text_of(match, MATCH_LABEL)[0] == '\0') {
-        return create(match, error);
+        return create_sequence(match, error);
     }
-    if (!holds(match, MATCH_IS_OURS) || !holds(match, MATCH_IS_BEST) || match->target->options->halts_on_ddl) {
+    if (!is_true(match, MATCH_IS_OURS) || !is_true(match, MATCH_IS_BEST) || match->target->options->halts_on_ddl) {
         widen(match);
         return true;
     }
-    return (has_sources_options(match) || follow_options(match, error)) &&
-           (!follows_place(match) || follow_place(match, error));
+    return (has_same_options(match) || update_options(match, error)) &&
+           (!may_move(match) || update_place(match, error));
 }
 
-/* Another sequence has its new name, which the source has since renamed too, or dropped. */
+/* Renames another sequence that has the wanted name. The source has renamed or dropped that one too. */
 static bool free_name(const SequenceMatch *match, GError **error)
 {
-    if (text_of(match, MATCH_SAME_NAME)[0] == '\0' || !holds(match, MATCH_SAME_NAME_IS_OURS) || !follows_place(match) ||
+    if (text_of(match, MATCH_SAME_NAME)[0] == '\0' || !is_true(match, MATCH_SAME_NAME_IS_OURS) || !may_move(match) ||
         match->scope != SEQUENCES_OF_SOURCE) {
         return true;
     }
@@ -227,22 +227,22 @@ static bool free_name(const SequenceMatch *match, GError **error)
 PGresult *sequence_match(Target *target, Pb__Sequence *const *sequences, size_t count, SequenceScope scope,
                          GError **error)
 {
-    static bool (*const passes[])(const SequenceMatch *, GError **) = {free_name, follow};
-    g_autoptr(PGresult) rows = find(target, sequences, count, error);
+    static bool (*const passes[])(const SequenceMatch *, GError **) = {free_name, update_sequence};
+    g_autoptr(PGresult) rows = find_matches(target, sequences, count, error);
 
     for (size_t pass = 0; rows != NULL && pass < G_N_ELEMENTS(passes); pass++) {
         g_autoptr(DdlScript) script = ddl_script_new("a sequence");
-        bool sound = true;
+        bool ok = true;
 
-        for (int row = 0; sound && row < PQntuples(rows); row++) {
-            sound = passes[pass](&(SequenceMatch){target, script, scope, sequences[row], rows, row}, error);
+        for (int row = 0; ok && row < PQntuples(rows); row++) {
+            ok = passes[pass](&(SequenceMatch){target, script, scope, sequences[row], rows, row}, error);
         }
-        if (!sound || !ddl_script_run(script, target, error)) {
+        if (!ok || !ddl_script_run(script, target, error)) {
             return NULL;
         }
         if (script->steps->len > 0) {
             PQclear(rows);
-            rows = find(target, sequences, count, error);
+            rows = find_matches(target, sequences, count, error);
         }
     }
     return g_steal_pointer(&rows);

@@ -1,4 +1,4 @@
-/* Finds the target's sequence for each of the source's, and has it follow that in all but its value. */
+/* Finds the target's sequence for each of the source's, and keeps everything but its value in step. */
 #pragma once
 
 #include "target/postgres/session/pg_target.h"
@@ -27,12 +27,12 @@ enum {
 };
 
 typedef enum {
-    SEQUENCES_OF_TABLE, /* which do not tell whether another table owns one that this only draws from */
+    SEQUENCES_OF_TABLE, /* one table's; a sequence that it only uses may have an unknown owner */
     SEQUENCES_OF_SOURCE,
 } SequenceScope;
 
-/* A row for each of `sequences`, in their order. Creates a missing one that is listed or that a created table is to
- * own, and gives one that a spoke has created the source's type, options, name and owner. A site's own is only widened.
- */
+/* Returns a row for each of `sequences`, in order. Creates a missing one if the configuration lists it, or if a spoke
+ * created its table. One that a spoke created gets the source's type, options, name and owner. The site's own is only
+ * widened. */
 PGresult *sequence_match(Target *target, Pb__Sequence *const *sequences, size_t count, SequenceScope scope,
                          GError **error);

@@ -1,7 +1,9 @@
--- The target's sequence for each of the source's. In this order, it is: the identity of the column $2 of the table $1;
--- the one that the column $7 of the table $6 draws from; one that the first column owns, if $5 says that the source's
--- has an owner; the one with the schema $3 and the name $4. $8 is the source.
--- A missing one has a row too, for the last column: whether a spoke has created the table that is to own it.
+-- Finds the target's sequence for each of the source's. $8 is the source. The first of these that exists is taken:
+--   1. the identity of the column $2 of the table $1;
+--   2. the sequence in the default of the column $7 of the table $6;
+--   3. one that the column $2 owns, if $5 says that the source's has an owner;
+--   4. the one named $3.$4.
+-- A missing sequence has a row too, whose last column says whether a spoke created the table that should own it.
 WITH ours AS NOT MATERIALIZED (
     SELECT c.oid, o.source FROM trailhub.created_objects o, pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
      WHERE kind IN ('table', 'sequence') AND (schema_name, object_name) = (nspname, relname)
@@ -11,12 +13,13 @@ WITH ours AS NOT MATERIALIZED (
 )
 SELECT s.seqrelid::regclass, format_type(s.seqtypid, NULL), s.seqincrement, s.seqmin, s.seqmax, s.seqstart, s.seqcycle,
        has_table_privilege(s.seqrelid, 'SELECT') AND has_table_privilege(s.seqrelid, 'UPDATE'), pg_has_role(c.relowner, 'USAGE'),
-       -- Whether it is the best match for that sequence, and whether a spoke has created that or its owner.
+       -- Whether it is the best match for that sequence, and whether a spoke created the sequence or its table.
        row_number() OVER (PARTITION BY s.seqrelid ORDER BY match.rank, w.place) = 1,
        EXISTS (SELECT FROM ours WHERE oid = s.seqrelid) OR EXISTS (SELECT FROM ours WHERE oid = owner.relation),
        (SELECT nspname FROM pg_namespace WHERE oid = c.relnamespace), c.relname,
        owner.is_identity, (owner.relation, owner.attnum) = (a.attrelid, a.attnum), a.attnum IS NOT NULL,
-       -- What else has the source's name for it, and whether that is a sequence which this source's spoke has created.
+       -- Another relation that has the source's name, and whether that is a sequence which a spoke created for this
+       -- source.
        nullif(same_name.oid, s.seqrelid),
        same_name.relkind = 'S' AND EXISTS (
            SELECT FROM ours WHERE source = $8
@@ -34,7 +37,7 @@ SELECT s.seqrelid::regclass, format_type(s.seqtypid, NULL), s.seqincrement, s.se
        SELECT * FROM (
            SELECT sequence, CASE WHEN is_identity THEN 1 WHEN sequence = same_name.oid THEN 3 ELSE 4 END FROM ownership
             WHERE (relation, attnum) = (a.attrelid, a.attnum)
-              -- One that a default draws from is not the source's if that has no such default.
+              -- A sequence that a default uses matches only if the source's column has such a default too.
               AND (is_identity OR (w.drawing_label, w.drawing_attname) = (w.label, w.attname) OR NOT EXISTS (
                    SELECT FROM pg_depend WHERE (refclassid, refobjid, classid) = ('pg_class'::regclass, sequence, 'pg_attrdef'::regclass)))
             UNION ALL

@@ -10,7 +10,7 @@ enum {
     MOST_LISTED_BYTES = 500
 };
 
-/* Whether it stands before the source's, in its own direction. Then that state is within its bounds. */
+/* Gives `own` the source's value, limited to its bounds. Returns whether that is a move forward. */
 static bool catch_up(Pb__Sequence *own, const Pb__Sequence *source)
 {
     const int64_t value = CLAMP(source->value, own->min, own->max);
@@ -40,13 +40,13 @@ static Pb__Sequences *describe_own(Pb__Sequence *const *sequences, const PGresul
     return all;
 }
 
-/* A rollback gives up the locks, and leaves the values. */
+/* Rolling back to the savepoint releases the locks. It does not undo setval(). */
 static bool set_values(Target *target, Pb__Sequence *const *sequences, const PGresult *rows, GError **error)
 {
     g_autoptr(Pb__Sequences) all = describe_own(sequences, rows);
     g_autoptr(GString) sql = g_string_new(NULL);
 
-    if (!pg_execute(target, "SAVEPOINT counters", NULL, error) ||
+    if (!pg_execute(target, "SAVEPOINT sequences", NULL, error) ||
         !sequences_read_values(pg_database(target), all->sequences, all->n_sequences, "", error)) {
         return false;
     }
@@ -58,10 +58,10 @@ static bool set_values(Target *target, Pb__Sequence *const *sequences, const PGr
                                    own->is_called ? "true" : "false");
         }
     }
-    return pg_execute(target, g_string_append(sql, "ROLLBACK TO counters; RELEASE counters")->str, NULL, error);
+    return pg_execute(target, g_string_append(sql, "ROLLBACK TO sequences; RELEASE sequences")->str, NULL, error);
 }
 
-/* Adds to `list` the labels of those that the source has moved, and that the user may not advance. */
+/* Adds to `list` the sequences that the source has used, and that the user may not advance. */
 static void list_forbidden(Pb__Sequence *const *sequences, const PGresult *rows, GString *list)
 {
     for (int row = 0; row < PQntuples(rows) && list->len < MOST_LISTED_BYTES; row++) {
@@ -76,13 +76,13 @@ bool sequences_advance(Target *target, Pb__Sequence *const *sequences, size_t co
                        GError **problem, GError **error)
 {
     g_autoptr(GString) forbidden = g_string_new(NULL);
-    bool sound = count == 0 || pg_begin(target, error);
+    bool ok = count == 0 || pg_begin(target, error);
 
-    for (size_t first = 0; sound && first < count; first += SEQUENCES_AT_ONCE) {
+    for (size_t first = 0; ok && first < count; first += SEQUENCES_AT_ONCE) {
         g_autoptr(PGresult) own =
             sequence_match(target, sequences + first, MIN(count - first, SEQUENCES_AT_ONCE), scope, error);
 
-        sound = own != NULL && set_values(target, sequences + first, own, error);
+        ok = own != NULL && set_values(target, sequences + first, own, error);
         list_forbidden(sequences + first, own, forbidden);
     }
     if (forbidden->len > 0) {
@@ -92,5 +92,5 @@ bool sequences_advance(Target *target, Pb__Sequence *const *sequences, size_t co
                   forbidden->str);
         error_hint(problem, "on the target: GRANT SELECT, UPDATE ON SEQUENCE %s TO %s", forbidden->str, user);
     }
-    return sound || error_prefix(error, "advancing sequences: ");
+    return ok || error_prefix(error, "advancing sequences: ");
 }

@@ -3,7 +3,7 @@
 
 #include "target/postgres/ddl/sequence_match.h"
 
-/* Moves each forward, as far as its bounds allow, and never back. One that the user may not read and set is no failure,
- * but sets `*problem`, unless that is NULL. */
+/* Moves each forward within its bounds, and never back. If the user may not read and set one, this still succeeds, but
+ * sets `*problem` unless that is NULL. */
 MUST_CHECK bool sequences_advance(Target *target, Pb__Sequence *const *sequences, size_t count, SequenceScope scope,
                                   GError **problem, GError **error);

@@ -42,9 +42,9 @@ static bool is_sent(const Pb__Table *table, const char *column)
     return false;
 }
 
-/* Sets `*has_more` if the table has to be looked at again. */
-static bool provide(Target *target, const Pb__Table *table, const PGresult *lacking, int row, IdentityNeed need,
-                    bool *has_more, GError **error)
+/* Sets `*has_more` if the table must be checked again. */
+static bool add_identity(Target *target, const Pb__Table *table, const PGresult *lacking, int row, IdentityNeed need,
+                         bool *has_more, GError **error)
 {
     const char *leaf = PQgetvalue(lacking, row, LEAF);
     const char *generated = PQgetvalue(lacking, row, GENERATED);
@@ -74,21 +74,22 @@ bool site_replica_identity_add(Target *target, const Pb__Table *const *tables, s
     g_autoptr(GString) labels = array_new();
     g_autoptr(PGresult) any = pg_query(target, "SELECT FROM pg_publication LIMIT 1", NULL, error);
     bool has_more = PQntuples(any) > 0 && (need == IDENTITY_REQUIRED || !target->options->halts_on_ddl);
-    bool sound = any != NULL;
+    bool ok = any != NULL;
 
     for (size_t i = 0; has_more && i < count; i++) {
         array_add(labels, tables[i]->label);
     }
-    while (sound && has_more) {
+    while (ok && has_more) {
         g_autoptr(PGresult) lacking = pg_query(target, SITE_REPLICA_IDENTITY_SQL, PARAMETERS(labels->str), error);
 
-        sound = lacking != NULL;
+        ok = lacking != NULL;
         has_more = false;
-        for (int row = 0; sound && row < PQntuples(lacking); row++) {
-            sound = provide(target, tables[result_integer(lacking, row, PLACE)], lacking, row, need, &has_more, error);
+        for (int row = 0; ok && row < PQntuples(lacking); row++) {
+            ok =
+                add_identity(target, tables[result_integer(lacking, row, PLACE)], lacking, row, need, &has_more, error);
         }
     }
-    return sound;
+    return ok;
 }
 
 bool site_replica_identity_may_be_missing(const Target *target)

@@ -1,6 +1,6 @@
--- Those of the tables $1 and their partitions whose updates and deletes PostgreSQL refuses, because a publication has
--- them and they lack a replica identity that it can use. With each: its table's place in $1, an identity that would
--- do, the first generated column that is in the way, whether that is stored, and a publication that leaves it out.
+-- Finds those of the tables $1, and their partitions, that are published and lack a usable replica identity. For each,
+-- returns its table's index in $1, its name, an identity that would work, the first generated column that is in the
+-- way, whether that column is stored, and a publication that omits it.
 WITH leaf AS (
     SELECT w.place - 1 AS place, c.*
       FROM unnest($1::text[]) WITH ORDINALITY AS w(label, place),

@@ -9,10 +9,10 @@ typedef struct {
     const SchemaDiff *diff;
     DdlScript *script;
     const char *label;
-    GHashTable *present; /* from a name to the target's column that has it after the steps so far */
+    GHashTable *present; /* the target's columns by name, after the statements so far */
 } ColumnDiff;
 
-/* A table that was made anew under the same name has other numbers. */
+/* Columns are matched by attnum. They are matched by name if the source has dropped and created the table again. */
 static Pb__ColumnDefinition *find_same(const SchemaDiff *diff, const Pb__TableDefinition *definition,
                                        const Pb__ColumnDefinition *column)
 {
@@ -32,7 +32,7 @@ static bool needs_other_type(const SchemaDiff *diff, const Pb__ColumnDefinition 
     const bool suffices =
         strcmp(wanted->type, own->type) == 0 || (!previous->is_own && type_holds(wanted->base_type, own->base_type));
 
-    /* A type that has been replaced has another name on the target. */
+    /* If the source has replaced a type, the target's old type has been renamed. */
     return !suffices &&
            (strcmp(wanted->type, previous->type) != 0 || (diff->is_loading && type_is_user_defined(own->type)));
 }
@@ -66,7 +66,7 @@ bool schema_diff_regenerates(const SchemaDiff *diff, const char *column)
     if (own == NULL || own->generation[0] == '\0' || wanted->generation[0] == '\0') {
         return false;
     }
-    /* Only a load follows a new expression. Before that it differs at most in the names of its columns. */
+    /* A new expression is applied only by a load. Without one, the text differs at most in the names of columns. */
     bool does = schema_diff_leaves_user_type(diff, column) ||
                 (diff->is_loading && strcmp(wanted->generation, previous->generation) != 0 &&
                  strcmp(wanted->generation, own->generation) != 0);
@@ -88,7 +88,7 @@ static void alter_column(const ColumnDiff *columns, DdlStepKind kind, const char
     ddl_script_add(columns->script, kind, "ALTER TABLE %s ALTER COLUMN %s %s", columns->label, quoted, clause);
 }
 
-/* PostgreSQL would drop the site's indexes and constraints with the column, and not say so. */
+/* PostgreSQL would silently drop the site's indexes and constraints with the column. */
 static void guard_dependents(const ColumnDiff *columns, const Pb__ColumnDefinition *own)
 {
     const Pb__TableDefinition *previous = columns->diff->previous;
@@ -97,7 +97,7 @@ static void guard_dependents(const ColumnDiff *columns, const Pb__ColumnDefiniti
     for (size_t i = 0; i < previous->n_indexes; i++) {
         array_add(ours, previous->indexes[i]->own_name);
     }
-    /* On 14, a generated column depends on those that it reads in the same way. */
+    /* On PostgreSQL 14, a generated column has the same kind of dependency on its inputs. */
     for (size_t i = 0; i < previous->n_columns; i++) {
         if (previous->columns[i]->is_own || columns->diff->halts) {
             array_add(ours, previous->columns[i]->name);
@@ -127,7 +127,7 @@ static void drop_column(const ColumnDiff *columns, const Pb__ColumnDefinition *o
     g_hash_table_remove(columns->present, name);
 }
 
-/* PostgreSQL would refuse it for a column of the index that is the replica identity. */
+/* PostgreSQL refuses DROP NOT NULL on a column of the replica identity's index, so that identity becomes FULL first. */
 static void drop_not_null(const ColumnDiff *columns, const char *name)
 {
     g_autoptr(GString) body = g_string_new("DECLARE owner regclass := ");
@@ -150,7 +150,7 @@ static void drop_columns(const ColumnDiff *columns)
 {
     const SchemaDiff *diff = columns->diff;
 
-    /* From the last, since a generated column follows those that it reads. */
+    /* Backwards, because a generated column usually comes after its inputs. */
     for (size_t i = diff->previous->n_columns; i-- > 0;) {
         const Pb__ColumnDefinition *previous = diff->previous->columns[i];
         const Pb__ColumnDefinition *own = g_hash_table_lookup(columns->present, previous->name);
@@ -179,7 +179,7 @@ static void rename_column(const ColumnDiff *columns, const char *from, const cha
     g_hash_table_insert(columns->present, g_strdup(to), own);
 }
 
-/* Several go by way of spare names, since they may be swapping theirs. */
+/* Several columns may be swapping names, so they first get temporary ones. */
 static void rename_columns(const ColumnDiff *columns)
 {
     const SchemaDiff *diff = columns->diff;
@@ -213,8 +213,8 @@ static char *missing_value(const Pb__ColumnDefinition *column)
     return column->has_missing ? g_strdup_printf("%s::%s", literal, column->type) : g_strdup("NULL");
 }
 
-/* Returns the target's column as it is then. Rows that are there get the value that the source's have, not the
- * default's now. */
+/* Returns the target's new column. Existing rows get the value that the source's older rows have, which may not be the
+ * current default. */
 static Pb__ColumnDefinition add_column(const ColumnDiff *columns, Pb__ColumnDefinition *wanted)
 {
     const bool fills =
@@ -238,7 +238,7 @@ static Pb__ColumnDefinition add_column(const ColumnDiff *columns, Pb__ColumnDefi
     return made;
 }
 
-/* A namesake that holds nothing else is taken for the source's new column. */
+/* The target already has a column of that name. It is used, unless it holds values of the site's own. */
 static void adopt_column(const ColumnDiff *columns, const Pb__ColumnDefinition *wanted, const Pb__ColumnDefinition *own)
 {
     g_autofree char *name = quoted_identifier(own->name);
@@ -263,13 +263,13 @@ static void adopt_column(const ColumnDiff *columns, const Pb__ColumnDefinition *
 static void change_type(const ColumnDiff *columns, const Pb__ColumnDefinition *wanted,
                         const Pb__ColumnDefinition *previous, Pb__ColumnDefinition *own)
 {
-    const bool collates_anew = strcmp(wanted->collation, previous->collation) != 0 &&
-                               strcmp(wanted->collation, own->collation) != 0 &&
-                               !columns->diff->previous->lacks_defaults;
+    const bool changes_collation = strcmp(wanted->collation, previous->collation) != 0 &&
+                                   strcmp(wanted->collation, own->collation) != 0 &&
+                                   !columns->diff->previous->lacks_defaults;
     g_autofree char *name = quoted_identifier(wanted->name);
     g_autoptr(GString) clause = g_string_new(NULL);
 
-    if (!collates_anew && !needs_other_type(columns->diff, wanted, previous, own)) {
+    if (!changes_collation && !needs_other_type(columns->diff, wanted, previous, own)) {
         return;
     }
     if (schema_diff_default_blocks_retype(wanted, previous, own)) {
@@ -278,8 +278,8 @@ static void change_type(const ColumnDiff *columns, const Pb__ColumnDefinition *w
     }
     g_string_printf(clause, "TYPE %s%s%s", wanted->type, wanted->collation[0] != '\0' ? " COLLATE " : "",
                     wanted->collation);
-    /* Without a rewrite on the source, the bytes are the same under either type; but a renamed type is another one
-     * here. */
+    /* If the source did not rewrite the table, the values are valid in both types. But a type that the source has
+     * renamed is a different type here, and needs a cast through text. */
     if (own->generation[0] == '\0' && columns->diff->is_loading && !columns->diff->halts) {
         g_string_append(clause, " USING NULL");
     } else if (own->generation[0] == '\0' && (columns->diff->is_loading || type_is_user_defined(wanted->type))) {
@@ -288,7 +288,7 @@ static void change_type(const ColumnDiff *columns, const Pb__ColumnDefinition *w
     alter_column(columns, STEP_REQUIRED, wanted->name, clause->str);
 }
 
-/* Returns the target's column as it is then. */
+/* Returns the target's column after the change. */
 static Pb__ColumnDefinition change_column(const ColumnDiff *columns, Pb__ColumnDefinition *wanted,
                                           const Pb__ColumnDefinition *previous, const Pb__ColumnDefinition *present)
 {
@@ -303,9 +303,9 @@ static Pb__ColumnDefinition change_column(const ColumnDiff *columns, Pb__ColumnD
     return own;
 }
 
-/* For a mapped column that has been renamed while the map still computes one of its old name. */
-static void add_sibling(const ColumnDiff *columns, const Pb__ColumnDefinition *wanted,
-                        const Pb__ColumnDefinition *previous)
+/* For a mapped column that the source has renamed, while the map still computes one with the old name. */
+static void add_renamed_copy(const ColumnDiff *columns, const Pb__ColumnDefinition *wanted,
+                             const Pb__ColumnDefinition *previous)
 {
     const Pb__ColumnDefinition *model = g_hash_table_lookup(columns->present, previous->name);
     g_autofree char *name = quoted_identifier(wanted->name);
@@ -316,13 +316,13 @@ static void add_sibling(const ColumnDiff *columns, const Pb__ColumnDefinition *w
     }
 }
 
-static void settle_column(const ColumnDiff *columns, Pb__ColumnDefinition *wanted)
+static void diff_column(const ColumnDiff *columns, Pb__ColumnDefinition *wanted)
 {
     const Pb__ColumnDefinition *previous = find_same(columns->diff, columns->diff->previous, wanted);
     const Pb__ColumnDefinition *present = g_hash_table_lookup(columns->present, wanted->name);
 
     if (is_mapped(columns, wanted) && previous != NULL && present == NULL) {
-        add_sibling(columns, wanted, previous);
+        add_renamed_copy(columns, wanted, previous);
     }
     if (is_mapped(columns, wanted) ||
         (previous != NULL && present == NULL && !schema_diff_regenerates(columns->diff, wanted->name))) {
@@ -339,7 +339,7 @@ static void settle_column(const ColumnDiff *columns, Pb__ColumnDefinition *wante
         own.not_null != wanted->not_null && (previous == NULL || previous->not_null != wanted->not_null);
 
     schema_diff_change_compression(columns->diff, wanted, previous, &own);
-    /* An identity is NOT NULL. */
+    /* SET NOT NULL precedes the default, because an identity column must be NOT NULL. */
     if (changes_not_null && wanted->not_null) {
         alter_column(columns, STEP_OPTIONAL, wanted->name, "SET NOT NULL");
     }
@@ -349,7 +349,7 @@ static void settle_column(const ColumnDiff *columns, Pb__ColumnDefinition *wante
     }
 }
 
-/* Such a column has the type that its map gave, whatever the source's is. */
+/* A mapped column keeps the type that its map gave it. If that type was replaced, the column gets the new one. */
 static void retype_mapped_columns(const ColumnDiff *columns)
 {
     const SchemaDiff *diff = columns->diff;
@@ -379,9 +379,9 @@ static void change_columns(const SchemaDiff *diff)
     drop_columns(&columns);
     rename_columns(&columns);
     for (size_t i = 0; i < diff->wanted->n_columns; i++) {
-        settle_column(&columns, diff->wanted->columns[i]);
+        diff_column(&columns, diff->wanted->columns[i]);
     }
-    /* The ledger is to remember the columns that were made for a map. */
+    /* The stored definition must keep the columns that were created for a map. */
     for (size_t i = 0; i < diff->previous->n_columns; i++) {
         const Pb__ColumnDefinition *previous = diff->previous->columns[i];
         if (previous->attnum == 0 && find_same(diff, diff->wanted, previous) == NULL) {

@@ -1,5 +1,5 @@
-/* A value may fit an index only under the source's method of compression. For a column that no index has, the target's
- * default will do in place of the source's. */
+/* A large value may fit into an index only with the source's compression method. A column without an index keeps the
+ * target's default method, unless the source has chosen one for it. */
 #include "postgres/client/quote.h"
 #include "target/postgres/diff/schema_diff.h"
 
@@ -20,7 +20,7 @@ void schema_diff_change_compression(const SchemaDiff *diff, const Pb__ColumnDefi
 {
     const bool is_changed = previous == NULL || (previous->compression[0] != '\0' &&
                                                  strcmp(previous->compression, wanted->compression) != 0);
-    /* A column that is retyped goes back to the default. */
+    /* A change of type resets the method to the default. */
     const bool is_retyped =
         previous != NULL && strcmp(previous->type, wanted->type) != 0 && strcmp(own->type, wanted->type) != 0;
     const char *method = own->compression[0] == '\0' || is_retyped ? diff->default_compression : own->compression;

@@ -37,7 +37,7 @@ void schema_diff_keep_sequences(DdlScript *script, const char *table, uint32_t a
     ddl_script_add(script, STEP_SILENT, "DO %s", literal);
 }
 
-/* Whether it draws from a sequence that it owns. */
+/* Whether the column's default uses a sequence that the column owns. */
 static bool owns_sequence(const SchemaDiff *diff, const Pb__ColumnDefinition *wanted)
 {
     bool owns = false;
@@ -77,7 +77,7 @@ static void release_sequence(const SchemaDiff *diff, const Pb__ColumnDefinition 
     ddl_script_add(diff->script, STEP_OPTIONAL, "DO %s", literal);
 }
 
-/* Returns the options of the column's identity, if it has one. */
+/* Creates the sequences that the column uses. Returns the options of its identity, or NULL. */
 static char *add_sequences(const SchemaDiff *diff, const Pb__ColumnDefinition *wanted, const char *column)
 {
     char *identity = NULL;
@@ -114,11 +114,11 @@ void schema_diff_change_default(const SchemaDiff *diff, const Pb__ColumnDefiniti
     const bool is_changed = previous == NULL || is_retyped ||
                             strcmp(previous->default_value, wanted->default_value) != 0 ||
                             strcmp(previous->identity, wanted->identity) != 0;
-    /* Servers spell an expression in their own ways, so by hand any new one will do. */
+    /* Servers print an expression in different ways. So with `ddl: stop`, any new default is accepted. */
     const bool is_by_hand = diff->halts && own->default_value[0] != '\0' && wanted->default_value[0] != '\0' &&
                             (previous == NULL || strcmp(own->default_value, previous->default_value) != 0);
 
-    /* The column goes on with the sequence that it has, whatever the source now calls its own. */
+    /* The column keeps its sequence, even if the source has renamed its own. */
     const bool stays_serial = is_serial(own) && is_serial(wanted) && owns_sequence(diff, wanted);
 
     if (!is_changed || is_by_hand || stays_serial || has_site_default(previous, own) ||
@@ -130,7 +130,7 @@ void schema_diff_change_default(const SchemaDiff *diff, const Pb__ColumnDefiniti
         ddl_script_add(diff->script, STEP_OPTIONAL, "%s SET GENERATED %s", alter, wanted->identity);
         return;
     }
-    /* If the target cannot have the new one, it is not to keep the old. */
+    /* A separate DROP, so that the old default is gone even if the target refuses the new one. */
     if (own->identity[0] != '\0' ||
         (own->default_value[0] != '\0' && !(diff->halts && wanted->default_value[0] != '\0'))) {
         ddl_script_add(diff->script, STEP_OPTIONAL, "%s DROP %s", alter,

@@ -3,7 +3,7 @@
 #include "proto/message.h"
 #include "target/postgres/diff/schema_diff.h"
 
-/* Whether a spoke has built it, and it cannot outlast a change to one of its columns. */
+/* Whether a spoke built the index, and a change to one of its columns destroys it. */
 static bool needs_rebuild(const SchemaDiff *diff, const Pb__IndexDefinition *previous,
                           const Pb__IndexDefinition *wanted)
 {
@@ -18,7 +18,7 @@ static bool needs_rebuild(const SchemaDiff *diff, const Pb__IndexDefinition *pre
     return false;
 }
 
-/* An index keeps its OID when it or a column is renamed, and its name and definition when it is rebuilt. */
+/* An index keeps its OID when it or a column is renamed. It keeps its name and definition when it is rebuilt. */
 static const Pb__IndexDefinition *find_same(const SchemaDiff *diff, const Pb__TableDefinition *definition,
                                             const Pb__IndexDefinition *index)
 {
@@ -46,8 +46,7 @@ static const Pb__IndexDefinition *find_named(const Pb__TableDefinition *definiti
     return NULL;
 }
 
-/* The target's index that a spoke, or by hand the operator, has built for one which the source no longer has; or NULL.
- */
+/* If the source has dropped `previous`, returns the target's index that was built for it. Otherwise returns NULL. */
 static const Pb__IndexDefinition *find_obsolete(const SchemaDiff *diff, const Pb__IndexDefinition *previous)
 {
     const char *name = previous->own_name[0] == '\0' && diff->halts ? previous->name : previous->own_name;
@@ -72,7 +71,7 @@ void schema_diff_drop_indexes(const SchemaDiff *diff)
     }
 }
 
-static bool is_there(const SchemaDiff *diff, const Pb__IndexDefinition *index)
+static bool target_has_index(const SchemaDiff *diff, const Pb__IndexDefinition *index)
 {
     for (size_t i = 0; i < diff->own->n_indexes; i++) {
         const Pb__IndexDefinition *own = diff->own->indexes[i];
@@ -95,7 +94,7 @@ void schema_diff_add_indexes(const SchemaDiff *diff)
         const Pb__IndexDefinition *previous = find_same(diff, diff->previous, index);
 
         message_take_text(&index->own_name, g_strdup(previous != NULL ? previous->own_name : NULL));
-        index->is_due = previous == NULL && !is_there(diff, index);
+        index->is_due = previous == NULL && !target_has_index(diff, index);
         if (index->is_due) {
             g_autofree char *sql = definition_index_sql(diff->table, index, false);
             ddl_script_add(diff->script, STEP_SHOWN, "%s", sql);

@@ -1,5 +1,5 @@
--- The body of a DO block. Before the column `number` of the table `owner` is dropped, or with 0 the table: parts from it
--- the sequences that other columns draw from, which the source has given another owner.
+-- The body of a DO block. It runs before the column `number` of the table `owner` is dropped, or with 0 the whole
+-- table. It detaches the sequences that other columns still use, so that they are not dropped too.
 DECLARE
     kept record;
 BEGIN

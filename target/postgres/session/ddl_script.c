@@ -51,7 +51,7 @@ void ddl_script_needs_schema(DdlScript *script, const char *schema)
     step->privilege = schema != NULL ? g_strconcat("USAGE, CREATE ON SCHEMA ", quoted, NULL) : NULL;
 }
 
-static bool check_allowed(const DdlScript *script, GError **error)
+static bool fail_if_ddl(const DdlScript *script, GError **error)
 {
     bool has_ddl = false;
 
@@ -78,13 +78,13 @@ static bool run_guard(const DdlScript *script, Target *target, const DdlStep *gu
     if (PQntuples(found) == 0) {
         return found != NULL;
     }
-    error_set(error, ERROR_PROBLEM, "cannot follow a change to the schema of %s: the target's own %s is in the way",
+    error_set(error, ERROR_PROBLEM, "cannot apply a change to the schema of %s: the target's own %s is in the way",
               script->subject, PQgetvalue(found, 0, 0));
     return error_hint(
         error, "rename or drop it there, and the spoke goes on; or set `ddl: stop`, and make the change by hand");
 }
 
-static bool hint_rights(const DdlScript *script, Target *target, const DdlStep *step, GError **error)
+static bool hint_privileges(const DdlScript *script, Target *target, const DdlStep *step, GError **error)
 {
     g_autoptr(PGresult) names =
         pg_query(target, "SELECT quote_ident(current_user), quote_ident(current_database())", NULL, NULL);
@@ -111,7 +111,7 @@ static bool hint_rights(const DdlScript *script, Target *target, const DdlStep *
 static bool hint_fix(const DdlScript *script, Target *target, const DdlStep *step, GError **error)
 {
     if (database_failed_with(pg_database(target), INSUFFICIENT_PRIVILEGE)) {
-        return hint_rights(script, target, step, error);
+        return hint_privileges(script, target, step, error);
     }
     if (ddl_failed_on_dependents(target)) {
         return error_hint(error,
@@ -123,7 +123,7 @@ static bool hint_fix(const DdlScript *script, Target *target, const DdlStep *ste
     if (step->ownership != NULL || step->privilege != NULL || step->creates_schema) {
         return error_hint(error, "set `ddl: stop`, and make the change by hand");
     }
-    return error_hint(error, "the spoke creates and loads the table again, if you run on the target: DROP TABLE %s",
+    return error_hint(error, "the spoke creates and copies the table again, if you run on the target: DROP TABLE %s",
                       script->subject);
 }
 
@@ -135,7 +135,7 @@ static bool run_step(const DdlScript *script, Target *target, const DdlStep *ste
         return ddl_run(target, step->sql, error);
     }
     if (!ddl_try(target, step->sql, &refusal, error)) {
-        return error_prefix(error, "following a change to the schema of %s: ", script->subject);
+        return error_prefix(error, "applying a change to the schema of %s: ", script->subject);
     }
     if (refusal == NULL) {
         return true;
@@ -144,23 +144,22 @@ static bool run_step(const DdlScript *script, Target *target, const DdlStep *ste
         log_info(target->who, "does without %s: %s", step->sql, refusal->message);
         return true;
     }
-    error_set(error, ERROR_PROBLEM, "cannot follow a change to the schema of %s: %s", script->subject,
-              refusal->message);
+    error_set(error, ERROR_PROBLEM, "cannot apply a change to the schema of %s: %s", script->subject, refusal->message);
     return hint_fix(script, target, step, error);
 }
 
 bool ddl_script_run(const DdlScript *script, Target *target, GError **error)
 {
-    bool sound = script->steps->len == 0 ||
-                 ((!target->options->halts_on_ddl || check_allowed(script, error)) && pg_begin(target, error));
+    bool ok = script->steps->len == 0 ||
+              ((!target->options->halts_on_ddl || fail_if_ddl(script, error)) && pg_begin(target, error));
 
-    for (guint i = 0; sound && i < script->steps->len; i++) {
+    for (guint i = 0; ok && i < script->steps->len; i++) {
         const DdlStep *step = script->steps->pdata[i];
-        sound = step->kind != STEP_GUARD || run_guard(script, target, step, error);
+        ok = step->kind != STEP_GUARD || run_guard(script, target, step, error);
     }
-    for (guint i = 0; sound && i < script->steps->len; i++) {
+    for (guint i = 0; ok && i < script->steps->len; i++) {
         const DdlStep *step = script->steps->pdata[i];
-        sound = step->kind == STEP_GUARD || step->kind == STEP_SHOWN || run_step(script, target, step, error);
+        ok = step->kind == STEP_GUARD || step->kind == STEP_SHOWN || run_step(script, target, step, error);
     }
-    return sound;
+    return ok;
 }

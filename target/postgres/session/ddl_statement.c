@@ -7,11 +7,11 @@ bool ddl_run(Target *target, const char *sql, GError **error)
 {
     g_autoptr(GError) failure = NULL;
 
-    /* Parameters, even none, keep it to one statement. */
+    /* A parameter list, even an empty one, limits the text to one statement. */
     if (pg_execute(target, sql, (const char *const[]){NULL}, &failure)) {
         return true;
     }
-    /* The catalogs' unique indexes are what decides such a race. */
+    /* When two sessions create the same object, a unique index of the catalog refuses the second. */
     if (database_failed_with(pg_database(target), UNIQUE_VIOLATION) &&
         g_regex_match_simple("\\bpg_(type|class|namespace|extension|collation)_\\w+_index\\b", failure->message, 0,
                              0)) {
@@ -30,7 +30,7 @@ static bool try_then(Target *target, const char *sql, const char *conclusion, GE
     if (ddl_run(target, sql, &failure)) {
         return pg_execute(target, conclusion, NULL, error);
     }
-    /* That is how an unknown locale or storage parameter fails. */
+    /* An unknown locale or storage parameter fails with INVALID_PARAMETER_VALUE. */
     if (!error_is(failure, ERROR_PROBLEM) && !database_failed_with(pg_database(target), INVALID_PARAMETER_VALUE)) {
         return error_pass(error, &failure);
     }
@@ -40,13 +40,13 @@ static bool try_then(Target *target, const char *sql, const char *conclusion, GE
 
 bool ddl_failed_on_dependents(const Target *target)
 {
-    /* The second is for a column that is retyped under a view, a rule or a trigger. */
+    /* 0A000 is for a change of type of a column that a view, a rule or a trigger uses. */
     return g_strv_contains((const char *const[]){"2BP01", "0A000", NULL}, pg_database(target)->sqlstate);
 }
 
 bool ddl_failed_on_name(const Target *target)
 {
-    /* Of a column, a relation, a function or another object. */
+    /* A duplicate column, relation, function or other object. */
     return g_strv_contains((const char *const[]){"42701", "42P07", "42723", "42710", NULL},
                            pg_database(target)->sqlstate);
 }

@@ -1,5 +1,6 @@
-/* A table's triggers, defaults, checks and index expressions run with the rights of whoever writes it, and planning a
- * query can call the last. So a superuser's session must not touch a target's table that an ordinary role owns. */
+/* Keeps a superuser's session away from tables that an ordinary role owns. A table's triggers, defaults, checks and
+ * index expressions run with the privileges of whoever writes to it. Even planning a query can run an index
+ * expression. */
 #pragma once
 
 #include "base/findings.h"
@@ -9,7 +10,7 @@
 /* Whether the session's user is a superuser, or can become one. */
 MUST_CHECK bool table_owners_is_superuser(Database *database, bool *is_superuser, GError **error);
 
-/* In these, `tables` are of Pb__Table, and need not exist. */
+/* Below, `tables` is an array of Pb__Table. They need not exist. */
 
 /* For `check`: adds a finding for each such table, and returns the set of their OIDs. */
 GHashTable *table_owners_find(Database *database, const GPtrArray *tables, const char *place, GPtrArray *findings,

@@ -1,5 +1,5 @@
--- Those of the tables named by $1 and $2, and of their partitions, whose owner could gain a superuser's rights through
--- this session. It goes by the session's user, since the owner's code can undo a SET ROLE. Takes no locks.
+-- Finds those of the tables $1.$2, and of their partitions, whose owner could gain a superuser's privileges through
+-- this session. It checks session_user, because the owner's code can undo a SET ROLE. Takes no locks.
 WITH RECURSIVE tree AS (
     SELECT c.oid AS root, c.oid, c.relowner, c.relkind
       FROM ROWS FROM (unnest($1::name[]), unnest($2::name[])) AS w(schema, name),

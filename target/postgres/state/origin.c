@@ -23,8 +23,8 @@ bool origin_set(Target *target, uint64_t hub, const Pb__Cut *cut, GError **error
 {
     g_autofree char *own_hub = g_strdup_printf("%016" PRIx64, hub);
     g_autofree char *origin = g_strdup_printf("%016" PRIx64, cut->database);
-    /* The lock has the second of two that start together see the first one's record. */
-    g_autoptr(PGresult) rival =
+    /* If two spokes start together, FOR UPDATE makes the second see what the first has stored. */
+    g_autoptr(PGresult) other_origin =
         pg_query(target,
                  "WITH record AS (SELECT hub, origin FROM trailhub.positions WHERE source = $1 FOR UPDATE), "
                  "claim AS (UPDATE trailhub.positions SET hub = $2, origin = $3 FROM record WHERE source = $1 "
@@ -32,8 +32,8 @@ bool origin_set(Target *target, uint64_t hub, const Pb__Cut *cut, GError **error
                  "SELECT FROM record WHERE hub <> $2 AND origin <> $3",
                  PARAMETERS(target->source, own_hub, origin), error);
 
-    if (PQntuples(rival) == 0) {
-        return rival != NULL;
+    if (PQntuples(other_origin) == 0) {
+        return other_origin != NULL;
     }
     error_set(error, ERROR_PROBLEM,
               "the target is fed by another hub's source that is also named %s, and a table has one source",
@@ -49,7 +49,7 @@ typedef struct {
     GHashTable *is_here; /* for each upstream database that was asked about */
 } CycleSearch;
 
-/* Sets `*is_same` if the upstream is the very table that the rows are to go to, or one that shares rows with it. */
+/* Sets `*is_same` if the upstream is the table that the rows would go to, or one of its partitions or parents. */
 static bool compare_upstream(const CycleSearch *search, const Pb__Table *table, Pb__Upstream *upstream, bool *is_same,
                              GError **error)
 {
@@ -81,19 +81,19 @@ GPtrArray *origin_find_cycles(Target *target, const Pb__Plan *plan, GError **err
     g_autoptr(GHashTable) is_here = g_hash_table_new(g_int64_hash, g_int64_equal);
     g_autoptr(GPtrArray) cyclic = g_ptr_array_new();
     const CycleSearch search = {pg_wait(target, error), is_here};
-    bool sound = search.database != NULL;
+    bool ok = search.database != NULL;
 
-    for (size_t i = 0; sound && i < plan->n_tables; i++) {
+    for (size_t i = 0; ok && i < plan->n_tables; i++) {
         Pb__Table *table = plan->tables[i];
         bool is_cycle = false;
-        for (size_t k = 0; sound && !is_cycle && k < table->n_upstreams; k++) {
-            sound = compare_upstream(&search, table, table->upstreams[k], &is_cycle, error);
+        for (size_t k = 0; ok && !is_cycle && k < table->n_upstreams; k++) {
+            ok = compare_upstream(&search, table, table->upstreams[k], &is_cycle, error);
         }
         if (is_cycle) {
             g_ptr_array_add(cyclic, table);
         }
     }
-    return sound ? g_steal_pointer(&cyclic) : NULL;
+    return ok ? g_steal_pointer(&cyclic) : NULL;
 }
 
 bool origin_set_upstreams(Target *target, const Pb__Plan *plan, GError **error)

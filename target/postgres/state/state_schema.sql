@@ -1,7 +1,7 @@
 -- Each source has a connection of its own, and all may start at once.
 SELECT pg_advisory_xact_lock(hashtext('trailhub'));
 DO $$ BEGIN
-    -- IF NOT EXISTS would still need the right to create schemas.
+    -- IF NOT EXISTS would still need the privilege to create schemas.
     IF to_regnamespace('trailhub') IS NULL THEN CREATE SCHEMA trailhub; END IF;
 END $$;
 CREATE TABLE IF NOT EXISTS trailhub.positions (
@@ -11,26 +11,26 @@ CREATE TABLE IF NOT EXISTS trailhub.positions (
     sequence bigint NOT NULL DEFAULT 0,
     lsn pg_lsn NOT NULL DEFAULT '0/0',
     committed_at timestamptz NOT NULL DEFAULT 'epoch',
-    hub text, -- that last fed it, and from which database
+    hub text, -- the hub that last fed the target; `origin` is the source's database
     origin text,
-    copies bigint NOT NULL -- of the ledger, when this source's tables were last known to be whole
+    copies bigint NOT NULL -- the rows in ledger_format when this source's tables were last known to be complete
 );
 CREATE TABLE IF NOT EXISTS trailhub.tables (
     schema_name name,
     table_name name,
     label text NOT NULL,
-    relation regclass, -- which a dump and its restore keep right
+    relation regclass, -- a regclass stays right after a dump and restore
     source text NOT NULL,
     state text NOT NULL CHECK (state IN ('live', 'awaiting', 'retired')),
     rule_hash bigint NOT NULL,
-    shape bigint NOT NULL,
-    lineage bigint NOT NULL,
-    source_oid oid NOT NULL, -- by which a table that the source has renamed is known
+    shape bigint NOT NULL, -- the column hash
+    lineage bigint NOT NULL, -- the load hash
+    source_oid oid NOT NULL, -- identifies a table that the source has renamed
     source_label text NOT NULL,
-    definition bytea, -- the source's, as the table has last taken it
+    definition bytea, -- the source's, as last applied to the table
     discards bigint NOT NULL DEFAULT 0,
-    diverged boolean NOT NULL DEFAULT false, -- since its last discard, it has not been found to equal the source
-    layouts jsonb NOT NULL DEFAULT '{}', -- of its columns' composite types on the target, as they were when it went live
+    diverged boolean NOT NULL DEFAULT false, -- it has had a discard since it was last known to equal the source
+    layouts jsonb NOT NULL DEFAULT '{}', -- what drift_check.h compares: composite types, file numbers and dependencies
     PRIMARY KEY (schema_name, table_name)
 );
 CREATE INDEX IF NOT EXISTS tables_by_label ON trailhub.tables (label);
@@ -53,10 +53,10 @@ CREATE TABLE IF NOT EXISTS trailhub.discards (
     state text NOT NULL DEFAULT 'open' CHECK (state IN ('open', 'retried', 'overtaken', 'settled')),
     old_row json,
     new_row json,
-    record bytea NOT NULL, -- as in the trail, for a table of that shape and lineage
+    record bytea NOT NULL, -- as in the trail; `shape` and `lineage` are its table's column hash and load hash
     shape bigint NOT NULL,
     lineage bigint NOT NULL,
-    old_key bigint, -- hashes of the table and a row's key, by which a later change overtakes it
+    old_key bigint, -- hashes of the table and the row's key, to find a later change of the same row
     new_key bigint
 );
 CREATE INDEX IF NOT EXISTS discards_by_old_key ON trailhub.discards (old_key) WHERE state = 'open';
@@ -68,7 +68,8 @@ CREATE TABLE IF NOT EXISTS trailhub.heartbeat (
     routed_at timestamptz NOT NULL,
     applied_at timestamptz NOT NULL
 );
--- It has no key, so a dump that is restored over a ledger adds a row, as it may to the replicated tables.
+-- This has no key. So a dump that is restored over the target state adds a row here, as it may to the replicated
+-- tables.
 CREATE TABLE IF NOT EXISTS trailhub.ledger_format AS SELECT 1 AS version;
--- A restore refreshes materialized views last, even a parallel one. So this agrees with that table once it has ended.
+-- A restore refreshes materialized views last, even a parallel one. So the count is right only once it has ended.
 CREATE MATERIALIZED VIEW IF NOT EXISTS trailhub.restored AS SELECT count(*) AS copies FROM trailhub.ledger_format;

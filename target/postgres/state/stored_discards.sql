@@ -1,5 +1,5 @@
--- The first $3 discards of the source $1 that are not settled, or those in $2; and with each, how many there are, and how
--- many of those are open.
+-- Returns the first $3 discards of the source $1: those in $2, or if that is empty, those that are not settled. Each
+-- row also has the numbers of unsettled and of open discards.
 SELECT id, label, operation, lsn, to_char(discarded_at, 'YYYY-MM-DD"T"HH24:MI:SS"Z"'), sqlstate, cause, state,
        CASE WHEN length(old_row::text) <= 20000 THEN old_row END, CASE WHEN length(new_row::text) <= 20000 THEN new_row END,
        total.unsettled, total.open

@@ -1,4 +1,5 @@
--- Only a target below a second hub has it. It is unlogged, and so in no publication: a spoke fills it at each start.
+-- Only a target that is fed through two hubs has this table. It is unlogged, so that no publication includes it. A
+-- spoke fills it at each start.
 SELECT pg_advisory_xact_lock(hashtext('trailhub'));
 CREATE UNLOGGED TABLE IF NOT EXISTS trailhub.upstreams (
     source_table oid NOT NULL, -- as source_oid in trailhub.tables

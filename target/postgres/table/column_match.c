@@ -31,7 +31,7 @@ static void read_column(PgColumn *column, const PGresult *columns, int row)
 {
     const uint32_t type = (uint32_t)result_integer(columns, row, BASE_OID);
 
-    /* The cast from text to regclass is not its input function, and refuses some of what that reads. */
+    /* The cast from text to regclass refuses some names that the type's input function accepts. */
     column->loose_type = type == OID_REGCLASS ? g_strdup("bpchar::regclass") : result_copy(columns, row, LOOSE_TYPE);
     column->type_oid = type;
     column->exact_type = result_copy(columns, row, EXACT_TYPE);
@@ -48,7 +48,7 @@ static void read_column(PgColumn *column, const PGresult *columns, int row)
                                   type == OID_TIMESTAMP || type == OID_TIMESTAMPTZ || type == OID_NUMERIC;
 }
 
-/* Takes the column out of `rows`. -1 if the target has none of that name. */
+/* Removes the column from `rows`, and returns its row. Returns -1 if the target has no such column. */
 static int take_row(GHashTable *rows, const char *name)
 {
     const int row = GPOINTER_TO_INT(g_hash_table_lookup(rows, name)) - 1;
@@ -57,7 +57,7 @@ static int take_row(GHashTable *rows, const char *name)
     return row;
 }
 
-/* A database has an extension once, in a schema of its own choice. */
+/* An extension's type is the same type even if the extension is in another schema on the target. */
 static TypeFit column_fit(const Pb__Column *source, const PGresult *columns, int row)
 {
     const char *own = PQgetvalue(columns, row, EXACT_TYPE);
@@ -69,7 +69,7 @@ static TypeFit column_fit(const Pb__Column *source, const PGresult *columns, int
     return type_fit(source->base_type, own);
 }
 
-/* Between some types there is no cast but through text, and none for the default. */
+/* Some types can only be converted through text, and then the default cannot be converted. */
 static bool hint_retype(const char *label, const char *name, const char *type, const PGresult *columns, int row,
                         GError **error)
 {
@@ -88,7 +88,7 @@ static bool match_column(PgRelation *relation, uint32_t index, const PGresult *c
     const char *label = relation->base.table->label;
     const Pb__Column *source = index < relation->base.table->n_columns ? relation->base.table->columns[index] : NULL;
     const char *type = source != NULL ? source->type : column->computation->type;
-    /* A target may do without such a column, and its type is compared with its expression. */
+    /* The target need not have such a column. Its type is compared together with its expression. */
     const bool is_appended = source != NULL && table_is_unsent_column(relation->base.table, source->name);
 
     if (row < 0 && is_appended) {
@@ -101,7 +101,7 @@ static bool match_column(PgRelation *relation, uint32_t index, const PGresult *c
                           source != NULL && source->type_oid >= FIRST_USER_OID ? ", once it has that type" : "", label,
                           column->name, type);
     }
-    /* What a map gives is cast to the target's type. */
+    /* The result of a map is cast to the target's type. */
     const TypeFit fit = source != NULL && !is_appended ? column_fit(source, columns, row) : TYPE_HOLDS;
     if (fit == TYPE_UNFIT) {
         error_set(error, ERROR_PROBLEM,
@@ -121,7 +121,7 @@ static bool match_column(PgRelation *relation, uint32_t index, const PGresult *c
         g_array_append_val(relation->limited, index);
     }
     if (source != NULL && type_names_objects(column->exact_type)) {
-        g_array_append_val(relation->naming, index);
+        g_array_append_val(relation->object_columns, index);
     }
     if (column->equality != NULL) {
         g_array_index(relation->matched, uint32_t, result_integer(columns, row, PLACE)) = index;
@@ -132,7 +132,7 @@ static bool match_column(PgRelation *relation, uint32_t index, const PGresult *c
     return true;
 }
 
-/* Batches are sorted as the key's index is. */
+/* Puts the key's columns in the order of the key's index, so that batches are sorted like it. */
 static void order_identity(const PgRelation *relation)
 {
     bool has_own_key = relation->base.key_count == relation->base.table->n_key;
@@ -148,7 +148,7 @@ static void order_identity(const PgRelation *relation)
     }
 }
 
-/* Takes over `*misfit`. */
+/* Takes over `*mismatch`. */
 static void add_mismatch(const PgRelation *relation, const char *column, GError **mismatch)
 {
     g_hash_table_insert(relation->mismatch_columns, *mismatch, quoted_identifier(column));
@@ -166,7 +166,7 @@ void relation_match_columns(PgRelation *relation, const PGresult *columns, int *
         g_hash_table_insert(rows, PQgetvalue(columns, *row, NAME), GINT_TO_POINTER(*row + 1));
     }
     if (table->n_map > 0 && relation->mapping == NULL) {
-        /* Its map does not compile, or the table has only just come. */
+        /* Its map does not compile, or the table was created between two of our queries. */
         if (relation->mismatches->len == 0) {
             error_set(&mismatch, ERROR_RETRY, "%s was created while it was read", table->label);
             g_ptr_array_add(relation->mismatches, mismatch);

@@ -1,5 +1,5 @@
--- The columns of the target's tables $1, in that order, and how each is placed and compared in its table's index in $2.
--- Takes no locks.
+-- Returns the columns of the target's tables $1, in that order. For a column of the table's index in $2, also returns
+-- its place and operators in that index. Takes no locks.
 SELECT a.attrelid, a.attname, format_type(a.atttypid, a.atttypmod), format_type(t.oid, -1), format_type(t.oid, t.typmod),
        a.atttypid, t.oid, t.typmod, t.typarray <> 0, a.attgenerated <> '', a.attidentity = 'a',
        (a.attnotnull OR t.not_null) AND NOT a.atthasdef AND a.attidentity = '' AND NOT t.has_default,

@@ -18,7 +18,7 @@ enum {
     IS_REFERENCED,
     KEY_INDEX,
     IS_UNIQUE,
-    HAS_RIVAL,
+    HAS_COMPETING_INDEX,
     CONVERTS
 };
 
@@ -67,7 +67,7 @@ static void read_relation(const Database *database, PgRelation *relation, const 
     relation->only = kind == 'r' ? "ONLY " : "";
     relation->base.has_key_index = !PQgetisnull(facts, row, KEY_INDEX);
     relation->key_index_is_unique = result_bool(facts, row, IS_UNIQUE);
-    relation->has_competing_index = result_bool(facts, row, HAS_RIVAL);
+    relation->has_competing_index = result_bool(facts, row, HAS_COMPETING_INDEX);
     relation->base.keeps_order = result_bool(facts, row, HAS_TRIGGERS);
     relation->is_referenced = result_bool(facts, row, IS_REFERENCED);
     if (!check_relation(database, relation, facts, row, &mismatch)) {
@@ -105,7 +105,7 @@ static void summarize(PgRelation *relation)
 {
     TargetTable *base = &relation->base;
 
-    base->checks_rows = relation->limited->len > 0 || relation->naming->len > 0;
+    base->checks_rows = relation->limited->len > 0 || relation->object_columns->len > 0;
     base->may_have_lost_values = relation->is_unlogged || g_hash_table_size(relation->mismatch_columns) > 0;
     base->is_verbatim = relation->mapping == NULL;
     for (uint32_t i = 0; i < relation_width(relation); i++) {

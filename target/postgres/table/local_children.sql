@@ -1,5 +1,5 @@
--- The inheritance children of the target's table $1, at any depth, whose rows a SELECT of it returns and no source
--- feeds; each with its parent. A replicated child answers for its own.
+-- Finds the inheritance children of the target's table $1, at any depth, that no source feeds, each with its parent. A
+-- SELECT of the table also returns their rows. A replicated child is checked separately.
 WITH RECURSIVE tree(oid, parent) AS (
     SELECT $1::oid, NULL::oid
      UNION

@@ -1,5 +1,5 @@
--- If the table $1 is a member of an extension: a FROM clause's end that keeps the rows which users have added. Those are
--- the rows that pg_dump would save, less any that the extension's script wrote.
+-- If the table $1 belongs to an extension, returns the end of a FROM clause that keeps only the rows that users added.
+-- Those are the rows that pg_dump would save, without any that the extension's script wrote.
 SELECT CASE WHEN d.objid = ANY (e.extconfig)
             THEN format('%s%s) AS added WHERE xmin <> %L', e.extcondition[array_position(e.extconfig, d.objid)], E'\n', d.xmin)
             ELSE 'LIMIT 0) AS added' END

@@ -2,8 +2,8 @@
 
 #include "plan/table.h"
 
-/* From the name of each column to its type; empty if there is no such table. */
-static GHashTable *read_present(Database *database, const Pb__Table *table, GError **error)
+/* Maps the name of each of the target's columns to its type. Empty if there is no such table. */
+static GHashTable *read_column_types(Database *database, const Pb__Table *table, GError **error)
 {
     g_autoptr(PGresult) rows =
         database_query(database,
@@ -42,7 +42,7 @@ static bool lacks_key(const PgRelation *relation)
 static bool belongs_to_key(const PgRelation *relation, uint32_t index)
 {
     const PgColumn *column = &relation->columns[index];
-    bool stands_in = false;
+    bool replaces_key_column = false;
 
     if (!column_is_comparable(column) || column->computation == NULL) {
         return !column->is_skipped && table_has_in_key(relation->base.table, index);
@@ -52,9 +52,9 @@ static bool belongs_to_key(const PgRelation *relation, uint32_t index)
         if (!table_has_in_key(relation->base.table, input)) {
             return false;
         }
-        stands_in = stands_in || relation->columns[input].is_skipped;
+        replaces_key_column = replaces_key_column || relation->columns[input].is_skipped;
     }
-    return stands_in;
+    return replaces_key_column;
 }
 
 static bool is_covered(const PgRelation *relation, uint32_t index)
@@ -69,8 +69,8 @@ static bool is_covered(const PgRelation *relation, uint32_t index)
     return false;
 }
 
-/* Without a firm key, rows that the matched columns cannot tell apart stand for each other. */
-static bool check_told_apart(const PgRelation *relation, const MapExpression *computation, GError **error)
+/* Without an enforced key, rows that are equal in the matched columns must be interchangeable. */
+static bool check_distinguishable(const PgRelation *relation, const MapExpression *computation, GError **error)
 {
     for (guint i = 0; !computation->is_immutable && i < computation->inputs->len; i++) {
         const PgColumn *input = &relation->columns[index_at(computation->inputs, i)];
@@ -102,8 +102,8 @@ static bool covers_key(const PgRelation *relation, GError **error)
     return true;
 }
 
-/* Of several columns that read the key, those that the target holds unique are enough. `uniques` has the columns of
- * each index. */
+/* If several columns are computed from the key, those of one unique index are enough. `uniques` has a row for each
+ * column of each such index. */
 static void narrow_key(PgRelation *relation, const PGresult *uniques)
 {
     g_autoptr(GArray) all = g_array_copy(relation->matched);
@@ -127,12 +127,13 @@ static void narrow_key(PgRelation *relation, const PGresult *uniques)
     relation->base.key_count = all->len;
 }
 
-/* A loose key tells rows apart only by where it has NULLs, which an expression may hide. So that one is given up. */
+/* A loose key is usable only if its NULLs are visible, and an expression may hide them. So a loose key is not used if
+ * the map replaces one of its columns. */
 static bool choose_matched(PgRelation *relation, const PGresult *uniques, GError **error)
 {
     const Pb__Table *table = relation->base.table;
     const bool has_key = table_has_firm_key(table) || !lacks_key(relation);
-    bool sound = true;
+    bool ok = true;
 
     g_array_set_size(relation->matched, 0);
     for (uint32_t i = 0; has_key && i < relation_width(relation); i++) {
@@ -149,16 +150,16 @@ static bool choose_matched(PgRelation *relation, const PGresult *uniques, GError
             g_array_append_val(relation->matched, i);
         }
     }
-    for (size_t i = 0; sound && !table_has_firm_key(table) && i < table->n_map; i++) {
-        sound = check_told_apart(relation, &relation->mapping->expressions[i], error);
+    for (size_t i = 0; ok && !table_has_firm_key(table) && i < table->n_map; i++) {
+        ok = check_distinguishable(relation, &relation->mapping->expressions[i], error);
     }
-    return sound && (!has_key || covers_key(relation, error));
+    return ok && (!has_key || covers_key(relation, error));
 }
 
 bool relation_map(Database *database, PgRelation *relation, GError **error)
 {
     const Pb__Table *table = relation->base.table;
-    g_autoptr(GHashTable) present = read_present(database, table, error);
+    g_autoptr(GHashTable) present = read_column_types(database, table, error);
     g_autoptr(GError) failure = NULL;
 
     if (present == NULL || g_hash_table_size(present) == 0) {

@@ -1,8 +1,8 @@
-/* What a table's map makes of its columns and its key on the target, for relation.c. */
+/* Works out the target's columns and key for a table that has a `map`, for describe.c. */
 #pragma once
 
 #include "target/postgres/table/relation.h"
 
-/* Sets the mapping, the columns that are passed over or computed, and those that find a row; or adds a misfit. Does
- * nothing if the target has no such table. Fails only if the connection does. */
+/* Compiles the map, and sets which columns are skipped, computed, and used to find a row. Adds a mismatch if that is
+ * not possible. Does nothing if the target has no such table. Fails only if the connection is lost. */
 MUST_CHECK bool relation_map(Database *database, PgRelation *relation, GError **error);

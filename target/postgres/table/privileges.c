@@ -41,7 +41,7 @@ static GStrv list_tables(const GPtrArray *tables)
     return g_memdup2(lists, sizeof lists);
 }
 
-/* `ours` is a query for tables. */
+/* `ours` is a query that returns the OIDs of tables. */
 static PGresult *find_firing(Database *database, const char *ours, const char *const *parameters, GError **error)
 {
     g_autofree char *sql = g_strdup_printf("WITH ours AS (%s)\n%s", ours, REPLICA_TRIGGERS_SQL);
@@ -55,7 +55,7 @@ static char *replica_grant(const Database *database, const PGresult *firing)
                            PQgetvalue(firing, 0, USER));
 }
 
-/* Where nothing would fire either way, it makes no difference whether the session is a replica's. */
+/* The session need not be a replica's if nothing on these tables depends on session_replication_role. */
 static bool check_firing(Database *database, const char *ours, const char *const *parameters, GError **error)
 {
     if (database->replica_role != NOT_REPLICA) {

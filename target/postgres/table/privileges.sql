@@ -1,5 +1,6 @@
--- The rights that this user lacks, as grants_check() takes them, to fill or else create the tables named by the schemas
--- $1 and the names $2. $3 has, for each table, an array of the columns that the source fills. Takes no locks.
+-- Returns the privileges that this user lacks to write to the tables $1.$2, or to create those that are missing, in the
+-- form that grants_check() takes. $3 has, for each table, an array of the columns that the source fills. Takes no
+-- locks.
 WITH me AS (
     SELECT quote_ident(current_user) AS name
 ), wanted AS MATERIALIZED (
@@ -23,7 +24,7 @@ WITH me AS (
            format('GRANT %s ON %s TO %s', string_agg(privilege, ', ' ORDER BY place), label, me.name)
       FROM me, wanted, unnest('{SELECT,INSERT,UPDATE,DELETE,TRUNCATE}'::text[]) WITH ORDINALITY AS p(privilege, place)
      WHERE relkind IN ('r', 'p') AND NOT has_table_privilege(wanted.oid, privilege)
-       -- A table is emptied by DELETE, unless it has triggers that would tell the difference.
+       -- A table is emptied by DELETE, unless it has triggers that must see a TRUNCATE.
        AND (privilege <> 'TRUNCATE'
             OR wanted.oid IN (SELECT unnest(tgrelid || ARRAY(SELECT relid::oid FROM pg_partition_ancestors(tgrelid)))
                                 FROM pg_trigger WHERE tgenabled IN ('A', 'R'))

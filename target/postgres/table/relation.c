@@ -17,7 +17,7 @@ void relation_free(PgRelation *relation)
     g_array_unref(relation->matched);
     g_clear_pointer(&relation->mapping, compiled_map_free);
     g_array_unref(relation->limited);
-    g_array_unref(relation->naming);
+    g_array_unref(relation->object_columns);
     g_ptr_array_unref(relation->own_columns);
     g_ptr_array_unref(relation->unfilled);
     g_ptr_array_unref(relation->mismatches);
@@ -57,11 +57,11 @@ bool relation_check_row(Target *target, const TargetTable *target_table, const V
     const PgRelation *relation = pg_relation(target_table);
     Database *database = pg_database(target);
 
-    for (guint i = 0; i < relation->naming->len; i++) {
-        if (has_number(&row[index_at(relation->naming, i)])) {
+    for (guint i = 0; i < relation->object_columns->len; i++) {
+        if (has_number(&row[index_at(relation->object_columns, i)])) {
             g_strlcpy(database->sqlstate, UNDEFINED_OBJECT, sizeof database->sqlstate);
             return error_set(error, ERROR_PROBLEM, "a value in the column %s names an object that has been dropped",
-                             relation->columns[index_at(relation->naming, i)].name);
+                             relation->columns[index_at(relation->object_columns, i)].name);
         }
     }
     for (guint i = 0; i < relation->limited->len; i++) {
@@ -97,7 +97,7 @@ PgRelation *relation_new(const Pb__Table *table)
     }
     relation->written = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     relation->limited = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    relation->naming = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    relation->object_columns = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     relation->matched = g_array_copy(relation->base.identity);
     return relation;
 }

@@ -7,29 +7,29 @@
 typedef struct {
     const char *bare_name;
     char *name;                       /* quoted */
-    const MapExpression *computation; /* NULL for one of the source's */
-    uint32_t place;                   /* in the identity, if it is there */
-    bool is_skipped;       /* one of the source's that the target does not take as it is; nothing below is set */
-    char *loose_type;      /* under any domain and without a modifier: a cast to it never cuts a value short */
-    char *exact_type;      /* under any domain, with its modifier */
-    char *equality;        /* the key index's operator; NULL outside that index */
-    char *not_before;      /* its operator for a value and all that the index has behind it */
-    char *ordering;        /* and its order, for ORDER BY */
-    uint32_t type_oid;     /* under any domain */
-    uint32_t declared_oid; /* which may be a domain */
-    uint32_t length_limit; /* of a varchar that is narrower than the source's column; else 0 */
-    bool is_narrower;      /* it may refuse some of the source's values */
+    const MapExpression *computation; /* NULL unless the map computes it */
+    uint32_t place;                   /* its index in TargetTable.identity, if it is there */
+    bool is_skipped;                  /* a source's column that the target does not store; nothing below is set */
+    char *loose_type;                 /* the base type without a modifier: a cast to it never shortens a value */
+    char *exact_type;                 /* the base type with its modifier */
+    char *equality;                   /* the key index's operator; NULL outside that index */
+    char *not_before;                 /* that index's operator for "this value or a later one" */
+    char *ordering;                   /* that index's order, for ORDER BY */
+    uint32_t type_oid;                /* of the base type */
+    uint32_t declared_oid;            /* which may be a domain */
+    uint32_t length_limit;            /* of a varchar that is narrower than the source's column; else 0 */
+    bool is_narrower;                 /* it may refuse some of the source's values */
     bool is_domain;
     bool has_array_type;
     bool is_generated;
     bool is_identity;         /* GENERATED ALWAYS, which an UPDATE cannot set */
-    bool is_cheap_to_compare; /* by a hashable = that holds wherever the text is equal */
+    bool is_cheap_to_compare; /* it has a hashable = that is true whenever the text is equal */
 } PgColumn;
 
 typedef struct {
     TargetTable base;
-    GPtrArray *mismatches; /* of GError: why it cannot take the source's rows, and then the rest may be incomplete */
-    GHashTable *mismatch_columns; /* from each of those that is about one column to its quoted name */
+    GPtrArray *mismatches;        /* of GError: why it cannot hold the source's rows; other fields may be unset then */
+    GHashTable *mismatch_columns; /* from a mismatch that is about one column to its quoted name */
     uint32_t oid;
     bool is_table;
     bool is_unlogged;       /* it, or a partition */
@@ -43,9 +43,9 @@ typedef struct {
     GPtrArray *unfilled;    /* those among them that are NOT NULL without a default */
     char *encoding;         /* of the source's values, as a literal */
     GArray *limited;        /* indexes of the columns with a length limit */
-    GArray *naming;         /* indexes of the columns of regclass or a like type, or of arrays of those */
+    GArray *object_columns; /* indexes of the columns of regclass or a like type, or of arrays of those */
     bool key_index_is_unique;
-    bool has_competing_index; /* that the planner might take for the key's columns */
+    bool has_competing_index; /* another index that the planner might use for the key's columns */
     bool is_referenced;       /* by a foreign key */
 } PgRelation;
 
@@ -68,7 +68,7 @@ static inline uint32_t relation_width(const PgRelation *relation)
     return (uint32_t)(relation->base.table->n_columns + relation->base.table->n_map);
 }
 
-/* Whether the target holds in that column what the source's row decides. */
+/* Whether the source's row determines the value in that column. */
 static inline bool column_is_comparable(const PgColumn *column)
 {
     return !column->is_skipped && (column->computation == NULL || column->computation->is_immutable);

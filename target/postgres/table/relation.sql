@@ -1,5 +1,5 @@
--- Those of the tables named by the schemas $1 and the names $2 that the target has. With each, the index, if it has one,
--- that finds a row by exactly its columns in $3; and whether it can take text in the encoding $4. Takes no locks.
+-- Returns those of the tables $1.$2 that the target has. For each, returns the index on exactly its columns in $3, if
+-- there is one, and whether the target can convert text from the encoding $4. Takes no locks.
 WITH RECURSIVE found AS MATERIALIZED (
     SELECT w.place - 1 AS place, w.key::name[], c.oid, c.relkind
       FROM ROWS FROM (unnest($1::name[]), unnest($2::name[]), unnest($3::text[]))

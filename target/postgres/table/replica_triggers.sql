@@ -1,5 +1,5 @@
--- Follows a WITH query `ours` of tables. Something on one of them, or on a partition, that fires only for a replica or
--- only for others, or else NULLs; and the user. The trigger behind a deferrable key changes nothing.
+-- Continues a WITH query `ours` of tables. Returns one trigger, rule or foreign key on them or their partitions that
+-- depends on session_replication_role, or else NULLs; and the user. The trigger of a deferrable key does not count.
 SELECT f.relation::regclass, f.what, quote_ident(current_user)
   FROM (SELECT) AS always
   LEFT JOIN (SELECT g.tgrelid, coalesce((SELECT format('the foreign key %I of %s', conname, conrelid::regclass)

@@ -8,12 +8,12 @@
 #include "target/postgres/state/stored_tables.h"
 #include "target/postgres/types/type_update.h"
 
-/* Another source's rows would be renamed too. */
+/* A type that another source may share needs a load instead, because that source's rows would change too. */
 static bool rename_label(Target *target, DdlScript *script, const Pb__Need *need, const Pb__Need *own, bool *needs_load,
                          GError **error)
 {
     bool is_shared = false;
-    const bool sound = type_update_has_other_source(target, &is_shared, error);
+    const bool ok = type_update_has_other_source(target, &is_shared, error);
     g_autofree char *sql = NULL;
 
     *needs_load = *needs_load || !enum_rename_label(need, own, &sql) || (sql != NULL && is_shared);
@@ -21,17 +21,18 @@ static bool rename_label(Target *target, DdlScript *script, const Pb__Need *need
         ddl_script_add(script, STEP_REQUIRED, "%s", sql);
         ddl_script_needs_owner(script, "TYPE", own->label);
     }
-    return sound;
+    return ok;
 }
 
-/* A label cannot be used until it is committed, on the source either; and a cut, which commits, follows each amendment.
- */
-static bool follow_enum(Target *target, const SchemaDiff *diff, const Pb__Need *need, const Pb__Need *own,
+/* A new label cannot be used until it is committed, on the source either. Each table change ends with a cut, which
+ * commits. */
+static bool update_enum(Target *target, const SchemaDiff *diff, const Pb__Need *need, const Pb__Need *own,
                         bool *needs_load, GError **error)
 {
     TypeUpdate update = TYPE_KEEP;
 
-    /* It may have been renamed within another type, which holds it under its earlier name. */
+    /* The enum is inside another type. The source may have renamed it, and the target may have it under its old
+     * name. */
     if (own == NULL && !definition_has_type(diff->wanted, need->label)) {
         g_autoptr(Pb__TableDefinition) held = definition_read_needs(pg_database(target), diff->table->label, error);
 
@@ -70,13 +71,13 @@ bool enum_labels_update(Target *target, const SchemaDiff *diff, bool *needs_load
     const Pb__TableDefinition *wanted = diff->wanted;
     g_autoptr(Pb__TableDefinition) same_names =
         wanted->n_needs > 0 ? definition_read_same_names(pg_database(target), wanted, error) : NULL;
-    bool sound = wanted->n_needs == 0 || same_names != NULL;
+    bool ok = wanted->n_needs == 0 || same_names != NULL;
 
-    for (size_t i = 0; sound && i < wanted->n_needs; i++) {
+    for (size_t i = 0; ok && i < wanted->n_needs; i++) {
         const Pb__Need *need = wanted->needs[i];
 
-        sound = need->kind != PB__NEED__KIND__ENUM || need->extension[0] != '\0' ||
-                follow_enum(target, diff, need, definition_find_same_name(same_names, need), needs_load, error);
+        ok = need->kind != PB__NEED__KIND__ENUM || need->extension[0] != '\0' ||
+             update_enum(target, diff, need, definition_find_same_name(same_names, need), needs_load, error);
     }
-    return sound;
+    return ok;
 }

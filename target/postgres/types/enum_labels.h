@@ -1,4 +1,4 @@
-/* Has the enums of a live table follow the source's without a load. */
+/* Keeps the enums of a live table in step with the source's, without a load. */
 #pragma once
 
 #include "target/postgres/diff/schema_diff.h"

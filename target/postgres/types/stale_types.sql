@@ -1,5 +1,6 @@
--- Those of the columns' types $1 that a spoke has created, and that may no longer be the source's types of these names:
--- a domain whose base is not the one in $2, or another type but an enum that $3 says is new to its column.
+-- Finds those of the column types $1 that a spoke created, and that may now differ from the source's types of the same
+-- name. That is a domain whose base is not the one in $2, or a type other than an enum that $3 says is new to its
+-- column.
 WITH RECURSIVE typed AS (
     SELECT w.*, t.oid, t.oid AS named, -1 AS typmod, 0 AS depth
       FROM ROWS FROM (unnest($1::text[]), unnest($2::text[]), unnest($3::bool[])) AS w(label, base, is_new)

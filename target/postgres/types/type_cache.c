@@ -31,7 +31,7 @@ void type_cache_free(TypeCache *cache)
     g_free(cache);
 }
 
-/* As the ledger has it. */
+/* As in trailhub.created_objects. */
 static const char *kind_of(const Pb__Need *need)
 {
     return need_is_type(need)                        ? "type"
@@ -40,7 +40,7 @@ static const char *kind_of(const Pb__Need *need)
                                                      : "routine";
 }
 
-/* A database has an extension once, in whichever schema. */
+/* An extension's schema is not part of its key, because a database has each extension only once. */
 static char *key_of(const Pb__Need *need)
 {
     GString *key = g_string_new(kind_of(need));
@@ -49,7 +49,7 @@ static char *key_of(const Pb__Need *need)
     return g_string_free(key, FALSE);
 }
 
-static void *look_in(GHashTable *table, const Pb__Need *need)
+static void *look_up(GHashTable *table, const Pb__Need *need)
 {
     g_autofree char *key = key_of(need);
     return g_hash_table_lookup(table, key);
@@ -57,11 +57,11 @@ static void *look_in(GHashTable *table, const Pb__Need *need)
 
 const Pb__Need *type_cache_find(const TypeCache *cache, const Pb__Need *wanted)
 {
-    return look_in(cache->objects, wanted);
+    return look_up(cache->objects, wanted);
 }
 
 /* Takes over `found`, which is NULL if reading it has failed. */
-static bool remember_all(TypeCache *cache, Pb__TableDefinition *found)
+static bool store_all(TypeCache *cache, Pb__TableDefinition *found)
 {
     g_autoptr(Pb__TableDefinition) owned = found;
 
@@ -74,10 +74,10 @@ static bool remember_all(TypeCache *cache, Pb__TableDefinition *found)
 static bool read_same_names(TypeCache *cache, const Pb__TableDefinition *definition, GError **error)
 {
     Database *database = pg_wait(cache->target, error);
-    return database != NULL && remember_all(cache, definition_read_same_names(database, definition, error));
+    return database != NULL && store_all(cache, definition_read_same_names(database, definition, error));
 }
 
-/* A type that is renamed changes the description of each that holds it. */
+/* Renaming a type changes the description of every type that contains it. */
 static bool read_again(TypeCache *cache, const Pb__TableDefinition *definition, GError **error)
 {
     g_hash_table_remove_all(cache->objects);
@@ -89,11 +89,11 @@ bool type_cache_read_table(TypeCache *cache, const char *label, GError **error)
     Database *database = pg_wait(cache->target, error);
 
     g_hash_table_remove_all(cache->objects);
-    return database != NULL && remember_all(cache, definition_read_needs(database, label, error));
+    return database != NULL && store_all(cache, definition_read_needs(database, label, error));
 }
 
-/* Waiting in a new transaction holds no lock that another could wait for, and has the server's catalog caches take in
- * what was created meanwhile. */
+/* It waits in a new transaction, which holds no other lock and so cannot deadlock. That also makes the server's catalog
+ * caches see what was created meanwhile. */
 static bool lock_types(TypeCache *cache, GError **error)
 {
     if (!cache->has_lock) {
@@ -123,11 +123,11 @@ static bool lacks_labels(const TypeCache *cache, const Pb__Need *wanted)
     return statements->len > 0;
 }
 
-static bool is_short_of(const TypeCache *cache, const Pb__TableDefinition *definition)
+static bool lacks_something(const TypeCache *cache, const Pb__TableDefinition *definition)
 {
     for (size_t i = 0; i < definition->n_needs; i++) {
         const Pb__Need *need = definition->needs[i];
-        if (need->extension[0] == '\0' && look_in(cache->refusals, need) == NULL &&
+        if (need->extension[0] == '\0' && look_up(cache->refusals, need) == NULL &&
             (type_cache_find(cache, need) == NULL || lacks_labels(cache, need))) {
             return true;
         }
@@ -137,10 +137,11 @@ static bool is_short_of(const TypeCache *cache, const Pb__TableDefinition *defin
 
 bool type_cache_look_up(TypeCache *cache, const Pb__TableDefinition *definition, GError **error)
 {
-    if (is_short_of(cache, definition) && !read_same_names(cache, definition, error)) {
+    if (lacks_something(cache, definition) && !read_same_names(cache, definition, error)) {
         return false;
     }
-    return !is_short_of(cache, definition) || (lock_types(cache, error) && read_same_names(cache, definition, error));
+    return !lacks_something(cache, definition) ||
+           (lock_types(cache, error) && read_same_names(cache, definition, error));
 }
 
 bool type_cache_is_ours(TypeCache *cache, const Pb__Need *wanted, bool *is_ours, GError **error)
@@ -183,7 +184,7 @@ static void explain_refusal(const TypeCache *cache, const Pb__Need *wanted, cons
     } else if (wanted->kind == PB__NEED__KIND__EXTENSION) {
         g_autofree char *user = quoted_identifier(PQuser(database->connection));
 
-        /* The schema and the extensions that were created for it are rolled back with the load. */
+        /* The hint creates the schema and the other extensions too, because the failed load rolls those back. */
         error_hint(refusal,
                    "%s the target, as a superuser: CREATE SCHEMA IF NOT EXISTS %s AUTHORIZATION %s; %s CASCADE",
                    database_failed_with(database, INSUFFICIENT_PRIVILEGE)
@@ -200,7 +201,7 @@ static void explain_refusal(const TypeCache *cache, const Pb__Need *wanted, cons
     }
 }
 
-/* The target's range of a multirange; NULL for any other need. */
+/* Returns the target's range that belongs to a multirange, or NULL. */
 static const Pb__Need *find_range(const TypeCache *cache, const Pb__Need *wanted)
 {
     GHashTableIter each;
@@ -232,7 +233,7 @@ static void refuse_multirange(const Pb__Need *range, const Pb__Need *wanted, GEr
                wanted->qualifier, renamed, wanted->qualifier);
 }
 
-static bool create(TypeCache *cache, Pb__Need *wanted, GError **refusal, GError **error)
+static bool create_object(TypeCache *cache, Pb__Need *wanted, GError **refusal, GError **error)
 {
     g_autofree char *sql = definition_need_sql(wanted);
     const Pb__Need *range = find_range(cache, wanted);
@@ -271,13 +272,13 @@ static bool create(TypeCache *cache, Pb__Need *wanted, GError **refusal, GError 
 
 bool type_cache_add(TypeCache *cache, Pb__Need *wanted, GError **refusal, GError **error)
 {
-    const GError *earlier = look_in(cache->refusals, wanted);
+    const GError *earlier = look_up(cache->refusals, wanted);
 
     if (earlier != NULL) {
         *refusal = g_error_copy(earlier);
         return true;
     }
-    if (!create(cache, wanted, refusal, error)) {
+    if (!create_object(cache, wanted, refusal, error)) {
         return false;
     }
     if (*refusal != NULL) {
@@ -293,16 +294,16 @@ bool type_cache_update_type(TypeCache *cache, const Pb__TableDefinition *definit
 {
     TypeUpdate update = TYPE_KEEP;
 
-    /* Another source may have changed it before the turn. */
-    for (bool is_settled = false; !is_settled;) {
+    /* Decide again once the lock is taken, because another source may have changed the type. */
+    for (bool is_decided = false; !is_decided;) {
         const Pb__Need *own = type_cache_find(cache, wanted);
 
         update = TYPE_KEEP;
         if (own != NULL && !type_update_choose(cache->target, wanted, own, previous, &update, error)) {
             return false;
         }
-        is_settled = update == TYPE_KEEP || cache->has_lock;
-        if (!is_settled && !(lock_types(cache, error) && read_again(cache, definition, error))) {
+        is_decided = update == TYPE_KEEP || cache->has_lock;
+        if (!is_decided && !(lock_types(cache, error) && read_again(cache, definition, error))) {
             return false;
         }
     }

@@ -1,5 +1,5 @@
--- The tables that hold values of the type $1, at any depth: each with its label if the source $2 feeds it, and whether
--- any source does. A table that a spoke has created only for its row type is empty, and does not count.
+-- Finds the tables that hold values of the type $1, at any depth. Returns a table's label if the source $2 feeds it,
+-- and whether any source does. Placeholder tables are empty, and do not count.
 WITH RECURSIVE held(type) AS (
     SELECT to_regtype($1)::oid
      UNION

@@ -24,7 +24,7 @@ enum {
     HOLDER_IS_FED
 };
 
-/* Who else has a say in a type. */
+/* Who else uses a type. */
 typedef struct {
     bool is_created;       /* by a spoke */
     bool is_held_by_other; /* a table that this source does not feed */
@@ -41,29 +41,29 @@ bool type_update_has_other_source(Target *target, bool *has_other, GError **erro
     return others != NULL;
 }
 
-static bool read_use(Target *target, const Pb__Need *own, TypeUsage *use, GError **error)
+static bool read_usage(Target *target, const Pb__Need *own, TypeUsage *usage, GError **error)
 {
     g_autoptr(PGresult) holders = pg_query(target, TYPE_HOLDERS_SQL, PARAMETERS(own->label, target->source), error);
 
     for (int row = 0; row < PQntuples(holders); row++) {
         const bool is_other = PQgetisnull(holders, row, HOLDER_LABEL);
 
-        use->is_held_by_other = use->is_held_by_other || is_other;
-        use->is_fed_by_other = use->is_fed_by_other || (is_other && result_bool(holders, row, HOLDER_IS_FED));
+        usage->is_held_by_other = usage->is_held_by_other || is_other;
+        usage->is_fed_by_other = usage->is_fed_by_other || (is_other && result_bool(holders, row, HOLDER_IS_FED));
     }
-    return holders != NULL && type_update_has_other_source(target, &use->has_other_source, error) &&
+    return holders != NULL && type_update_has_other_source(target, &usage->has_other_source, error) &&
            created_object_exists(target, own->kind == PB__NEED__KIND__ROW_TYPE ? PLACEHOLDER_KIND : "type", own->schema,
-                                 own->name, &use->is_created, error);
+                                 own->name, &usage->is_created, error);
 }
 
-/* A site may sort its own enum as it likes, but is not to miss that the source has come to sort differently. */
-static bool is_sorted_anew(const Pb__Need *wanted, const Pb__Need *own, const TypeUsage *use,
-                           const Pb__TableDefinition *previous)
+/* A site may sort its own enum as it likes. But it must be told when the source changes its order. */
+static bool has_new_order(const Pb__Need *wanted, const Pb__Need *own, const TypeUsage *usage,
+                          const Pb__TableDefinition *previous)
 {
     const Pb__Need *earlier = previous != NULL ? definition_find_same_name(previous, wanted) : NULL;
 
     return !type_sorts_alike(wanted, own) &&
-           ((use->is_created && !use->has_other_source) ||
+           ((usage->is_created && !usage->has_other_source) ||
             (previous != NULL && previous->n_needs > 0 && (earlier == NULL || !type_sorts_alike(wanted, earlier))));
 }
 
@@ -74,22 +74,23 @@ static bool is_good_enough(const Pb__Need *wanted, const Pb__Need *own)
                : user_type_check_fit(wanted, own, 0, NULL);
 }
 
-/* For a type that a spoke has created. */
-static TypeUpdate choose(const Pb__Need *wanted, const Pb__Need *own, const TypeUsage *use)
+/* For a type that a spoke created. */
+static TypeUpdate choose_for_created(const Pb__Need *wanted, const Pb__Need *own, const TypeUsage *usage)
 {
     g_autofree char *renaming = NULL;
     bool drops = false;
 
-    if (use->is_fed_by_other || ((use->is_held_by_other || use->has_other_source) && is_good_enough(wanted, own))) {
+    if (usage->is_fed_by_other ||
+        ((usage->is_held_by_other || usage->has_other_source) && is_good_enough(wanted, own))) {
         return TYPE_KEEP;
     }
-    /* The site's tables keep their values under the type that is set aside. */
+    /* Dropping an attribute would destroy values in the site's tables. They keep those if the type is set aside. */
     if (type_has_attributes(wanted) && type_has_attributes(own)) {
         g_ptr_array_unref(type_attribute_statements(wanted, own, &drops));
-        if (!drops || !use->is_held_by_other) {
+        if (!drops || !usage->is_held_by_other) {
             return TYPE_ALTER;
         }
-    } else if (wanted->kind == own->kind && !use->is_held_by_other && enum_rename_label(wanted, own, &renaming) &&
+    } else if (wanted->kind == own->kind && !usage->is_held_by_other && enum_rename_label(wanted, own, &renaming) &&
                renaming != NULL) {
         return TYPE_ALTER;
     }
@@ -99,31 +100,31 @@ static TypeUpdate choose(const Pb__Need *wanted, const Pb__Need *own, const Type
 bool type_update_choose(Target *target, const Pb__Need *wanted, const Pb__Need *own,
                         const Pb__TableDefinition *previous, TypeUpdate *update, GError **error)
 {
-    TypeUsage use = {0};
+    TypeUsage usage = {0};
 
     *update = TYPE_KEEP;
     if (type_is_current(wanted, own) || wanted->kind == PB__NEED__KIND__BASE_TYPE ||
         wanted->kind == PB__NEED__KIND__MULTIRANGE || wanted->extension[0] != '\0' || own->extension[0] != '\0') {
         return true;
     }
-    if (!read_use(target, own, &use, error)) {
+    if (!read_usage(target, own, &usage, error)) {
         return false;
     }
-    if (use.is_created) {
-        *update = choose(wanted, own, &use);
+    if (usage.is_created) {
+        *update = choose_for_created(wanted, own, &usage);
     }
-    /* By hand, the type is replaced in one go, by the statements that a misfit gives. */
+    /* With `ddl: stop`, the operator replaces the type, with the statements in the hint of the mismatch. */
     if (*update == TYPE_REPLACE && target->options->halts_on_ddl) {
         *update = TYPE_KEEP;
     }
-    if (*update == TYPE_KEEP && is_sorted_anew(wanted, own, &use, previous)) {
-        *update = use.is_held_by_other || target->options->halts_on_ddl ? TYPE_REFUSE : TYPE_REPLACE;
+    if (*update == TYPE_KEEP && has_new_order(wanted, own, &usage, previous)) {
+        *update = usage.is_held_by_other || target->options->halts_on_ddl ? TYPE_REFUSE : TYPE_REPLACE;
     }
     return true;
 }
 
-/* Without their shapes, a repair cannot stand in for the load. */
-static bool await_holders(Target *target, const char *label, GError **error)
+/* The column hash is cleared, so that a repair cannot replace the load. */
+static bool request_loads(Target *target, const char *label, GError **error)
 {
     g_autofree char *sql = g_strdup_printf("UPDATE trailhub.tables SET state = 'awaiting', shape = 0 "
                                            "WHERE label IN (SELECT label FROM (%s) AS holders)",
@@ -132,7 +133,6 @@ static bool await_holders(Target *target, const char *label, GError **error)
     return pg_begin(target, error) && pg_execute(target, sql, PARAMETERS(label, target->source), error);
 }
 
-/* `type` is a label. */
 static void add_renaming(DdlScript *script, const char *type, const char *schema, const char *name)
 {
     g_autofree char *quoted = quoted_identifier(name);
@@ -142,7 +142,7 @@ static void add_renaming(DdlScript *script, const char *type, const char *schema
     ddl_script_needs_schema(script, schema);
 }
 
-/* A site's own type is only renamed. A range takes its multirange along. */
+/* A site's own type is renamed, but never dropped. A range's multirange is renamed with it. */
 static bool set_aside(Target *target, const char *label, GError **error)
 {
     enum {
@@ -158,23 +158,23 @@ static bool set_aside(Target *target, const char *label, GError **error)
         "n.oid = typnamespace WHERE t.oid IN ($1::regtype, (SELECT rngmultitypid FROM pg_range WHERE rngtypid = "
         "$1::regtype))",
         PARAMETERS(label, REPLACED_TYPE_PREFIX), error);
-    bool sound = types != NULL && await_holders(target, label, error);
+    bool ok = types != NULL && request_loads(target, label, error);
 
-    for (int row = 0; sound && row < PQntuples(types); row++) {
+    for (int row = 0; ok && row < PQntuples(types); row++) {
         const char *schema = PQgetvalue(types, row, SCHEMA);
 
         log_info(target->who, "renames the type %s to \"%s\": the source has another of that name",
                  PQgetvalue(types, row, LABEL), PQgetvalue(types, row, SPARE_NAME));
         add_renaming(script, PQgetvalue(types, row, LABEL), schema, PQgetvalue(types, row, SPARE_NAME));
-        sound = pg_write(target,
-                         "UPDATE trailhub.created_objects SET kind = '" REPLACED "', object_name = $3 "
-                         "WHERE (kind, schema_name, object_name) = ('type', $1, $2)",
-                         PARAMETERS(schema, PQgetvalue(types, row, NAME), PQgetvalue(types, row, SPARE_NAME)), error);
+        ok = pg_write(target,
+                      "UPDATE trailhub.created_objects SET kind = '" REPLACED "', object_name = $3 "
+                      "WHERE (kind, schema_name, object_name) = ('type', $1, $2)",
+                      PARAMETERS(schema, PQgetvalue(types, row, NAME), PQgetvalue(types, row, SPARE_NAME)), error);
     }
-    return sound && ddl_script_run(script, target, error) && type_update_drop_unused(target, error);
+    return ok && ddl_script_run(script, target, error) && type_update_drop_unused(target, error);
 }
 
-static bool alter(Target *target, const Pb__Need *wanted, const Pb__Need *own, GError **error)
+static bool alter_type(Target *target, const Pb__Need *wanted, const Pb__Need *own, GError **error)
 {
     g_autoptr(DdlScript) script = ddl_script_new(own->label);
     bool drops = false;
@@ -188,7 +188,7 @@ static bool alter(Target *target, const Pb__Need *wanted, const Pb__Need *own, G
         ddl_script_add(script, STEP_REQUIRED, "%s", (const char *)statements->pdata[i]);
         ddl_script_needs_owner(script, own->kind == PB__NEED__KIND__ROW_TYPE ? "TABLE" : "TYPE", own->label);
     }
-    return await_holders(target, own->label, error) && ddl_script_run(script, target, error);
+    return request_loads(target, own->label, error) && ddl_script_run(script, target, error);
 }
 
 bool type_update_run(Target *target, const Pb__Need *wanted, const Pb__Need *own, TypeUpdate update, GError **error)
@@ -200,12 +200,12 @@ bool type_update_run(Target *target, const Pb__Need *wanted, const Pb__Need *own
                   own->label);
         return error_hint(error, "on the target: %s", sql);
     }
-    return update == TYPE_ALTER ? alter(target, wanted, own, error) : set_aside(target, own->label, error);
+    return update == TYPE_ALTER ? alter_type(target, wanted, own, error) : set_aside(target, own->label, error);
 }
 
-/* The constructors of a range keep their names when it is renamed, and only a superuser may rename them. So the new
- * range is created under other names. */
-static bool create_range_aside(Target *target, const Pb__Need *wanted, GError **error)
+/* A range's constructors keep their names when it is renamed, and only a superuser may rename them. So the new range is
+ * created under temporary names, and then renamed. */
+static bool create_range_by_renaming(Target *target, const Pb__Need *wanted, GError **error)
 {
     g_autoptr(DdlScript) script = ddl_script_new(wanted->label);
     g_autoptr(PGresult) names =
@@ -230,7 +230,7 @@ static bool create_range_aside(Target *target, const Pb__Need *wanted, GError **
     return ddl_script_run(script, target, error);
 }
 
-/* A range that the source has renamed has kept its multirange's name. */
+/* When the source renames a range, its multirange keeps its name. The target's old range is then in the way. */
 bool type_update_create_range(Target *target, const Pb__Need *wanted, GError **refusal, GError **error)
 {
     g_autofree char *sql = definition_need_sql(wanted);
@@ -249,34 +249,34 @@ bool type_update_create_range(Target *target, const Pb__Need *wanted, GError **r
         return true;
     }
     g_clear_error(refusal);
-    return create_range_aside(target, wanted, error);
+    return create_range_by_renaming(target, wanted, error);
 }
 
 bool type_update_drop_unused(Target *target, GError **error)
 {
-    bool sound = true;
+    bool ok = true;
 
-    /* One may be all that uses another. */
-    for (bool has_dropped = true; sound && has_dropped;) {
+    /* Dropping one type may leave another unused. */
+    for (bool has_dropped = true; ok && has_dropped;) {
         g_autoptr(PGresult) types =
             pg_query(target, "SELECT schema_name, object_name FROM trailhub.created_objects WHERE kind = $1",
                      PARAMETERS(REPLACED), error);
 
-        sound = types != NULL;
+        ok = types != NULL;
         has_dropped = false;
-        for (int row = 0; sound && row < PQntuples(types); row++) {
+        for (int row = 0; ok && row < PQntuples(types); row++) {
             const char *schema = PQgetvalue(types, row, 0);
             const char *name = PQgetvalue(types, row, 1);
             g_autofree char *label = quoted_table(schema, name);
             g_autofree char *sql = g_strconcat("DROP TYPE IF EXISTS ", label, NULL);
             g_autoptr(GError) refusal = NULL;
 
-            sound = pg_begin(target, error) && ddl_try(target, sql, &refusal, error) &&
-                    (refusal != NULL || created_object_forget(target, REPLACED, schema, name, error));
+            ok = pg_begin(target, error) && ddl_try(target, sql, &refusal, error) &&
+                 (refusal != NULL || created_object_forget(target, REPLACED, schema, name, error));
             has_dropped = has_dropped || refusal == NULL;
         }
     }
-    return sound;
+    return ok;
 }
 
 static bool had_type(const Pb__TableDefinition *previous, const Pb__Column *column)

@@ -2,7 +2,7 @@
 
 #include "plan/type_oids.h"
 
-/* Beside a map's inputs, which have the names of the source's columns. */
+/* The name of a parameter in a mapped table's subquery. A map's inputs have the names of the source's columns. */
 #define RAW "\"raw %u\""
 
 typedef struct {
@@ -14,9 +14,9 @@ struct BatchRows {
     const PgRelation *relation;
     const GPtrArray *effects;
     GArray *slots;      /* the subquery's columns */
-    GArray *parameters; /* of Slot too: those that are not computed, and the inputs of the others */
+    GArray *parameters; /* the slots that are not computed, and the inputs of the others */
     GString *sql;
-    GString *arrays; /* all parameters, one behind the other */
+    GString *arrays; /* all parameters, one after another */
     GPtrArray *values;
     GArray *lengths;
 };
@@ -61,8 +61,8 @@ guint batch_rows_add(BatchRows *rows, ValueSource source, uint32_t index)
     return g_array_append_val(rows->slots, slot)->len;
 }
 
-/* The connection speaks UTF-8, so text in any other encoding goes as bytes. */
-static bool goes_as_bytes(const PgRelation *relation)
+/* The connection uses UTF-8, so text in any other encoding is sent as bytes. */
+static bool is_sent_as_bytes(const PgRelation *relation)
 {
     return strcmp(relation->base.table->encoding, "UTF8") != 0;
 }
@@ -76,7 +76,7 @@ static void append_parameters(BatchRows *rows, bool is_raw)
     }
     for (guint number = 1; number <= rows->parameters->len; number++) {
         g_string_append(rows->sql, number > 1 ? ", " : "(SELECT ");
-        if (goes_as_bytes(rows->relation)) {
+        if (is_sent_as_bytes(rows->relation)) {
             g_string_append_printf(rows->sql, "convert_from(unnest($%u::bytea[]), %s) COLLATE \"default\" ", number,
                                    rows->relation->encoding);
         } else {
@@ -118,8 +118,8 @@ static void append_inputs(BatchRows *rows, ValueSource source, const GArray *inp
     }
 }
 
-/* The new row's inputs are in scope, so that a volatile expression is evaluated for each row. The old row's get a scope
- * of their own, and its result is rounded as the column rounded it. */
+/* The new row's inputs are columns of the subquery, so that a volatile expression is evaluated for each row. The old
+ * row's inputs get a subquery of their own, and that result is rounded as the target's column rounded it. */
 static void append_computed(BatchRows *rows, BatchParameter slot, GArray *new_inputs)
 {
     const PgColumn *column = &rows->relation->columns[slot.index];
@@ -191,7 +191,7 @@ static Value value_for(const PgRelation *relation, const Effect *effect, const B
 /* In the binary form, which needs no escaping. */
 static void append_array(BatchRows *rows, const BatchParameter *parameter)
 {
-    const uint32_t type = goes_as_bytes(rows->relation) ? OID_BYTEA : OID_TEXT;
+    const uint32_t type = is_sent_as_bytes(rows->relation) ? OID_BYTEA : OID_TEXT;
     const uint32_t header[] = {1 /* dimension */, 0 /* flags */, type, rows->effects->len, 1 /* lower bound */};
     GString *out = rows->arrays;
 

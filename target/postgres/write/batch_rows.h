@@ -1,5 +1,5 @@
-/* The effects of one statement as a subquery, and its parameters: arrays of text, with an element for each effect. No
- * I/O. */
+/* Turns the effects of one statement into a subquery and its parameters. Each parameter is an array of text, with an
+ * element for each effect. No I/O. */
 #pragma once
 
 #include "postgres/client/pipeline.h"
@@ -17,14 +17,14 @@ void batch_rows_begin(BatchRows *rows, const GPtrArray *effects);
 typedef enum {
     FROM_ORIGIN,
     FROM_ROW,
-    FROM_ABSENCE, /* not NULL where the value is to be kept */
-    FROM_NOTHING, /* only to have a row for each effect */
+    FROM_ABSENCE, /* not NULL if the update has no value, so that the target's must stay */
+    FROM_NOTHING, /* always NULL; gives the subquery its rows if it has no other column */
 } ValueSource;
 
 /* Adds a value of the target's column `index`, and returns its number: the subquery has it as c<number>. That is text,
  * unless the map computes it. */
 guint batch_rows_add(BatchRows *rows, ValueSource source, uint32_t index);
-/* Once, after all are added. */
+/* Call once, after the last batch_rows_add(). */
 const char *batch_rows_subquery(BatchRows *rows);
-/* After that: a statement that must hit a row for each effect. It lives until the next beginning. */
+/* Call last. The statement must hit one row for each effect. It is valid until the next batch_rows_begin(). */
 Statement batch_rows_statement(BatchRows *rows, const char *sql);

@@ -27,7 +27,7 @@ void batch_sql_free(BatchSql *builder)
     g_free(builder);
 }
 
-/* A column that is not immutable, such as a stamp, is computed anew at each update. */
+/* A mapped column that is not immutable, such as now(), is computed again at each update. */
 static bool is_changed(const TableBatch *table, uint32_t index)
 {
     const MapExpression *computation = pg_relation(table->target_table)->columns[index].computation;
@@ -44,7 +44,7 @@ static const PgColumn *written_column(const PgRelation *relation, guint i)
     return &relation->columns[index_at(relation->written, i)];
 }
 
-/* Up to the values. `more` names columns to fill besides the source's. */
+/* Appends an INSERT up to its SELECT. `more` names columns to fill besides the source's. */
 static void append_insert(BatchSql *builder, const GPtrArray *more)
 {
     const PgRelation *relation = builder->relation;
@@ -83,7 +83,7 @@ static bool is_ever_absent(const GPtrArray *effects, uint32_t column)
     return false;
 }
 
-/* What an update leaves in a column. */
+/* Appends the expression for a column's value after an update. */
 static void append_new_value(BatchSql *builder, const TableBatch *table, uint32_t index)
 {
     const PgColumn *column = &builder->relation->columns[index];
@@ -103,7 +103,7 @@ static void append_new_value(BatchSql *builder, const TableBatch *table, uint32_
     }
 }
 
-/* Whether an UPDATE has a column that it may set, and none to set that it may not. */
+/* An UPDATE must set at least one column, and cannot set a GENERATED ALWAYS identity. */
 static bool updates_in_place(const TableBatch *table)
 {
     const PgRelation *relation = pg_relation(table->target_table);
@@ -149,7 +149,7 @@ static void build_delete(BatchSql *builder)
     match_sql_append(builder->sql, builder->effects, batch_rows_subquery(builder->rows));
 }
 
-/* Only an INSERT can choose the value of a GENERATED ALWAYS identity. It keeps all that the update would have kept. */
+/* Only an INSERT can set a GENERATED ALWAYS identity. So the row is deleted and inserted, with all its other values. */
 static void build_replacement(BatchSql *builder, const TableBatch *table)
 {
     const PgRelation *relation = builder->relation;

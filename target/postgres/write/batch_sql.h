@@ -1,4 +1,4 @@
-/* One set-based statement for effects that are alike. No I/O. */
+/* Builds one INSERT, UPDATE or DELETE for many effects. No I/O. */
 #pragma once
 
 #include "postgres/client/pipeline.h"
@@ -10,6 +10,6 @@ typedef struct BatchSql BatchSql;
 BatchSql *batch_sql_new(void);
 void batch_sql_free(BatchSql *builder);
 
-/* `effects` are a run that batch_count_alike() gave. The statement must hit a row for each, and lives until the next
- * call. It has no subject yet. */
+/* `effects` are as batch_visit() gives them. The statement must hit one row for each. It has no subject, and is valid
+ * until the next call. */
 Statement batch_sql_build(BatchSql *builder, const GPtrArray *effects);

@@ -9,7 +9,7 @@ enum {
     BATCH_BYTES = 4 << 20
 };
 
-/* COPY has no way to name no columns, and would take all of the target's. */
+/* COPY cannot have an empty list of columns: without a list, it expects all of the target's. */
 static bool uses_copy(const BulkInsert *insert)
 {
     return insert->relation->written->len > 0 && insert->relation->mapping == NULL;

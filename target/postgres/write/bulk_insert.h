@@ -1,5 +1,5 @@
-/* Many rows into one target table, by COPY; or if it has a map, by statements. The connection is its own from start to
- * end. */
+/* Inserts many rows into one table: by COPY, or by INSERT statements if it has a map. Nothing else may use the
+ * connection from start to end. */
 #pragma once
 
 #include "proto/value.h"
@@ -9,7 +9,7 @@
 typedef struct {
     Target *target;
     const PgRelation *relation;
-    GString *lines; /* for COPY; or else records */
+    GString *lines; /* COPY data; or records, for a map */
     Batch *batch;   /* for a map */
     BatchSql *builder;
     uint64_t rows;
@@ -17,7 +17,7 @@ typedef struct {
 
 typedef enum {
     INTO_ANY_TABLE,
-    INTO_NEW_TABLE, /* made in this transaction, so that its rows can be frozen at once */
+    INTO_NEW_TABLE, /* created in this transaction, so that its rows can be frozen at once */
 } InsertMode;
 
 MUST_CHECK bool bulk_insert_start(BulkInsert *insert, Target *target, const PgRelation *relation, InsertMode mode,

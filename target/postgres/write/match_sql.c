@@ -1,7 +1,7 @@
 #include "target/postgres/write/match_sql.h"
 
 enum {
-    SIFTING_COLUMNS = 3
+    FILTER_COLUMNS = 3
 };
 
 typedef struct {
@@ -25,8 +25,8 @@ static void append_key_column(GString *sql, const char *alias, const PgColumn *c
                            column->is_domain ? column->loose_type : "");
 }
 
-/* With a plain `=`, a planner that takes the table for empty scans its whole index once, and all effects for each of
- * its rows. `= ANY` on the leading column leaves it only lookups. */
+/* With a plain `=`, a planner that thinks the table is empty scans the whole index, and all effects for each row. With
+ * `= ANY` on the first column, it can only do index lookups. */
 static void match_by_index(const RowMatch *match)
 {
     g_string_append(match->sql, match->rows);
@@ -40,8 +40,8 @@ static void match_by_index(const RowMatch *match)
     }
 }
 
-/* Such a planner may also take another index that has only a part of the key, and read all rows with that part for each
- * effect. So this asks for the first row, in the order that only the key's index has, that is not before the key. */
+/* Such a planner may also choose an index on only a part of the key, and read many rows for each effect. So this asks
+ * for the first row at or after the key, in an order that only the key's index provides. */
 static void match_by_order(const RowMatch *match)
 {
     const PgRelation *relation = match->relation;
@@ -73,11 +73,11 @@ static void match_by_order(const RowMatch *match)
     g_string_append_c(sql, ')');
 }
 
-/* One scan for all effects. The sieve spares most of the table's rows being printed. */
+/* One scan for all effects. A cheap filter on a few columns avoids converting most rows to text. */
 static void append_scan(const RowMatch *match)
 {
     g_string_append_printf(match->sql, "%s%s t", match->relation->only, match->relation->name);
-    for (guint i = 0, used = 0; i < match->count && used < SIFTING_COLUMNS; i++) {
+    for (guint i = 0, used = 0; i < match->count && used < FILTER_COLUMNS; i++) {
         const PgColumn *column = matched_column(match->relation, i);
         if (column->is_cheap_to_compare) {
             g_string_append_printf(match->sql, "%s (t.%s IS NULL OR t.%s IN (SELECT c%u::%s FROM wanted))",
@@ -87,7 +87,7 @@ static void append_scan(const RowMatch *match)
     }
 }
 
-/* One look into the key's index for each value of the key. */
+/* One index lookup for each distinct key. */
 static void append_lookups(const RowMatch *match)
 {
     const PgRelation *relation = match->relation;
@@ -117,13 +117,13 @@ static const char *pairing(const RowMatch *match)
     if (!effect_has_whole_key(match->first)) {
         return "wanted.n = found.n";
     }
-    /* A key that several rows have must not pass. An effect that is alone hits them all, so that the error can tell. */
+    /* A key that matches several rows must fail. A single effect hits them all, so that the error can say so. */
     return match->is_alone ? "true" : "wanted.n = 1 AND found.alike = 1";
 }
 
-/* Rows are compared as text, since a type may lack an = or have one that calls different values equal; the n-th effect
- * on rows that are alike takes the n-th of them. The subqueries are written so that the planner can only hash them, and
- * the full join so that it cannot loop. */
+/* Rows are compared as text, because a type may lack =, or its = may call different values equal. Among equal rows, the
+ * n-th effect gets the n-th row. The subqueries are written so that the planner must hash them, and the full join so
+ * that it cannot use a nested loop. */
 static void match_by_text(const RowMatch *match)
 {
     const PgRelation *relation = match->relation;

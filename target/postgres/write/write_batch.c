@@ -3,7 +3,7 @@
 #include "target/postgres/state/restore_guard.h"
 #include "target/postgres/write/bulk_insert.h"
 
-/* COPY is faster for each row, but cannot be pipelined. */
+/* COPY is faster per row, but cannot be pipelined. So it is used only from this many rows. */
 enum {
     COPY_FROM_ROWS = 64
 };
