@@ -65,7 +65,7 @@ def test_a_retry_never_puts_an_older_value_over_a_newer(rig, mode):
     assert diverged(rig) == [] and "0 of the 1" in rig.command("discards", "--retry", "n", "77", expect=1).stderr
 
 
-def test_a_discard_outlives_neither_a_truncate_nor_its_table_on_the_target(rig):
+def test_a_truncate_or_dropping_the_targets_table_closes_its_discards(rig):
     rig.define(ITEMS, item={"on_error": "discard"})
     rig.replicate()
     rig.north.query(SMALL)
@@ -169,7 +169,7 @@ def test_what_a_trigger_raises_is_discarded_only_by_its_code(rig):
     assert discards(rig, "n")["discards"][1]["new_row"]["zone"] == "n€"
 
 
-def test_skip_passes_over_just_the_transaction_that_a_spoke_stopped_on(rig):
+def test_skip_skips_only_the_transaction_that_a_spoke_stopped_on(rig):
     rig.define(ITEMS + PINGS, item=BY_ZONE, ping=BY_ZONE)
     rig.replicate()
     assert "has not stopped" in rig.command("skip", "n", expect=1).output

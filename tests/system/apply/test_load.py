@@ -74,7 +74,7 @@ def test_a_spoke_records_what_it_created_and_nothing_else(rig):
     assert rig.south.query(created) == [("public", "item", "hq"), ("public", "ping", "hq")]
 
 
-def test_a_table_with_foreign_rows_is_refused_until_the_operator_says_replace(rig):
+def test_a_table_with_the_sites_own_rows_is_refused_until_the_operator_says_replace(rig):
     rig.define(ITEMS, item=BY_ZONE)
     rig.north.script(ITEM_TABLE + "insert into item values (99, 'n', 0);")
     rig.prepare()
@@ -133,7 +133,7 @@ def test_a_transaction_that_is_open_as_the_load_starts_arrives_once(rig):
 
 
 @pytest.mark.own_source(synchronous_standby_names="absent", synchronous_commit="local")
-def test_a_reload_does_not_undo_a_commit_that_queries_cannot_see_yet(rig):
+def test_a_second_load_does_not_undo_a_commit_that_queries_cannot_see_yet(rig):
     """A commit that waits for a standby is already in the stream, while a fresh snapshot still shows the old row."""
     rig.define(ITEMS, item=BY_ZONE)
     rig.replicate()

@@ -1,4 +1,4 @@
-"""What the source can hold, a spoke takes without a visit to its site."""
+"""A spoke applies whatever the source can hold, without any work at the site."""
 import pytest
 
 from system.hints import follow_hint
@@ -37,7 +37,7 @@ def test_names_of_objects_that_the_target_lacks_are_kept_as_text(rig, when):
     assert [rig.north.value(TYPE_OF, "job", name) for name in ("what", "words")] == ["text[]", "regconfig"]
 
 
-def test_a_sites_own_regclass_column_is_not_converted_unasked(rig):
+def test_a_sites_own_regclass_column_is_not_converted(rig):
     job = "create table job (id int primary key, what regclass);"
     rig.north.script(job)
     rig.define(job + "create schema own; create view own.v as select 1", job={})
@@ -90,7 +90,7 @@ def use_up_columns(table):
 
 
 @pytest.mark.parametrize("is_remade", [True, False], ids=["remade", "altered"])
-def test_a_table_that_has_used_up_its_columns_is_made_again_with_its_rights(rig, is_remade):
+def test_a_table_that_has_used_up_its_columns_is_created_again_with_its_grants(rig, is_remade):
     rig.define(ITEMS, item=BY_ZONE)
     rig.replicate()
     rig.north.script(use_up_columns("item") + """grant select on item to public;

@@ -52,7 +52,7 @@ def test_an_out_of_line_key_still_finds_and_routes_its_row(rig, rule):
 
 
 def test_moves_and_deletes_follow_a_routing_column_outside_the_key(rig):
-    """By default the log has only the old key, not even its INCLUDE columns, so a row's old home would be unknown."""
+    """By default the log has only the old key, not even its INCLUDE columns, so a row's old spoke would be unknown."""
     rig.define(f"""{ITEMS}
                    create unique index item_cover on item (id) include (zone);
                    alter table item replica identity using index item_cover;""", item=BY_ZONE)
@@ -77,7 +77,7 @@ def test_a_keyless_table_changes_one_row_for_each_change(rig, mode):
 
 @either_rule
 def test_changes_to_one_key_in_a_batch_add_up_across_key_changes(rig, rule):
-    """Merging a batch must follow a row to its new key, keep untouched values, and let another row take the old key."""
+    """Merging a batch must track a row to its new key, keep untouched values, and let another row take the old key."""
     rig.define(MEMOS, memo=rule)
     rig.replicate()
     rig.deliver(f"""insert into memo values (5, 'n', 0, {BIG});
@@ -107,7 +107,7 @@ def test_truncate_empties_the_listed_tables_in_its_place_and_no_others(rig, mode
 
 
 def test_values_survive_the_databases_own_formats(rig):
-    """Text forms follow a session's settings: left to them, 4 March turns into 3 April and floats lose digits."""
+    """Text forms depend on a session's settings. Wrong ones turn 4 March into 3 April, and round floats."""
     sample = r"""insert into sample values ({}, '2030-03-04', '2030-03-04 05:06:07+00', '-1 day -2 hours',
                                             0.1::float8 + 0.2, '\x00ff5c', array[null, 'NULL', 'a\b'], 'a<b/>');"""
     rig.define("""create table sample (id int primary key, day date, moment timestamptz, span interval,

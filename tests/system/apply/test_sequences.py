@@ -16,7 +16,7 @@ def state(database, sequence):
     return database.query(f"select last_value, is_called from {sequence}")[0]
 
 
-def test_owned_identity_and_used_sequences_follow_in_their_direction(rig):
+def test_owned_identity_and_used_sequences_advance_in_their_direction(rig):
     rig.define(SLIPS, slip=BY_ZONE)
     rig.replicate()
     for _ in range(2):
@@ -27,7 +27,7 @@ def test_owned_identity_and_used_sequences_follow_in_their_direction(rig):
     assert rig.north.query("insert into slip (zone) values ('n') returning id, n, turn") == [(103, -103, 1021)]
 
 
-def test_listed_sequences_are_created_and_followed(rig):
+def test_listed_sequences_are_created_and_advanced(rig):
     rig.define(SLIPS + "create sequence ticket; create sequence unlisted; create schema app;"
                        "create sequence app.a as smallint start 5 maxvalue 9", slip={})
     rig.config["sources"]["hq"]["sequences"] = ["public.ticket", "app.*"]
@@ -54,7 +54,7 @@ def test_a_targets_own_sequence_is_found_by_its_column_and_kept_within_its_bound
     assert state(rig.north, "own") == (100, True)
 
 
-def test_a_sequence_follows_a_renamed_table_and_wider_bounds(rig):
+def test_a_sequence_stays_in_step_after_a_table_rename_and_wider_bounds(rig):
     rig.source.script("create table t (id smallserial primary key)")
     rig.tables["public.*"] = {}
     rig.replicate()
@@ -75,7 +75,7 @@ TO_IDENTITY = ("alter table k alter id drop default; drop sequence k_id_seq;"
     (SHARED, "alter sequence s no maxvalue; alter sequence s rename to s2"),
     (SHARED, "create sequence s2 start 1000; alter table k alter id set default nextval('s2')"),
 ], ids=["identity", "identity at once", "renamed and wider", "another"])
-def test_a_column_draws_past_the_source_after_its_sequence_has_changed(rig, schema, change):
+def test_a_columns_next_value_is_past_the_sources_after_its_sequence_has_changed(rig, schema, change):
     rig.define(f"{schema}; insert into k default values", k={})
     rig.replicate()
     rig.source.script(f"{change}; insert into k select from generate_series(1, 20)")
@@ -119,7 +119,7 @@ CHANGES = {
 
 @pytest.mark.parametrize("has_trigger", [True, False], ids=["trigger", "polling"])
 @pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
-def test_a_created_sequence_follows_the_sources_type_options_name_and_owner(rig, change, has_trigger):
+def test_a_created_sequence_gets_the_sources_type_options_name_and_owner(rig, change, has_trigger):
     rig.config["sources"]["hq"]["event_trigger"] = has_trigger
     rig.source.script(TWO)
     rig.tables["public.*"] = {}
@@ -131,7 +131,7 @@ def test_a_created_sequence_follows_the_sources_type_options_name_and_owner(rig,
         assert_alike(rig, table)
 
 
-def test_a_sequence_is_followed_whose_new_owner_is_withheld(rig):
+def test_a_sequence_advances_although_its_new_owner_is_excluded(rig):
     rig.define(TWO, k={"exclude": ["n"]})
     rig.replicate()
     rig.source.script("alter sequence k_id_seq owned by k.n; select setval('k_id_seq', 70)")
@@ -139,7 +139,7 @@ def test_a_sequence_is_followed_whose_new_owner_is_withheld(rig):
     assert rig.north.value("insert into k default values returning id") == 71
 
 
-def test_a_sites_sequence_follows_a_wider_type(rig):
+def test_a_sites_sequence_is_widened_with_the_sources(rig):
     rig.north.script(SERIAL)
     rig.define(SERIAL, k={})
     rig.replicate()

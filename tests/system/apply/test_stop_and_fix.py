@@ -1,4 +1,4 @@
-"""What cannot be applied exactly stops that spoke with a cause, and goes on after the mend."""
+"""A change that cannot be applied exactly stops that spoke with a reason. The spoke continues after the fix."""
 import re
 import signal
 
@@ -34,7 +34,7 @@ def test_a_missing_row_stops_that_spoke_alone_until_a_repair_or_a_resync(rig, wa
     assert rig.status().exit_status == 0
 
 
-def test_a_refused_row_is_tried_again_without_being_asked(rig):
+def test_a_refused_row_is_tried_again_automatically(rig):
     rig.define(ITEMS, item=BY_ZONE)
     rig.replicate()
     rig.north.query("insert into item values (5, 'n', 0)")
@@ -47,7 +47,7 @@ def test_a_refused_row_is_tried_again_without_being_asked(rig):
     rig.assert_exact()
 
 
-def test_a_refused_value_is_offered_no_repair_or_load_which_would_bring_it_again(rig):
+def test_the_hint_for_a_refused_value_suggests_neither_a_repair_nor_a_load(rig):
     rig.define(ITEMS, item=BY_ZONE)
     rig.replicate()
     rig.north.query("alter table item add check (qty < 100)")
@@ -110,7 +110,7 @@ def test_a_replay_in_source_order_keeps_a_keyless_table_collapsed(rig):
     assert rig.north.value("select count(distinct cmin::text) from ping") == 1
 
 
-def test_a_resync_is_carried_out_though_the_spoke_dies_before_it_hears(rig):
+def test_a_resync_is_carried_out_though_the_spoke_dies_before_it_gets_the_request(rig):
     rig.define(ITEMS, item=BY_ZONE)
     rig.replicate(ROLES)
     rig.north.query("delete from item where id = 1")

@@ -23,7 +23,7 @@ def test_rows_are_routed_in_every_partition_and_may_change_partition(rig, mode, 
 
 
 @pytest.mark.parametrize("has_trigger", [True, False])
-def test_a_partition_that_logs_too_little_is_never_taken_for_one_that_logs_all(rig, has_trigger):
+def test_a_partition_that_logs_too_little_is_never_mistaken_for_one_that_logs_all(rig, has_trigger):
     rig.config["sources"]["hq"]["event_trigger"] = has_trigger
     rig.define(TRIPS + "insert into trip values (1, 2030, 'n');", trip=BY_ZONE)
     rig.replicate()
@@ -45,7 +45,7 @@ def test_keyless_rows_are_told_apart_across_the_targets_partitions(rig, mode):
 @pytest.mark.parametrize("rule", [BY_ZONE, {}], ids=["routed", "shared"])
 @pytest.mark.parametrize("key", ["primary key (id)", "primary key (code)", "check (true)"])
 def test_a_new_identity_value_keeps_the_rest_of_its_row(rig, mode, rule, key):
-    """UPDATE cannot set such a column, so the row is put in anew, with what only the target has."""
+    """UPDATE cannot set such a column, so the row is inserted again, with the columns that only the target has."""
     table = f"create table stub (id int generated always as identity, code text, zone text, body text, {key}"
     rig.define(f"""{table}); alter table stub alter body set storage external;
                    insert into stub (code, zone, body) values ('a', 'n', repeat('x', 9000)), ('b', 'n', '');""",
@@ -106,7 +106,7 @@ def test_a_virtual_column_is_computed_on_the_target_of_a_keyed_table(rig, mode, 
 
 @pytest.mark.parametrize("relation", ["view t as select 1", "unlogged table t (id int)",
                                       "materialized view t as select 1"])
-def test_what_has_no_logged_rows_is_refused_by_name_and_passed_over_by_a_wildcard(rig, relation):
+def test_what_has_no_logged_rows_is_refused_by_name_and_skipped_by_a_wildcard(rig, relation):
     rig.define(f"{ITEMS} create {relation};", t={})
     assert "public.t is not an ordinary logged table" in rig.command("prepare", expect=2).stderr
     rig.tables.clear()
@@ -115,7 +115,7 @@ def test_what_has_no_logged_rows_is_refused_by_name_and_passed_over_by_a_wildcar
     assert rig.north.has_table("item") and not rig.north.has_table("t")
 
 
-def test_a_large_batch_meets_no_limit_of_sql_and_no_cast_that_cuts(rig):
+def test_a_large_batch_meets_no_limit_of_sql_and_no_cast_that_shortens_a_value(rig):
     rig.define("""create table pair (a int, b int, tags int[], code varchar(3), bits bit(3), frames box[],
                                      primary key (a, b));""", pair={})
     rig.replicate()
@@ -128,7 +128,7 @@ def test_a_large_batch_meets_no_limit_of_sql_and_no_cast_that_cuts(rig):
     rig.assert_exact()
 
 
-def test_a_value_that_is_too_long_for_the_target_is_never_cut(rig):
+def test_a_value_that_is_too_long_for_the_target_is_never_shortened(rig):
     rig.define(ITEMS, item={})
     rig.north.script("create table item (id int primary key, zone varchar(3), qty int);")
     rig.replicate()
@@ -159,7 +159,7 @@ def test_a_replica_trigger_sees_each_change_in_order_and_may_not_swallow_one(rig
     "create unique index on item (qty) where zone = 'n'", "create unique index on item ((qty + 0))",
     "alter table item add exclude (qty with =)",
 ], ids=["partial", "expression", "exclusion"])
-def test_rows_trade_values_under_any_kind_of_uniqueness(rig, constraint):
+def test_rows_swap_values_under_any_kind_of_uniqueness(rig, constraint):
     rig.define(f"{ITEMS} {constraint};", item=BY_ZONE)
     rig.replicate()
     rig.source.query("update item set qty = -1 where id = 1; update item set qty = 10 where id = 2;"

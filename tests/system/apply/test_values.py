@@ -102,7 +102,7 @@ def test_a_value_that_the_source_cannot_send_is_named_with_a_way_out(rig):
     rig.assert_exact()
 
 
-def test_a_target_function_that_needs_a_search_path_is_named_with_its_mend(rig):
+def test_a_target_function_that_needs_a_search_path_is_named_with_a_fix(rig):
     """With the database's own path, any user who may create functions could have the spoke call one."""
     rig.define(ITEMS, item=BY_ZONE)
     rig.replicate()

@@ -57,7 +57,7 @@ def test_rows_that_several_batches_touch_keep_their_order(rig, key):
 
 
 def test_a_conflict_that_keys_do_not_show_falls_back_to_one_connection(rig):
-    """The first lot is slow to reach a value that the second has taken meanwhile, while that waits for its turn."""
+    """The first batch is slow to reach a unique value. The second has written it meanwhile, and waits to commit."""
     rig.define("create table seat (id int primary key, zone text, number int unique)", seat=BY_ZONE)
     start(rig)
     rig.north.query("alter table seat add check (id <> 1 or pg_sleep(1) is not null)")
@@ -66,7 +66,7 @@ def test_a_conflict_that_keys_do_not_show_falls_back_to_one_connection(rig):
                    insert into seat select g + 5000, 'n', g + 4999 from generate_series(1, 200) g; commit;
                    insert into seat values (0, 'n', 0)""", "backlog")
     rig.assert_exact()
-    assert "holds up another session" in rig.roles["run"].stderr
+    assert "blocks another session" in rig.roles["run"].stderr
 
 
 def test_a_refused_change_stops_the_spoke_right_before_its_transaction(rig):

@@ -101,7 +101,7 @@ def test_another_encoding_is_no_obstacle_to_counting_characters(rig):
     assert rig.north.value("select attgenerated from pg_attribute where attrelid = 't'::regclass and attname = 'g'")
 
 
-def test_a_column_follows_the_source_to_a_new_expression_and_to_none(rig):
+def test_a_column_gets_the_sources_new_expression_and_then_loses_it(rig):
     define(rig, ("v int", "int", "v * 2"), None)
     rig.replicate()
     rig.source.query("alter table t drop g, add g int generated always as (v * 3) stored")
@@ -111,7 +111,7 @@ def test_a_column_follows_the_source_to_a_new_expression_and_to_none(rig):
     assert rig.north.query("select v, g from t order by id") == [(0, 21), (0, 99)]
 
 
-def test_a_column_that_reads_a_withheld_or_a_mapped_one_is_reported_by_check(rig):
+def test_a_column_that_reads_an_excluded_or_a_mapped_one_is_reported_by_check(rig):
     unsent = "stored" if rig.source_version < 18 else "virtual"
     rig.define(f"create table t (id int primary key, v int, g int generated always as (v * 2) {unsent})", t={})
     for settings, said in (({"exclude": ["v"]}, "withheld"), ({"map": {"v": "v + 1"}}, "which is mapped")):
@@ -121,7 +121,7 @@ def test_a_column_that_reads_a_withheld_or_a_mapped_one_is_reported_by_check(rig
 
 @pytest.mark.since(18)
 @pytest.mark.parametrize("settings", [{"exclude": ["v"]}, {"map": {"v": "v + 1"}}])
-def test_a_stored_column_that_reads_a_withheld_or_a_mapped_one_has_the_sources_values(rig, settings):
+def test_a_stored_column_that_reads_an_excluded_or_a_mapped_one_has_the_sources_values(rig, settings):
     rig.define("create table t (id int primary key, v int, g int generated always as (v * 2) stored);"
                "insert into t values (1, 10)", t=settings)
     rig.replicate()

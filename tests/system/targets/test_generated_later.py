@@ -1,4 +1,4 @@
-"""What a target generates is compared with the source's values, also when the definitions were or are again alike."""
+"""Generated values on a target are compared with the source's, even where the definitions are equal."""
 import json
 
 import pytest
@@ -15,7 +15,7 @@ DICTIONARY = """create text search dictionary plain (template = simple);
 alter text search configuration house alter mapping for asciiword with plain;"""
 PAGE = "create table page (id int primary key, zone text, title text, made {} generated always as ({}) stored);"
 ROWS = "insert into page values (1, 'n', 'the running dogs'), (2, 's', 'a cat');"
-# What both ends have, the column, and a change to the former.
+# The objects that source and target have, the column, and a change to those objects.
 USES = {
     "function": (SLUG, PAGE.format("text", "slug(title)"), SLUG.replace("'_'", "'-'")),
     "configuration": (HOUSE, PAGE.format("tsvector", "to_tsvector('house', title)"), STEM),
@@ -35,7 +35,7 @@ def define(rig, use, **settings):
     return change
 
 
-def mend_rows(rig, message):
+def fix_rows(rig, message):
     follow_hint(rig, message, rig.source if rig.source_version < 18 else rig.north)
 
 
@@ -50,12 +50,12 @@ def test_a_change_on_the_source_stops_the_spoke_until_the_values_are_equal(rig, 
     rig.north.script(change)
     message = rig.wait(expect=1).stderr
     assert OTHER_VALUES in message
-    mend_rows(rig, message)
+    fix_rows(rig, message)
     rig.assert_exact()
     rig.command("verify")
 
 
-def test_a_change_on_the_target_is_found_without_being_asked(rig):
+def test_a_change_on_the_target_is_found_automatically(rig):
     change = define(rig, "function")
     rig.config["hub"]["heartbeat"] = "1s"
     rig.replicate()
@@ -175,7 +175,7 @@ def test_a_column_that_changes_case_needs_the_sources_version_of_icu(rig):
         rig.assert_exact()
 
 
-def test_generated_values_of_keyless_partitioned_and_following_tables_are_verified_and_repaired(rig):
+def test_generated_values_of_keyless_partitioned_and_dependent_tables_are_verified_and_repaired(rig):
     made = "made text generated always as (slug(title)) stored"
     rig.define(SLUG + f"""
         create table book (id int primary key, zone text, title text, {made}) partition by range (id);

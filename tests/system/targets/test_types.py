@@ -29,7 +29,7 @@ UNICODE = "template template0 locale 'C.utf8'"
 
 
 def stop_message(rig):
-    """What stops the spoke, once `check` has been seen to foresee that."""
+    """Asserts that `check` reports the problem, and returns the message with which the spoke stops."""
     errors = json.loads(rig.command("check", "--json", expect=1).stdout)["errors"]
     assert {error["kind"] for error in errors if error["spoke"] == "n"} == {"misfit"}
     rig.prepare_unseen(*rig.spokes)
@@ -59,7 +59,7 @@ def unique_indexes(database, table):
 
 @pytest.mark.parametrize("table_exists", [False, True], ids=["new-table", "existing-table"])
 @pytest.mark.parametrize("misfit", MISFITS)
-def test_a_type_that_may_not_hold_the_values_stops_the_spoke_with_its_mend(rig, misfit, table_exists):
+def test_a_type_that_may_not_hold_the_values_stops_the_spoke_with_a_fix(rig, misfit, table_exists):
     source_type, column, value, target_type, fault = MISFITS[misfit]
     rig.define(source_type + PAINT.format(column) + f"insert into paint values (1, '{value}')", paint={})
     rig.north.script(target_type + (PAINT.format(column) if table_exists else ""))
@@ -238,7 +238,7 @@ def test_a_range_over_text_needs_a_collation_where_the_target_orders_differently
     assert_recovers(rig)
 
 
-def test_sources_that_need_the_same_objects_at_once_take_turns(rig):
+def test_sources_that_need_the_same_objects_at_once_do_not_conflict(rig):
     shared = "create schema shop; create extension citext schema shop; create type shop.hue as enum ('r', '{0}');" \
              "create table shop.{0} (h shop.hue, c shop.citext); insert into shop.{0} values ('{0}', 'A')"
     rig.source.script(shared.format("hq"))
@@ -259,7 +259,7 @@ def test_sources_that_need_the_same_objects_at_once_take_turns(rig):
 
 @pytest.mark.own_source(log_statement="all")
 @pytest.mark.own_target(log_statement="all")
-def test_only_tables_with_needs_cost_a_search_for_them(rig):
+def test_required_objects_are_searched_only_for_tables_that_have_any(rig):
     rig.define(HUE + "create table plain (id uuid primary key, t text, n int generated always as (length(t)) stored);"
                "create index on plain (lower(t)); create table one (h hue); create table two (h hue);",
                plain={}, one={}, two={})

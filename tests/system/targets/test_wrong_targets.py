@@ -83,7 +83,7 @@ def test_such_a_rule_that_is_added_while_changes_stream_diverts_nothing(rig):
     rig.assert_exact()
 
 
-def test_a_ledger_of_a_later_release_or_of_another_spoke_is_left_alone(rig):
+def test_a_target_state_of_a_later_release_or_of_another_spoke_is_left_alone(rig):
     rig.define(ITEMS, item=BY_ZONE)
     rig.replicate()
     rig.roles["run"].stop()
@@ -101,7 +101,7 @@ def test_a_ledger_of_a_later_release_or_of_another_spoke_is_left_alone(rig):
     rig.assert_exact()
 
 
-def test_a_load_that_the_target_thins_out_is_not_taken_for_whole(rig):
+def test_a_load_fails_if_the_target_does_not_keep_every_row(rig):
     rig.define(ITEMS, item=BY_ZONE)
     rig.north.script(ITEM_TABLE + """
         create function sift() returns trigger language plpgsql as
