@@ -6,7 +6,7 @@ import pytest
 
 from support.host import wait_until
 from system.hints import follow_hint
-from system.rig import BY_ZONE, footprint
+from system.rig import BY_ZONE, ROLES, commit_and_locate, footprint
 
 pytestmark = pytest.mark.skipif("TRAILHUB_RELEASED" not in os.environ, reason="needs a build of the released commit")
 
@@ -67,6 +67,37 @@ def test_trails_state_and_a_backlog_are_taken_over(rig, polls, prepares):
     rig.roles["run"].stop()
     rig.command("unprepare")
     assert [row for row in footprint(rig.source)["identities"] if row in before] == before
+
+
+def test_table_changes_that_are_only_in_captures_trail_are_routed_and_there_is_no_way_back(rig):
+    def leave_a_backlog():
+        rig.replicate(ROLES)
+        rig.roles["hub"].stop()
+        rig.source.script("""update client set zone = 'n' where id = 2; alter table client add note text default 'x';
+                             alter table visit add door int; insert into visit values ('n', 1, 2)""")
+        lsn = commit_and_locate(rig.source, "update client set zone = 's' where id = 1")
+        wait_until(lambda: rig.slot_has_passed(lsn), "capture has stored the changes")
+        for role in set(ROLES) - {"hub"}:
+            rig.roles[role].stop()
+
+    def refuse():
+        assert "has format 2" in rig.command("trail", "dump", "spoke", "n", expect=1).stderr
+        rig.start_role("run")
+        rig.wait_for_log("run", "has format 2, and this release reads 1")
+        rig.roles["run"].kill()
+
+    rig.source.script(SCHEMA)
+    rig.tables.update(TABLES)
+    as_released(rig, leave_a_backlog)
+    copied = rig.copied_tables()
+    rig.start_role("run")
+    rig.assert_exact()
+    rig.roles["run"].stop()
+    as_released(rig, refuse)
+    rig.start_role("run")
+    rig.source.query("update client set zone = 'n' where id = 1")
+    rig.assert_exact()
+    assert rig.copied_tables() == copied
 
 
 def test_a_capture_that_only_reads_asks_for_prepare_and_keeps_its_grants(rig):
