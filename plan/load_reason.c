@@ -1,5 +1,6 @@
 #include "plan/load_reason.h"
 
+#include "base/log.h"
 #include "proto/message.h"
 #include "proto/record.h"
 
@@ -41,6 +42,16 @@ static const char *const TEXTS[] = {
     [PB__LOAD_REASON__CANNOT_ALTER] = "its new definition cannot be applied to the rows on the target",
     [PB__LOAD_REASON__CANNOT_OVERWRITE] = "one row is not enough to overwrite what differs",
     [PB__LOAD_REASON__RULE_CHANGE_INTERRUPTED] = "the snapshot for the rule change was interrupted",
+    [PB__LOAD_REASON__MISSED_CHANGE] = "its definition on the source is not the one that the target has recorded",
+    [PB__LOAD_REASON__RESYNC] =
+        "`trailhub resync` asks for it, or it has refused a change after its definition changed",
+    [PB__LOAD_REASON__TRAIL_GAP] = "the trail no longer has the changes after this position",
+    [PB__LOAD_REASON__OBJECT_MISSING] = "a value names an object that the target lacks",
+    [PB__LOAD_REASON__TARGET_RESTORED] = "a dump was restored on the target",
+    [PB__LOAD_REASON__TARGET_TRUNCATED] = "it has been truncated on the target",
+    [PB__LOAD_REASON__TARGET_TYPE_ALTERED] = "a type has been altered on the target",
+    [PB__LOAD_REASON__DEPENDENCY_CHANGED] =
+        "lc_monetary, or a function, search configuration or locale library that a generated column uses, has changed",
 };
 
 const char *load_reason_text(Pb__LoadReason reason)
@@ -48,9 +59,16 @@ const char *load_reason_text(Pb__LoadReason reason)
     return reason < G_N_ELEMENTS(TEXTS) && TEXTS[reason] != NULL ? TEXTS[reason] : "the reason is unknown";
 }
 
-char *load_reason_describe(Pb__LoadReason reason, const char *anchor)
+char *load_reason_describe(Pb__LoadReason reason, const char *detail)
 {
-    return g_strconcat(load_reason_text(reason), anchor != NULL && anchor[0] != '\0' ? ": " : NULL, anchor, NULL);
+    return g_strconcat(load_reason_text(reason), detail != NULL && detail[0] != '\0' ? ": " : NULL, detail, NULL);
+}
+
+void load_reason_log(const char *who, const char *tables, Pb__LoadReason reason, const char *detail)
+{
+    g_autofree char *text = load_reason_describe(reason, detail);
+
+    log_info(who, "copies %s again: %s", tables, text);
 }
 
 void table_request_load(Pb__Table *table, Pb__LoadReason reason, const char *anchor)

@@ -9,8 +9,10 @@
 
 /* A constant text in which "it" is the table. */
 const char *load_reason_text(Pb__LoadReason reason);
-/* The same, with the label of the table at fault if that is another one. Otherwise `anchor` is NULL or empty. */
-char *load_reason_describe(Pb__LoadReason reason, const char *anchor);
+/* The same, followed by `detail` unless that is NULL or empty. The detail names the table or type at fault, say. */
+char *load_reason_describe(Pb__LoadReason reason, const char *detail);
+/* Logs that `tables` are copied again, and why. */
+void load_reason_log(const char *who, const char *tables, Pb__LoadReason reason, const char *detail);
 
 /* Does nothing if the table has a reason already, or for NO_LOAD. */
 void table_request_load(Pb__Table *table, Pb__LoadReason reason, const char *anchor);

@@ -1,7 +1,7 @@
 #include "spoke/apply_cuts.h"
 
-#include "base/log.h"
 #include "base/text.h"
+#include "plan/load_reason.h"
 #include "plan/partial_cut.h"
 #include "proto/message.h"
 #include "spoke/apply_commits.h"
@@ -21,8 +21,9 @@ bool apply_gap(ApplyState *state, const BlockHead *head, GError **error)
     const Position before = {.epoch = head->through.epoch, .sequence = head->after};
 
     if (target->position.epoch != 0 && target->position.sequence != 0) {
-        log_info(target->who, "copies the tables of %s again: the trail no longer has the changes after " LSN_FORMAT,
-                 target->source, LSN_ARGUMENTS(target->position.lsn));
+        g_autofree char *tables = g_strconcat("the tables of ", target->source, NULL);
+        g_autofree char *lsn = g_strdup_printf(LSN_FORMAT, LSN_ARGUMENTS(target->position.lsn));
+        load_reason_log(target->who, tables, PB__LOAD_REASON__TRAIL_GAP, lsn);
     }
     *state->retry = (RetryState){0};
     state->current = before;

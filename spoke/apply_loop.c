@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "net/replies.h"
+#include "plan/load_reason.h"
 #include "plan/partial_cut.h"
 #include "plan/table.h"
 #include "proto/message.h"
@@ -149,7 +150,7 @@ static bool handle_failure(ApplyState *state, char **load_first, GError **cause,
         return error_pass(error, cause);
     }
     if (table != NULL && failure.may_lack_object && table_names_objects(table)) {
-        log_info(target->who, "copies %s again: a value names an object that the target lacks", table->label);
+        load_reason_log(target->who, table->label, PB__LOAD_REASON__OBJECT_MISSING, NULL);
         *load_first = g_strdup(table->label);
         return true;
     }

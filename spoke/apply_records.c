@@ -1,6 +1,7 @@
 #include "spoke/apply_records.h"
 
 #include "base/clock.h"
+#include "plan/load_reason.h"
 #include "proto/message.h"
 #include "spoke/apply_commits.h"
 #include "spoke/apply_cuts.h"
@@ -136,7 +137,7 @@ static bool apply_change(ApplyState *state, const Record *record, GBytes *record
         return false;
     }
     if (result == POLICY_NEEDS_LOAD) {
-        return request_load(state, record->table, "one row is not enough to overwrite what differs", error);
+        return request_load(state, record->table, load_reason_text(PB__LOAD_REASON__CANNOT_OVERWRITE), error);
     }
     entry->is_diverged |= result == POLICY_DISCARDED;
     return !entry->is_diverged || result == POLICY_DISCARDED ||

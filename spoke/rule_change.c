@@ -1,6 +1,7 @@
 #include "spoke/rule_change.h"
 
 #include "base/log.h"
+#include "plan/load_reason.h"
 
 #include <inttypes.h>
 
@@ -49,7 +50,7 @@ static bool apply_rows(const SnapshotContext *context, RuleChangeRun *run, GErro
         return false;
     }
     if (!snapshot_is_complete(&snapshot)) {
-        log_info(target->who, "the snapshot for the rule change was interrupted, so the tables are copied again");
+        load_reason_log(target->who, "the tables", PB__LOAD_REASON__RULE_CHANGE_INTERRUPTED, NULL);
         return target->driver->rollback(target, error) && set_states(run->states, TABLE_NEEDS_LOAD, error);
     }
     log_info(target->who, "applies a rule change: %" PRIu64 " rows arrive, and %" PRIu64 " leave", run->arrived,

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "net/dialer.h"
 #include "net/replies.h"
+#include "plan/load_reason.h"
 #include "spoke/apply_loop.h"
 #include "spoke/discard_list.h"
 #include "spoke/origin_check.h"
@@ -41,14 +42,21 @@ struct Spoke {
     atomic_uint_least64_t hub;
 };
 
+/* A NULL label means all. */
+static bool resync_table(Target *target, const char *label, GError **error)
+{
+    load_reason_log(target->who, label != NULL ? label : "all tables", PB__LOAD_REASON__RESYNC, NULL);
+    return target->driver->state->request_load(target, label, error);
+}
+
 static bool apply_resyncs(SpokeRequests *requests, Target *target, GError **error)
 {
     while (requests->resync != NULL || (requests->resync = mailbox_take(requests->resyncs)) != NULL) {
         const Pb__ResyncTables *resync = requests->resync;
-        bool ok = resync->n_tables > 0 || target->driver->state->request_load(target, NULL, error);
+        bool ok = resync->n_tables > 0 || resync_table(target, NULL, error);
 
         for (size_t i = 0; ok && i < resync->n_tables; i++) {
-            ok = target->driver->state->request_load(target, resync->tables[i], error);
+            ok = resync_table(target, resync->tables[i], error);
         }
         if (!ok || !target_commit_in_place(target, error)) {
             return false;

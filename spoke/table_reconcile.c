@@ -1,8 +1,7 @@
 #include "spoke/table_reconcile.h"
 
+#include "plan/load_reason.h"
 #include "plan/spec.h"
-
-#define CHANGED_DEFINITION "its definition or its mapping has changed, and its rows may have changed with it"
 
 static bool describe_new_tables(TableStates *states, GError **error)
 {
@@ -55,6 +54,38 @@ static bool can_take_rule_change(const TableStates *states, const Pb__Table *tab
            stored->rule_hash == table->former_rule_hash && has_stored_hashes(table, stored);
 }
 
+static bool request_load(TableStates *states, uint32_t index, Pb__LoadReason reason, GError **error)
+{
+    const Pb__TableChange *change = table_states_table(states, index)->change;
+    g_autofree char *text = load_reason_describe(reason, reason == change->needs_load ? change->load_anchor : NULL);
+
+    return table_states_request_load(states, index, text, error);
+}
+
+/* For a table that is live or retired. NO_LOAD if its rows can stay. */
+static Pb__LoadReason find_load_reason(const Pb__Table *table, const StoredTable *stored)
+{
+    const Pb__LoadReason given = table->change->needs_load;
+
+    if (table->problem[0] != '\0') {
+        return PB__LOAD_REASON__NOT_REPLICABLE;
+    }
+    if (stored->state == TABLE_RETIRED) {
+        return PB__LOAD_REASON__CONFIGURED_AGAIN;
+    }
+    /* If the hub lacks rows, that may only be the result of a change that shows below. */
+    if (given != PB__LOAD_REASON__NO_LOAD && given != PB__LOAD_REASON__ROWS_NOT_STORED &&
+        given != PB__LOAD_REASON__ANCHOR_NOT_STORED) {
+        return given;
+    }
+    if (!has_stored_hashes(table, stored)) {
+        return stored->source_oid != table->oid            ? PB__LOAD_REASON__TABLE_REPLACED
+               : stored->column_hash != table->column_hash ? PB__LOAD_REASON__COLUMNS_CHANGED
+                                                           : PB__LOAD_REASON__LOAD_HASH_CHANGED;
+    }
+    return stored->rule_hash != table->rule_hash ? PB__LOAD_REASON__RULE_CHANGED : given;
+}
+
 static bool alter_in_place(TableStates *states, uint32_t index, GError **error)
 {
     bool needs_load = false;
@@ -63,7 +94,7 @@ static bool alter_in_place(TableStates *states, uint32_t index, GError **error)
     if (!states->target->driver->alter(states->target, table_states_table(states, index), &needs_load, error)) {
         return false;
     }
-    return needs_load ? table_states_request_load(states, index, CHANGED_DEFINITION, error)
+    return needs_load ? request_load(states, index, PB__LOAD_REASON__CANNOT_ALTER, error)
                       : table_states_set(states, index, TABLE_LIVE, error);
 }
 
@@ -71,10 +102,9 @@ bool reconcile_table(TableStates *states, uint32_t index, GError **error)
 {
     const Pb__Table *table = table_states_table(states, index);
     const StoredTable *stored = g_hash_table_lookup(states->stored, table->label);
-    const bool has_problem = table->problem[0] != '\0';
 
     if (stored == NULL) {
-        return has_problem || reconcile_new_table(states, index, error);
+        return table->problem[0] != '\0' || reconcile_new_table(states, index, error);
     }
     if (can_take_rule_change(states, table, stored)) {
         states->entries[index].has_rule_change = true;
@@ -83,11 +113,9 @@ bool reconcile_table(TableStates *states, uint32_t index, GError **error)
     if (stored->state == TABLE_NEEDS_LOAD) {
         return true;
     }
-    if (stored->state == TABLE_RETIRED || has_problem || stored->rule_hash != table->rule_hash) {
-        return table_states_set(states, index, TABLE_NEEDS_LOAD, error);
-    }
-    if (table->change->needs_load || !has_stored_hashes(table, stored)) {
-        return table_states_request_load(states, index, CHANGED_DEFINITION, error);
+    const Pb__LoadReason reason = find_load_reason(table, stored);
+    if (reason != PB__LOAD_REASON__NO_LOAD) {
+        return request_load(states, index, reason, error);
     }
     return table->change->definition == NULL || alter_in_place(states, index, error);
 }
@@ -121,10 +149,15 @@ bool reconcile_table_change(TableStates *states, uint32_t index, bool was_live, 
         return true;
     }
     table->rule_hash = stored->rule_hash;
-    return was_live && stored->source_oid == table->oid && !table->change->needs_load &&
-                   table->change->definition != NULL
+    if (table->change->needs_load != PB__LOAD_REASON__NO_LOAD) {
+        return request_load(states, index, table->change->needs_load, error);
+    }
+    if (stored->source_oid != table->oid) {
+        return request_load(states, index, PB__LOAD_REASON__TABLE_REPLACED, error);
+    }
+    return was_live && table->change->definition != NULL
                ? alter_in_place(states, index, error)
-               : table_states_request_load(states, index, CHANGED_DEFINITION, error);
+               : request_load(states, index, PB__LOAD_REASON__CANNOT_ALTER, error);
 }
 
 bool reconcile_passed_cut(const TableStates *states, bool *has_changed, GError **error)
@@ -140,6 +173,7 @@ bool reconcile_passed_cut(const TableStates *states, bool *has_changed, GError *
         if (stored->is_ours && stored->state == TABLE_LIVE && table != NULL &&
             (strcmp(table->label, label) != 0 || !has_stored_hashes(table, stored))) {
             *has_changed = true;
+            load_reason_log(states->target->who, label, PB__LOAD_REASON__MISSED_CHANGE, NULL);
             if (!states->target->driver->state->request_load(states->target, label, error)) {
                 return false;
             }

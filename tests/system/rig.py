@@ -118,6 +118,11 @@ class Rig(Deployment):
         listings = re.findall(r" copied \d+ rows? of \d+ tables?: (.*)", logs)
         return [table for listing in listings for table in listing.split(", ")]
 
+    def load_reasons(self):
+        """From each table that a spoke has copied again to the first reason that it logged."""
+        logs = "".join(process.stderr for process in self.processes)
+        return dict(reversed(re.findall(r" copies (.*?) again: (.*)", logs)))
+
     def wait_for_log(self, role, text):
         wait_until(lambda: text in self.roles[role].stderr, f"`{role}` logs {text!r}")
 

@@ -1,6 +1,6 @@
 #include "target/postgres/state/dependency_hashes.h"
 
-#include "base/log.h"
+#include "plan/load_reason.h"
 #include "postgres/client/quote.h"
 #include "postgres/definition/column_dependencies.h"
 #include "proto/message.h"
@@ -39,10 +39,8 @@ static bool record(Target *target, const char *end, const GPtrArray *dependencie
     g_autoptr(PGresult) changed = pg_query(
         target, DEPENDENCY_HASHES_SQL, PARAMETERS(target->source, end, oids->str, attnums->str, hashes->str), error);
     for (int row = 0; row < PQntuples(changed); row++) {
-        log_info(target->who,
-                 "loads %s afresh: lc_monetary, or a function, search configuration or locale library that a generated "
-                 "column uses, has changed on the %s",
-                 PQgetvalue(changed, row, 0), end);
+        g_autofree char *where = g_strconcat("on the ", end, NULL);
+        load_reason_log(target->who, PQgetvalue(changed, row, 0), PB__LOAD_REASON__DEPENDENCY_CHANGED, where);
         *has_changed = true;
     }
     return changed != NULL;

@@ -2,7 +2,7 @@
  * is compared with its own earlier one, since a load also accepts attributes that are wider than the source's. */
 #include "target/postgres/state/drift_check.h"
 
-#include "base/log.h"
+#include "plan/load_reason.h"
 #include "postgres/catalog/type_layouts.h"
 #include "postgres/client/quote.h"
 #include "target/postgres/state/dependency_hashes.h"
@@ -31,7 +31,7 @@ static bool review_type(Target *target, const PGresult *types, int row, const ch
     if (g_strcmp0(layout, PQgetvalue(types, row, RECORDED)) == 0) {
         return true;
     }
-    log_info(target->who, "loads %s afresh: the type %s has been altered on the target", label, type);
+    load_reason_log(target->who, label, PB__LOAD_REASON__TARGET_TYPE_ALTERED, type);
     *has_changed = true;
     /* Without its shape, a repair cannot stand in for the load. */
     return pg_execute(target, "UPDATE trailhub.tables SET state = 'awaiting', shape = 0 WHERE label = $1",

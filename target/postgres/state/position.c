@@ -1,7 +1,7 @@
 #include "target/postgres/state/position.h"
 
-#include "base/log.h"
 #include "base/text.h"
+#include "plan/load_reason.h"
 #include "postgres/admin/trailhub_schema.h"
 #include "postgres/client/quote.h"
 #include "target/postgres/state/drift_check.h"
@@ -74,7 +74,9 @@ static bool check_restore_has_ended(Target *target, int64_t *copies, GError **er
 /* A dump that is restored over a ledger has added its rows to those that were loaded. */
 static bool await_after_restore(Target *target, const char *copies, GError **error)
 {
-    log_info(target->who, "loads the tables of %s afresh: a dump was restored over them", target->source);
+    g_autofree char *tables = g_strconcat("the tables of ", target->source, NULL);
+
+    load_reason_log(target->who, tables, PB__LOAD_REASON__TARGET_RESTORED, NULL);
     return stored_table_request_load(target, NULL, error) &&
            pg_write(target, "UPDATE trailhub.positions SET copies = $2 WHERE source = $1",
                     PARAMETERS(target->source, copies), error) &&

@@ -1,6 +1,7 @@
 #include "target/postgres/state/restore_guard.h"
 
 #include "base/log.h"
+#include "plan/load_reason.h"
 #include "target/postgres/session/ddl_statement.h"
 #include "target/postgres/session/table_owners.h"
 #include "target/postgres/state/restore_guard.sql.h"
@@ -77,7 +78,7 @@ static bool review_table(Target *target, const PGresult *tables, int row, bool *
     if (!is_emptied) {
         return true;
     }
-    log_info(target->who, "loads %s afresh: it has been truncated on the target", label);
+    load_reason_log(target->who, label, PB__LOAD_REASON__TARGET_TRUNCATED, NULL);
     g_hash_table_add(pg_target(target)->restore_guard->emptied, oid);
     *has_changed = true;
     return pg_execute(target, "UPDATE trailhub.tables SET state = 'awaiting' WHERE label = $1", PARAMETERS(label),

@@ -259,4 +259,4 @@ def test_random_changes_end_exact_under_every_identity(rig, rule):
         rig.deliver(f"select setseed({chance.random()});" +
                     "".join(f"do $$ begin {changes} end $$;\n" for changes in transactions), mode)
         rig.assert_exact()
-    assert "afresh" not in rig.logs()
+    assert not rig.load_reasons()

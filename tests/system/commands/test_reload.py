@@ -154,7 +154,9 @@ def test_readers_see_whole_transactions_while_the_rules_change_under_traffic(rig
             rig.reload()
         rig.wait()
     rig.assert_exact()
-    assert row_versions(rig.north, "charter") == untouched and "afresh" not in rig.roles["run"].stderr
+    assert row_versions(rig.north, "charter") == untouched
+    # A reload may replace the snapshot that the one before has asked for.
+    assert set(rig.load_reasons().values()) <= {"the snapshot for the rule change was interrupted"}
 
 
 def test_a_new_spoke_is_loaded(rig, reapply):

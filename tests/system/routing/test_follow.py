@@ -220,6 +220,24 @@ def test_a_rewrite_copies_the_table_and_its_dependent_tables_again(rig, has_trig
     rig.source.query(MOVE)
     rig.assert_exact()
     assert row_versions(rig.north, "customer", "id = 2") == kept
+    reasons = rig.load_reasons()
+    assert "rewritten" in reasons.pop("public.invoice")
+    assert_blames(reasons, "public.invoice", "public.line", "public.track")
+
+
+def assert_blames(reasons, anchor, *dependents):
+    assert {table: reason.rpartition(": ")[2] for table, reason in reasons.items()} == dict.fromkeys(dependents, anchor)
+
+
+def test_dependent_tables_that_are_copied_again_name_the_anchor_that_has_changed(rig):
+    open_shop(rig)
+    rig.replicate()
+    rig.tables["public.customer"]["exclude"] = ["name"]
+    rig.reload()
+    rig.assert_exact()
+    reasons = rig.load_reasons()
+    assert "mapping" in reasons.pop("public.customer")
+    assert_blames(reasons, "public.customer", "public.invoice", "public.line", "public.track")
 
 
 def test_a_dependent_table_waits_while_its_foreign_key_is_gone(rig):

@@ -69,7 +69,7 @@ def test_every_kind_of_mapping_is_exact_through_loads_changes_moves_rule_changes
         rig.deliver(random_changes(choose, first_id), mode)
         assert_mapped(rig)
     rig.command("verify")
-    assert "afresh" not in rig.roles["run"].stderr
+    assert not rig.load_reasons()
 
     for name, (_, settings, _, _, _) in SHAPES.items():
         table = settings.get("target", name)
