@@ -40,7 +40,7 @@ void runner_restart(Runner *runner);
 /* Also restarts, if this is a change. */
 void runner_set_paused(Runner *runner, bool is_paused);
 /* Takes a PAUSE or RESUME request. Answers a pause only once the work has stopped writing. */
-void runner_take_pause_request(Runner *runner, const Pb__AgentRequest *order);
+void runner_take_pause_request(Runner *runner, const Pb__AgentRequest *request);
 
 /* --- From any thread */
 

@@ -270,28 +270,28 @@ static guint find_start(const DumpReader *reader, DumpBound from)
     return 0;
 }
 
-static void report_flaw(DumpDecoder *decoder, GError **flaw)
+static void report_problem(DumpDecoder *decoder, GError **problem)
 {
-    if (*flaw != NULL) {
-        decoder->visitor->flaw(decoder->visitor->context, *flaw);
+    if (*problem != NULL) {
+        decoder->visitor->problem(decoder->visitor->context, *problem);
         decoder->closed_sequence = 0;
         decoder->is_open = false;
-        g_clear_error(flaw);
+        g_clear_error(problem);
     }
 }
 
 static void walk_files(DumpDecoder *decoder, const DumpReader *reader, guint first, guint end)
 {
-    g_autoptr(GError) flaw = NULL;
+    g_autoptr(GError) problem = NULL;
 
     for (guint i = first; i < end && !decoder->is_over; i++) {
         const DumpFile *file = file_at(reader, i);
         if (i > first && file->number != file_at(reader, i - 1)->number + 1) {
-            error_set(&flaw, ERROR_CORRUPT, "the segment before %s is missing", file->path);
-            report_flaw(decoder, &flaw);
+            error_set(&problem, ERROR_CORRUPT, "the segment before %s is missing", file->path);
+            report_problem(decoder, &problem);
         }
-        if (!walk_file(decoder, file, &flaw)) {
-            report_flaw(decoder, &flaw);
+        if (!walk_file(decoder, file, &problem)) {
+            report_problem(decoder, &problem);
         }
     }
 }
@@ -308,7 +308,7 @@ void dump_reader_walk(const DumpReader *reader, DumpBound from, DumpBound to, co
 
 typedef struct {
     Position found;
-    GError *flaw;
+    GError *problem;
 } DumpProbe;
 
 static bool take_first(void *context, const DumpEntry *entry)
@@ -317,11 +317,11 @@ static bool take_first(void *context, const DumpEntry *entry)
     return entry->kind != ENTRY_RECORD;
 }
 
-static void keep_flaw(void *context, const GError *flaw)
+static void keep_problem(void *context, const GError *problem)
 {
     DumpProbe *probe = context;
 
-    probe->flaw = probe->flaw != NULL ? probe->flaw : g_error_copy(flaw);
+    probe->problem = probe->problem != NULL ? probe->problem : g_error_copy(problem);
 }
 
 /* Reads only the blocks' envelopes. Returns 0 if there is no block. */
@@ -338,7 +338,7 @@ static uint64_t find_last_sequence(const DumpReader *reader, const DumpVisitor *
 bool dump_reader_summarize(const DumpReader *reader, DumpSummary *summary, GError **error)
 {
     DumpProbe probe = {0};
-    const DumpVisitor visitor = {take_first, NULL, keep_flaw, &probe};
+    const DumpVisitor visitor = {take_first, NULL, keep_problem, &probe};
 
     *summary = (DumpSummary){.segments = reader->files->len};
     for (guint i = 0; i < reader->files->len; i++) {
@@ -349,5 +349,5 @@ bool dump_reader_summarize(const DumpReader *reader, DumpSummary *summary, GErro
     dump_reader_walk(reader, (DumpBound){find_last_sequence(reader, &visitor), BOUND_SEQUENCE}, (DumpBound){0},
                      &visitor);
     summary->last = probe.found;
-    return probe.flaw == NULL || error_pass(error, &probe.flaw);
+    return probe.problem == NULL || error_pass(error, &probe.problem);
 }

@@ -35,7 +35,7 @@ typedef struct {
     /* Called for each plan, also outside the range. Optional. */
     void (*plan)(void *context, const Pb__Plan *plan);
     /* Called when something cannot be read. The walk continues with the next segment. */
-    void (*flaw)(void *context, const GError *flaw);
+    void (*problem)(void *context, const GError *problem);
     void *context;
 } DumpVisitor;
 

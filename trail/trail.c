@@ -275,9 +275,8 @@ static TrailUsage measure_usage(const Trail *trail)
 
     for (guint i = 0; i < trail->segments->len; i++) {
         const Segment *segment = segment_at(trail, i);
-        const Segment *next = i + 1 < trail->segments->len ? segment_at(trail, i + 1) : NULL;
-        const bool has_no_commit =
-            next != NULL && next->mid_transaction && next->start.sequence == segment->start.sequence;
+        const bool has_no_commit = i + 1 < usage.segments && segment[1].mid_transaction &&
+                                   segment[1].start.sequence == segment->start.sequence;
 
         usage.bytes += segment->bytes;
         if (i >= passed) {

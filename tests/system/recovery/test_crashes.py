@@ -1,4 +1,4 @@
-"""Exactly once and in whole transactions, whatever is killed or lost."""
+"""Changes arrive exactly once and in whole transactions, whichever process is killed or directory is lost."""
 import os
 import random
 import shutil
@@ -51,8 +51,8 @@ def test_kill_9_during_the_first_load_ends_exact(rig, victim):
 
 @pytest.mark.parametrize("victim", ["capture hq", "hub", "spoke n"])
 def test_a_transaction_of_many_segments_is_whole_after_a_kill_in_its_middle(rig, victim):
-    """It is sent again from its start, so the part that had arrived must count for nothing; so must the part that a
-    savepoint took back."""
+    """It is sent again from its start, so the part that had arrived must be ignored. So must the part that was rolled
+    back to a savepoint."""
     rows = 100_000
     rig.define("create table scan (zone text, digest text);", scan=BY_ZONE)
     rig.use_small_segments(retain="1h")
@@ -79,7 +79,7 @@ def test_a_transaction_of_many_segments_is_whole_after_a_kill_in_its_middle(rig,
 
 @pytest.mark.own_target(synchronous_commit="off", wal_writer_delay="10s")
 def test_a_crash_of_the_target_that_loses_its_last_commits_is_replayed(rig):
-    """The spoke must go on from the position that the target kept, and the hub must not have purged beyond it."""
+    """The spoke must continue from the position that the target kept, and the hub must not have purged beyond it."""
     open_bank(rig)
     rig.use_small_segments(retain="0s")
     rig.replicate()
@@ -95,8 +95,8 @@ def test_a_crash_of_the_target_that_loses_its_last_commits_is_replayed(rig):
     assert row_versions(rig.north, "charter") == loaded
 
 
-def test_a_commit_that_lands_after_its_agent_died_is_not_applied_again(rig, proxy_to):
-    """The next agent reads the position from before that commit, and must be fenced off by the position's row."""
+def test_a_commit_that_completes_after_its_agent_died_is_not_applied_again(rig, proxy_to):
+    """The next agent reads the position from before that commit, so its update of the position's row must fail."""
     open_bank(rig)
     proxy = proxy_to(rig.target_cluster.port)
     rig.config["spokes"]["n"]["dsn"] = rig.north.dsn_at(proxy.port)
@@ -116,7 +116,7 @@ def test_a_commit_that_lands_after_its_agent_died_is_not_applied_again(rig, prox
 
 
 def test_two_agents_for_one_spoke_repeat_nothing(rig):
-    """Both may be handed the same transactions, and only one may commit them."""
+    """Both may be sent the same transactions, and only one may commit them."""
     open_bank(rig)
     rig.replicate(ROLES)
     with auditing(rig):
@@ -130,12 +130,12 @@ def test_two_agents_for_one_spoke_repeat_nothing(rig):
 
 
 @pytest.mark.parametrize("role, directory", [("hub", "hub"), ("capture hq", "capture")])
-def test_a_lost_directory_ends_exact(rig, role, directory):
+def test_spokes_end_exact_after_a_directory_is_lost(rig, role, directory):
     open_bank(rig)
     rig.use_small_segments(retain="0s")
     rig.replicate(ROLES)
     with trading(rig, SEED) as traffic:
-        # Spoke s is behind, so the directory takes changes with it that s never had.
+        # Spoke s is behind, so changes that it never got are lost with the directory.
         rig.roles["spoke s"].stop()
         traffic.wait_for(200)
         rig.wait("n")

@@ -1,4 +1,4 @@
-"""Stored bytes that are no longer what was written are reported, and made up for from upstream or by a load."""
+"""Damaged files are reported. Their changes are fetched again from upstream, or the tables are copied again."""
 import os
 import random
 
@@ -26,7 +26,7 @@ def write_segments(rig):
     wait_until(lambda: rig.slot_has_passed(lsn), "capture has acknowledged the rows")
 
 
-def harm(path, how):
+def damage(path, how):
     content = bytearray(path.read_bytes())
     place = random.Random(f"{SEED} {how}").randrange(len(content))
     if how == "removed":
@@ -40,13 +40,13 @@ def harm(path, how):
 
 @pytest.mark.parametrize("how", HARMS)
 @pytest.mark.parametrize("trail, consumer, owner", [("n", "spoke n", "hub"), ("capture", "hub", "capture hq")])
-def test_damage_to_what_is_yet_to_be_sent_is_made_up_for_by_a_load(rig, trail, consumer, owner, how):
+def test_damage_to_unsent_changes_has_the_tables_copied_again(rig, trail, consumer, owner, how):
     untouched = row_versions(rig.south, "scan")
     rig.roles[consumer].stop()
     write_segments(rig)
     if trail == "n":
         rig.wait("s")
-    harm(sorted(rig.segments(trail))[-3], how)
+    damage(sorted(rig.segments(trail))[-3], how)
     rig.start_role(consumer)
     wait_until(lambda: rig.north.value("select count(*) from scan") == 7, "the rows arrive unasked")
     rig.assert_exact()
@@ -55,12 +55,12 @@ def test_damage_to_what_is_yet_to_be_sent_is_made_up_for_by_a_load(rig, trail, c
 
 
 @pytest.mark.parametrize("how", HARMS)
-def test_damage_to_the_end_of_captures_trail_is_not_taken_for_an_unfinished_tail(rig, how):
+def test_damage_to_the_end_of_captures_trail_is_not_mistaken_for_an_unfinished_tail(rig, how):
     """The source has been told that it may forget those rows."""
     rig.roles["hub"].stop()
     write_segments(rig)
     rig.roles["capture hq"].stop()
-    harm(max(rig.segments("capture")), how)
+    damage(max(rig.segments("capture")), how)
     rig.start_role("hub", "capture hq")
     rig.wait_for_log("capture hq", "is damaged")
     rig.assert_exact()
@@ -74,21 +74,21 @@ def test_damage_to_the_end_of_a_hubs_trail_is_repaired_from_capture(rig, trail, 
     write_segments(rig)
     rig.wait("s")
     rig.roles["capture hq"].stop()
-    # Damage to what no checkpoint covers would pass for an unfinished tail.
+    # Damage to what no checkpoint covers would look like an unfinished tail.
     wait_until(lambda: (rig.data / "hub/state/data.mdb").stat().st_mtime > max(rig.segments(trail)).stat().st_mtime,
                "the hub has taken a checkpoint")
     rig.roles["hub"].stop()
     last_large = max(path for path in rig.segments(trail) if path.stat().st_size > 50_000)
     for path in rig.segments(trail):
         if path >= last_large:
-            harm(path, how)
+            damage(path, how)
     rig.start_role("hub", "capture hq", "spoke n")
     rig.assert_exact()
     assert "is damaged" in rig.roles["hub"].stderr
     assert row_versions(rig.north, "scan", "id = 1") == loaded
 
 
-def test_a_damaged_checkpoint_is_not_believed(rig):
+def test_a_damaged_checkpoint_is_not_trusted(rig):
     rig.roles["spoke n"].stop()
     write_segments(rig)
     rig.wait("s")

@@ -1,4 +1,4 @@
-"""Trails keep to their cap, and a full disk only pauses."""
+"""Trails stay within their cap, and a full disk only pauses replication."""
 import contextlib
 import os
 import signal
@@ -48,7 +48,7 @@ def cap(rig):
 
 
 def write(rig, zone, byte_count, rows_each=1):
-    """Commits about that much of a trail."""
+    """Commits rows that take about that many bytes in a trail."""
     rows = (f"select '{zone}', string_agg(md5(random()::text), '') from generate_series(1, {rows_each}) g, "
             f"generate_series(1, {2 * ROW_BYTES // 32}) group by g")
     rig.source.script(f"insert into scan (zone, image) {rows};\n" * (byte_count // ROW_BYTES // rows_each))
@@ -127,7 +127,7 @@ def test_a_spoke_within_the_cap_is_not_loaded_again(rig):
     assert first_rows(rig) == loaded
 
 
-def test_one_transaction_may_pass_the_cap(rig):
+def test_one_transaction_may_exceed_the_cap(rig):
     cap(rig)
     rig.replicate(ROLES)
     loaded = first_rows(rig)
@@ -182,7 +182,7 @@ def test_without_the_hub_capture_fills_its_trail_and_then_holds_wal(rig):
     rig.roles["hub"].stop()
     write(rig, "n", CAP_BYTES // 4)
     lsn = rig.source.value("select pg_current_wal_lsn()")
-    wait_until(lambda: rig.slot_has_passed(lsn), "the slot has let go of what the trail holds")
+    wait_until(lambda: rig.slot_has_passed(lsn), "the slot has advanced past what the trail holds")
     wait_until(lambda: 0 < capture().get("room_bytes", 0) < CAP_BYTES // 2, "status shows the room that is left")
 
     write(rig, "n", 2 * CAP_BYTES)
@@ -235,7 +235,7 @@ def test_a_spoke_that_takes_nothing_does_not_fill_a_disk_that_is_smaller_than_th
     rig.assert_exact()
 
 
-def test_a_capture_that_has_filled_a_shared_disk_leaves_the_hub_room_to_relieve_it(rig, small_disk):
+def test_a_capture_that_has_filled_a_shared_disk_leaves_the_hub_space_to_take_its_trail(rig, small_disk):
     small_disk("")
     rig.replicate(ROLES)
     loaded = first_rows(rig)
@@ -247,7 +247,7 @@ def test_a_capture_that_has_filled_a_shared_disk_leaves_the_hub_room_to_relieve_
     assert first_rows(rig) == loaded
 
 
-def test_at_the_floor_even_the_last_segments_go(rig, small_disk):
+def test_at_min_free_even_the_last_segments_are_removed(rig, small_disk):
     fill = small_disk("")
     rig.replicate()
     write(rig, "n", ROW_BYTES)
@@ -258,7 +258,7 @@ def test_at_the_floor_even_the_last_segments_go(rig, small_disk):
     rig.restart()
     write(rig, "n", ROW_BYTES)
     rig.assert_exact()
-    assert "afresh" not in rig.logs() and "new trail" not in rig.logs() and "new epoch" not in rig.logs()
+    assert not rig.load_reasons() and "new trail" not in rig.logs() and "new epoch" not in rig.logs()
 
 
 def test_a_load_that_is_larger_than_the_disk_passes_through_it(rig, small_disk):

@@ -1,4 +1,4 @@
-"""State that is lost or put back. The spokes end exact, or trailhub stops and names the command that mends it."""
+"""State that is lost or restored. The spokes end exact, or trailhub stops and names the command that fixes it."""
 import shutil
 import subprocess
 from contextlib import closing
@@ -33,16 +33,16 @@ def assert_stops_until_reset(rig, cause):
     rig.assert_exact()
 
 
-@pytest.mark.parametrize("mishap, cause", [
+@pytest.mark.parametrize("fault, cause", [
     (f"select pg_drop_replication_slot(slot_name) {OUR_SLOT}", "has been dropped"),
     (f"select pg_replication_slot_advance(slot_name, pg_current_wal_lsn()) {OUR_SLOT}", "are lost"),
     (f"select slot_name as name {OUR_SLOT} \\gset\n select pg_drop_replication_slot(:'name');"
      "select pg_create_logical_replication_slot(:'name', 'pgoutput')", "are lost"),
 ], ids=["dropped", "advanced", "made-anew"])
-def test_a_slot_that_has_lost_changes_stops_capture(rig, mishap, cause):
+def test_a_slot_that_has_lost_changes_stops_capture(rig, fault, cause):
     rig.replicate(ROLES)
     stop_capture(rig)
-    rig.source.script(f"insert into ping values ('n', 1); {mishap};")
+    rig.source.script(f"insert into ping values ('n', 1); {fault};")
     rig.start_role("capture hq")
     assert_stops_until_reset(rig, cause)
 
@@ -57,7 +57,7 @@ def test_an_invalidated_slot_stops_capture(rig):
     assert_stops_until_reset(rig, "invalidated")
 
 
-def test_prepare_never_makes_a_lost_slot_anew_by_itself(rig):
+def test_prepare_never_replaces_a_lost_slot_by_itself(rig):
     rig.replicate(ROLES)
     stop_capture(rig)
     rig.source.query(f"select pg_drop_replication_slot(slot_name) {OUR_SLOT}")
@@ -87,7 +87,7 @@ def test_a_table_that_was_out_of_the_publication_for_a_while_is_loaded_again(rig
     rig.assert_exact()
 
 
-def test_a_publication_by_root_is_not_taken_for_ours(rig):
+def test_a_publication_by_root_is_not_mistaken_for_ours(rig):
     """Its changes come under the name of the partitioned table, which has no rows of its own."""
     rig.define("""create table trip (id int primary key) partition by range (id);
                   create table low partition of trip for values from (0) to (10);""", trip={})
@@ -115,7 +115,7 @@ def test_load_none_trusts_nothing_after_a_reset(rig):
 
 
 @pytest.mark.parametrize("directory", ["capture", "hub/trails"])
-def test_a_directory_that_is_lost_under_a_running_role_is_made_up_for(rig, directory):
+def test_a_directory_that_is_lost_under_a_running_role_is_recreated(rig, directory):
     rig.use_small_segments(retain="1h")
     rig.replicate(ROLES)
     shutil.rmtree(rig.data / directory)
@@ -151,7 +151,7 @@ def test_a_dump_that_is_restored_under_a_running_spoke_adds_no_rows(rig, tmp_pat
 
 
 @pytest.mark.own_source
-def test_a_crash_that_puts_the_slot_back_before_the_epoch_is_no_restore(rig):
+def test_a_crash_that_puts_the_slot_back_before_the_epoch_is_not_mistaken_for_a_restore(rig):
     rig.replicate(ROLES)
     lsn = commit_and_locate(rig.source, "insert into ping values ('n', 1)")
     wait_until(lambda: rig.slot_has_passed(lsn), "capture has acknowledged the row")
@@ -190,7 +190,7 @@ def test_spokes_that_are_ahead_of_a_source_restored_with_all_its_trails_stop(rig
     rig.assert_exact()
 
 
-def test_a_table_is_published_only_between_its_writers(rig):
+def test_a_table_is_published_only_while_no_transaction_writes_to_it(rig):
     """Older servers lose the rows of a transaction that is writing while its table is added."""
     rig.source.query("create table late (id int primary key)")
     rig.replicate()
@@ -225,7 +225,7 @@ def test_a_reset_needs_no_restart_and_may_be_repeated(rig, roles):
 @pytest.mark.own_source
 @pytest.mark.parametrize("lost, since", [(1, 0), (1, 1), (1, 3000), (0, 3000)],
                          ids=["behind", "level", "ahead", "ahead-of-idle"])
-def test_a_source_that_is_put_back_from_a_copy_stops_capture(rig, lost, since):
+def test_a_source_that_is_restored_from_a_copy_stops_capture(rig, lost, since):
     """It has the same identifier and timeline, and may already have written past the trail's end."""
     rig.replicate(ROLES)
     rig.roles["capture hq"].stop()

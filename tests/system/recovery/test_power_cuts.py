@@ -1,4 +1,4 @@
-"""Nothing that was acknowledged rests on a write, a new file, a removal or a rename that was not synced."""
+"""Nothing is acknowledged until the writes, new files, removals and renames that it depends on are synced."""
 import itertools
 import os
 import random
@@ -16,7 +16,7 @@ KEEPERS = ["capture hq", "hub"]
 
 
 class Machine:
-    """A role on a disk that can lose its power. Only what the role keeps stands between a change and a reload."""
+    """A role on a disk that can lose its power. If the role loses a change, a table is copied again."""
 
     def __init__(self, rig, disk, role):
         self._rig, self._disk, self._role = rig, disk, role
@@ -54,7 +54,7 @@ def write_scan(rig, characters=150_000):
 
 
 def have_the_hub_acknowledge(rig):
-    """It does so once all is quiet, and capture then purges."""
+    """The hub does so once it is idle, and capture then purges."""
     held = rig.segments("capture")
     for _ in range(3):
         write_scan(rig)
@@ -63,7 +63,7 @@ def have_the_hub_acknowledge(rig):
 
 @pytest.mark.parametrize("role", KEEPERS)
 def test_power_cuts_under_load_lose_nothing(rig, disk, role):
-    """Half come just before a sync, when most is at stake. Most keep torn parts of what was not synced."""
+    """Half come just before a sync, when the most can be lost. Most cuts keep parts of the unsynced writes."""
     chance = random.Random(f"{SEED} {role}")
     machine = Machine(rig, disk, role)
     rig.config["trail"]["max_size"] = "4MB"  # the hub's checkpoints then come after every few segments
@@ -84,7 +84,7 @@ def test_power_cuts_under_load_lose_nothing(rig, disk, role):
 
 
 def test_the_hub_starts_after_a_power_cut_during_its_first_start(rig, disk):
-    """LMDB makes its file without a sync, and refuses one that is torn."""
+    """LMDB makes its file without a sync, and refuses one that is incomplete."""
     chance = random.Random(SEED)
     open_bank(rig)
     rig.prepare()
@@ -144,7 +144,7 @@ def test_capture_does_not_trust_what_a_failed_sync_left_in_the_cache(rig, disk, 
                                         ("*/spokes/n", "sync"), ("*/data.mdb", "sync"), ("*/data.mdb", "dsync")],
                          ids=["inbound", "outbound", "directory", "state", "meta-page"])
 def test_the_hub_does_not_trust_what_a_failed_sync_left_in_the_cache(rig, disk, path, kind, is_killed):
-    """Spoke n is away, so that its rows end up nowhere but on the hub's disk."""
+    """Spoke n is offline, so its rows are only on the hub's disk."""
     machine = Machine(rig, disk, "hub")
     machine.start()
     rig.wait()
@@ -173,8 +173,8 @@ def files_in(directory):
     return {path: path.read_bytes() for path in directory.rglob("*") if path.is_file() and ".new" not in path.parts}
 
 
-@pytest.mark.parametrize("mishap", ["power cut", "kill"])
-def test_certs_init_may_be_cut_short_at_any_sync_and_what_it_then_makes_lasts(rig, disk, mishap):
+@pytest.mark.parametrize("fault", ["power cut", "kill"])
+def test_certs_init_may_be_interrupted_at_any_sync_and_its_files_are_durable(rig, disk, fault):
     chance = random.Random(SEED)
     open_bank(rig)
     del rig.config["spokes"]["s"], rig.spokes["s"]
@@ -182,7 +182,7 @@ def test_certs_init_may_be_cut_short_at_any_sync_and_what_it_then_makes_lasts(ri
         disk.replace(rig.data)
         first = rig.start("certs", "init", environment=disk.dying_at(sync)).finish(expect=None)
         assert first.status in (0, -signal.SIGKILL), first.stderr
-        if mishap == "power cut":
+        if fault == "power cut":
             disk.cut_power(rig.data, chance)
         kept = files_in(rig.data)
         rig.start("certs", "init", environment=disk.environment).finish()
@@ -190,7 +190,7 @@ def test_certs_init_may_be_cut_short_at_any_sync_and_what_it_then_makes_lasts(ri
         assert kept.items() <= made.items() and all(b"-----END " in content for content in made.values())
         assert len(made) == 2 + 4 * 3  # the CA, and the operator, hub, capture and spoke
         disk.cut_power(rig.data)
-        assert files_in(rig.data) == made, f"after a {mishap} at sync {sync}"
+        assert files_in(rig.data) == made, f"after a {fault} at sync {sync}"
         if first.status == 0:
             break
     assert sync > len(made)

@@ -1,4 +1,4 @@
-"""A dump without the schema trailhub that is restored under a running spoke leaves it exact, or stops it."""
+"""If a dump without the schema trailhub is restored while the spoke runs, the spoke ends exact or stops."""
 import subprocess
 
 import pytest
@@ -16,7 +16,7 @@ def run(rig, program, *words, database=None):
 
 @pytest.fixture
 def dump(rig, tmp_path):
-    """Of the north, with a row that the source has deleted since."""
+    """A dump of the north, with a row that the source has deleted since."""
     rig.define(ITEMS + PINGS + "insert into ping values ('n', 1), ('n', 2)", item=BY_ZONE, ping=BY_ZONE)
     rig.config["hub"]["heartbeat"] = "1s"
     rig.replicate()
@@ -85,7 +85,7 @@ def test_a_table_that_keeps_its_rows_in_a_new_file_is_not_loaded_again(rig):
 
 
 @pytest.mark.parametrize("statement", ["vacuum full item", "cluster item using item_pkey"])
-def test_a_sites_own_column_outlasts_a_new_file_whose_rows_all_change(rig, statement):
+def test_a_sites_own_column_survives_a_rewrite_that_changes_all_rows(rig, statement):
     rig.define(ITEMS, item=BY_ZONE)
     rig.replicate()
     rig.north.script("alter table item add note text; update item set note = 'mine'")

@@ -14,7 +14,7 @@ def scans(rig):
 
 
 def fill_segments(rig):
-    """Writes several segments' worth for spoke n and nothing for s; returns the segments that were there before."""
+    """Fills several segments for spoke n, and none for s. Returns the segments that were there before."""
     earlier = {trail: rig.segments(trail) for trail in TRAILS}
     assert all(earlier.values())
     for _ in range(12):
@@ -51,7 +51,7 @@ def restore_north(rig, backup):
 
 
 def test_acknowledged_segments_are_purged_though_one_spoke_matches_no_row(rig):
-    """A spoke with nothing to apply must still move on, or it would pin the trail."""
+    """A spoke with nothing to apply must still advance, or its trail could never be purged."""
     rig.use_small_segments(retain="0s")
     rig.replicate()
     position = "select sequence from trailhub.positions"

@@ -70,7 +70,7 @@ Test(channels, drop_what_was_in_flight_to_a_closed_one)
     assert_text(take(), "nothing");
 }
 
-Test(channels, hand_out_what_came_before_the_peer_gave_up)
+Test(channels, return_what_came_before_the_peer_cancelled)
 {
     cr_assert(deliver("abc"));
     channels_end(channels, &(Pb__Cancel){.channel = channel, .cause = "disk full", .is_permanent = true});
@@ -79,7 +79,7 @@ Test(channels, hand_out_what_came_before_the_peer_gave_up)
     assert_error(&error, ERROR_PROBLEM, "disk full");
 }
 
-Test(channels, are_ended_even_if_opened_after_the_link_closed)
+Test(channels, are_ended_even_if_opened_after_the_connection_closed)
 {
     channels_end_all(channels);
     channel = channels_open(channels, latch, 5);

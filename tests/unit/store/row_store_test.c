@@ -61,7 +61,7 @@ Test(row_store, keeps_what_was_committed_in_order)
     assert_holds("a", "a= ab=1 ");
 }
 
-Test(row_store, empties_a_drawer_again_and_again_on_the_same_page)
+Test(row_store, empties_a_map_again_and_again_on_the_same_page)
 {
     StoreMap *map = row_store_map(store, "a");
 
@@ -73,7 +73,7 @@ Test(row_store, empties_a_drawer_again_and_again_on_the_same_page)
     assert_holds("a", "");
 }
 
-Test(row_store, drops_the_drawers_that_are_not_named_and_at_last_its_file)
+Test(row_store, drops_the_maps_that_are_not_named_and_at_last_its_file)
 {
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
 
@@ -103,14 +103,14 @@ static void outgrow_the_memory(void)
     cr_assert(row_store_is_due(store));
 }
 
-Test(row_store, is_given_up_if_a_transaction_that_outgrew_the_memory_is_cut_off)
+Test(row_store, is_emptied_if_a_transaction_that_outgrew_the_memory_is_interrupted)
 {
     outgrow_the_memory();
     reopen();
     cr_assert_eq(row_store_bytes(store), 0);
 }
 
-Test(row_store, is_whole_again_once_such_a_transaction_is_committed)
+Test(row_store, is_valid_again_once_such_a_transaction_is_committed)
 {
     outgrow_the_memory();
     cr_assert(row_store_commit(store, NULL));

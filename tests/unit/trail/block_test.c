@@ -106,7 +106,7 @@ static uint64_t peak_address_space_kb(void)
     return g_ascii_strtoull(strstr(status, "VmPeak:") + strlen("VmPeak:"), NULL, 10);
 }
 
-Test(block, is_given_no_memory_for_what_it_only_claims_to_hold)
+Test(block, allocates_nothing_for_a_false_length)
 {
     const uint64_t before_kb = peak_address_space_kb();
     GError *error = NULL;

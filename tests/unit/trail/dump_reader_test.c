@@ -20,9 +20,9 @@ static bool note_entry(void *text, const DumpEntry *entry)
     return true;
 }
 
-static void note_flaw(void *text, const GError *flaw G_GNUC_UNUSED)
+static void note_problem(void *text, const GError *problem G_GNUC_UNUSED)
 {
-    g_string_append(next_word(text), "flaw");
+    g_string_append(next_word(text), "problem");
 }
 
 static const char *entries(DumpBound from, DumpBound to)
@@ -30,7 +30,7 @@ static const char *entries(DumpBound from, DumpBound to)
     g_autoptr(DumpReader) dump_reader = dump_reader_open(disk.directory, NULL);
     GString *text = g_string_new(NULL);
 
-    dump_reader_walk(dump_reader, from, to, &(DumpVisitor){note_entry, NULL, note_flaw, text});
+    dump_reader_walk(dump_reader, from, to, &(DumpVisitor){note_entry, NULL, note_problem, text});
     return lasting(text);
 }
 
@@ -78,14 +78,14 @@ Test(dump_reader, shows_a_gap)
     assert_text(all_entries(), "C1 B2 M2 gap5 B6 M6");
 }
 
-Test(dump_reader, a_change_to_a_table_that_no_cut_describes_is_a_flaw)
+Test(dump_reader, a_change_to_a_table_that_no_cut_describes_is_a_problem)
 {
     disk_open(ONE_SEGMENT);
     disk_commit("C1 B2 I7:x .");
-    assert_text(all_entries(), "C1 B2 flaw");
+    assert_text(all_entries(), "C1 B2 problem");
 }
 
-Test(dump_reader, any_changed_byte_is_a_flaw_and_so_is_a_lost_end)
+Test(dump_reader, any_changed_byte_is_a_problem_and_so_is_a_lost_end)
 {
     disk_open(ONE_SEGMENT);
     disk_commit("C1 B2 M1 . | B3 M1 .");
@@ -94,11 +94,11 @@ Test(dump_reader, any_changed_byte_is_a_flaw_and_so_is_a_lost_end)
     for (size_t i = 0; i < bytes->len; i++) {
         bytes->str[i] ^= 1;
         store_aged(bytes->str, bytes->len);
-        cr_assert(g_str_has_suffix(all_entries(), "flaw"), "byte %zu", i);
+        cr_assert(g_str_has_suffix(all_entries(), "problem"), "byte %zu", i);
         bytes->str[i] ^= 1;
     }
     store_aged(bytes->str, bytes->len - 1);
-    assert_text(all_entries(), "C1 B2 M2 flaw");
+    assert_text(all_entries(), "C1 B2 M2 problem");
 }
 
 Test(dump_reader, a_summary_has_the_first_and_the_last_transaction_that_are_left)
@@ -113,7 +113,7 @@ Test(dump_reader, a_summary_has_the_first_and_the_last_transaction_that_are_left
     cr_assert(summary.first.sequence == 3 && summary.last.sequence == 5 && summary.last.time_us == 5000);
 }
 
-Test(dump_reader, a_summary_tells_of_damage_and_still_counts_the_files)
+Test(dump_reader, a_summary_reports_damage_and_still_counts_the_files)
 {
     DumpSummary summary;
     GError *error = NULL;
@@ -139,7 +139,7 @@ static const char *entries_without(uint64_t segment)
     disk_commit("C1 B2 M1 . | B3 M1 . | B4 M1 . | B5 M1 .");
     g_autoptr(DumpReader) dump_reader = dump_reader_open(disk.directory, NULL);
     cr_assert_eq(remove(path), 0);
-    dump_reader_walk(dump_reader, (DumpBound){0}, (DumpBound){0}, &(DumpVisitor){note_entry, NULL, note_flaw, text});
+    dump_reader_walk(dump_reader, (DumpBound){0}, (DumpBound){0}, &(DumpVisitor){note_entry, NULL, note_problem, text});
     return lasting(text);
 }
 
@@ -147,12 +147,12 @@ Test(dump_reader, begins_later_if_its_first_segment_is_purged_meanwhile)
 {
     const char *text = entries_without(1);
 
-    cr_assert(strstr(text, "flaw") == NULL && g_str_has_suffix(text, "B3 M3 B4 M4 B5 M5"), "%s", text);
+    cr_assert(strstr(text, "problem") == NULL && g_str_has_suffix(text, "B3 M3 B4 M4 B5 M5"), "%s", text);
 }
 
-Test(dump_reader, tells_of_a_later_segment_that_is_purged_meanwhile)
+Test(dump_reader, reports_a_later_segment_that_is_purged_meanwhile)
 {
     const char *text = entries_without(3);
 
-    cr_assert(strstr(text, "M2 flaw") != NULL && g_str_has_suffix(text, "B5 M5"), "%s", text);
+    cr_assert(strstr(text, "M2 problem") != NULL && g_str_has_suffix(text, "B5 M5"), "%s", text);
 }

@@ -25,7 +25,7 @@ static void assert_reads_from(uint64_t first)
     }
 }
 
-Test(reader, gets_the_description_and_then_what_follows_however_segments_fall)
+Test(reader, gets_the_last_cut_and_then_what_follows_however_segments_fall)
 {
     static const uint64_t sizes[] = {BLOCK_PER_SEGMENT, 200, 250, 300, 400, ONE_SEGMENT};
 

@@ -5,7 +5,7 @@
 #include "trail/block_builder.h"
 #include "trail/reader.h"
 
-/* A packer, and the blocks that it has handed over. */
+/* A block builder, and the blocks that it has emitted. */
 typedef struct {
     BlockEncoder encoder;
     BlockBuilder builder;

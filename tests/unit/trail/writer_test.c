@@ -136,7 +136,7 @@ Test(writer, reports_a_synced_trail_that_is_cut_at_any_byte)
     }
 }
 
-Test(writer, gives_up_all_that_lies_before_a_damaged_opening)
+Test(writer, drops_all_before_a_damaged_opening)
 {
     disk_open(BLOCK_PER_SEGMENT);
     disk_commit("C1 B2 . | B3 . | B4 .");
@@ -253,7 +253,7 @@ Test(writer, keeps_nothing_for_a_dropped_consumer_until_it_is_back)
     assert_text(disk_segments(), "4 5 6");
 }
 
-Test(writer, tells_the_backlog_and_its_largest_transaction)
+Test(writer, measures_the_backlog_and_its_largest_transaction)
 {
     uint64_t sizes[8] = {0};
 
