@@ -62,8 +62,13 @@ static GPtrArray *find_published(const CutterContext *context, const GString *le
 }
 
 /* What the user may not prepare remains its table's problem. */
-static bool prepare_due_leaves(const Cutter *cutter, GHashTable *due, bool *has_prepared, GError **error)
+static bool prepare_due_leaves(const Cutter *cutter, const Pb__Plan *plan, bool *has_prepared, GError **error)
 {
+    g_autoptr(GHashTable) due = find_due_leaves(plan);
+
+    if (g_hash_table_size(due) == 0) {
+        return true;
+    }
     const CutterContext *context = &cutter->context;
     const ResolverInput input = resolver_input(cutter, context->database, cutter_spec(cutter), CATALOG_FOR_PREPARE);
     g_autoptr(ResolvedTables) resolved = tables_resolve(&input, error);
@@ -97,24 +102,17 @@ static bool prepare_due_leaves(const Cutter *cutter, GHashTable *due, bool *has_
     return *has_prepared || database_recover(context->database, &failure, error);
 }
 
-static Pb__Plan *read_prepared_plan(Cutter *cutter, GError **error)
-{
-    Database *database = cutter->context.database;
-    g_autoptr(Pb__Plan) plan = catalog_poll_read_plan(cutter, database, cutter_spec(cutter), error);
-    g_autoptr(GHashTable) due = plan != NULL ? find_due_leaves(plan) : NULL;
-    bool has_prepared = false;
-
-    if (plan == NULL || (g_hash_table_size(due) > 0 && !prepare_due_leaves(cutter, due, &has_prepared, error))) {
-        return NULL;
-    }
-    return has_prepared ? catalog_poll_read_plan(cutter, database, cutter_spec(cutter), error) : g_steal_pointer(&plan);
-}
-
 bool catalog_poll(Cutter *cutter, GError **error)
 {
-    cutter_update_plan(cutter);
-    g_autoptr(Pb__Plan) plan = read_prepared_plan(cutter, error);
+    Database *database = cutter->context.database;
+    bool has_prepared = false;
 
+    cutter_update_plan(cutter);
+    g_autoptr(Pb__Plan) plan = catalog_poll_read_plan(cutter, database, cutter_spec(cutter), error);
+    if (plan != NULL && (!prepare_due_leaves(cutter, plan, &has_prepared, error) || has_prepared)) {
+        message_free(plan);
+        plan = has_prepared ? catalog_poll_read_plan(cutter, database, cutter_spec(cutter), error) : NULL;
+    }
     if (plan == NULL) {
         return false;
     }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "capture/ddl/catalog_probe.sql.h"
+#include "capture/ddl/partial_change.h"
 #include "capture/event_trigger/trigger_versions.sql.h"
 #include "postgres/catalog/catalog.h"
 #include "postgres/catalog/columns.sql.h"
@@ -220,16 +221,14 @@ static bool check_leaf(CatalogProbe *probe, const Pb__Plan *plan, const Pb__Tabl
     g_autofree char *sql = g_strdup_printf("WITH columns AS (%s)\n%s", COLUMNS_SQL, CATALOG_PROBE_SQL);
     g_autofree char *oids = g_strdup_printf("{%u}", table->oid);
     g_autoptr(Rows) rows = ask_after(probe, xid, sql, PARAMETERS(oids, bigint(leaf).text), MAY_BE_CHANGING, error);
-    Pb__Leaf *const *planned = table->on_source->leaves;
+    const Pb__Leaf *planned = table->on_source->leaves[table_find_leaf(table, leaf)];
+
     if (rows == NULL) {
         return false;
     }
-    while ((*planned)->oid != leaf) {
-        planned++;
-    }
-    *reason = compare_columns(table, *planned, rows);
-    return *reason != PB__LOAD_REASON__NO_LOAD || rows_count(rows) == 0 || !is_guarded_partition(table, *planned) ||
-           check_attachment(probe, plan, table, *planned, rows_text(rows, 0, PATH), reason, error);
+    *reason = compare_columns(table, planned, rows);
+    return *reason != PB__LOAD_REASON__NO_LOAD || rows_count(rows) == 0 || !is_guarded_partition(table, planned) ||
+           check_attachment(probe, plan, table, planned, rows_text(rows, 0, PATH), reason, error);
 }
 
 bool catalog_probe_ask(CatalogProbe *probe, const Pb__Plan *plan, const Pb__Table *table, uint32_t leaf, uint32_t xid,

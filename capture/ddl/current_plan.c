@@ -185,7 +185,8 @@ static Pb__LoadReason find_unlogged_change(const Pb__Table *table, const Pb__Tab
         table->on_source->attributes != before->on_source->attributes) {
         return PB__LOAD_REASON__REWRITTEN;
     }
-    return enum_labels_are_untouched(table, before) ? PB__LOAD_REASON__NO_LOAD : PB__LOAD_REASON__LABEL_RENAMED;
+    return enum_labels_are_kept(table, before, LABELS_NEVER_RENAMED) ? PB__LOAD_REASON__NO_LOAD
+                                                                     : PB__LOAD_REASON__LABEL_RENAMED;
 }
 
 void current_plan_take_cut(CurrentPlan *current, Pb__Cut *cut, uint64_t read_lsn)

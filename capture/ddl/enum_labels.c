@@ -45,35 +45,20 @@ bool enum_labels_are_kept_by_column(const Pb__Column *column, const Pb__Column *
     return includes(column->labels, column->n_labels, earlier->labels, earlier->n_labels);
 }
 
-static bool is_untouched(const Pb__Column *column, const Pb__Column *earlier)
-{
-    return enum_labels_are_kept_by_column(column, earlier) &&
-           includes(column->label_versions, column->n_label_versions, earlier->label_versions,
-                    earlier->n_label_versions);
-}
-
-static bool holds_for_all(const Pb__Table *table, const Pb__Table *before,
-                          bool (*test)(const Pb__Column *column, const Pb__Column *earlier))
+bool enum_labels_are_kept(const Pb__Table *table, const Pb__Table *before, LabelComparison comparison)
 {
     for (size_t i = 0; i < before->n_columns; i++) {
         const Pb__Column *earlier = before->columns[i];
         const Pb__Column *column = earlier->n_labels > 0 ? table_column(table, earlier->attnum) : NULL;
 
-        if (column != NULL && !test(column, earlier)) {
+        if (column != NULL &&
+            (!enum_labels_are_kept_by_column(column, earlier) ||
+             (comparison == LABELS_NEVER_RENAMED && !includes(column->label_versions, column->n_label_versions,
+                                                              earlier->label_versions, earlier->n_label_versions)))) {
             return false;
         }
     }
     return true;
-}
-
-bool enum_labels_are_kept(const Pb__Table *table, const Pb__Table *before)
-{
-    return holds_for_all(table, before, enum_labels_are_kept_by_column);
-}
-
-bool enum_labels_are_untouched(const Pb__Table *table, const Pb__Table *before)
-{
-    return holds_for_all(table, before, is_untouched);
 }
 
 bool enum_labels_concern(const Pb__Column *column, const DdlEvent *event)

@@ -5,11 +5,14 @@
 #include "capture/ddl/ddl_event.h"
 #include "proto/plan.pb-c.h"
 
+typedef enum {
+    LABELS_SAME_NAMES,
+    LABELS_NEVER_RENAMED, /* not even to another name and back */
+} LabelComparison;
+
 /* Whether each label of `earlier` or `before` still has its name. */
 bool enum_labels_are_kept_by_column(const Pb__Column *column, const Pb__Column *earlier);
-bool enum_labels_are_kept(const Pb__Table *table, const Pb__Table *before);
-/* And whether it has had no other name in between. */
-bool enum_labels_are_untouched(const Pb__Table *table, const Pb__Table *before);
+bool enum_labels_are_kept(const Pb__Table *table, const Pb__Table *before, LabelComparison comparison);
 
 /* For a DDL_LABELS event: whether the column holds that enum. */
 bool enum_labels_concern(const Pb__Column *column, const DdlEvent *event);

@@ -88,7 +88,7 @@ bool table_change_check_rule(const Pb__Plan *plan, Pb__Table *table, const Pb__T
             table_request_load(table, PB__LOAD_REASON__RULE_COLUMN_CHANGED, NULL);
         }
     }
-    table->change->renames_labels = !enum_labels_are_kept(table, before);
+    table->change->renames_labels = !enum_labels_are_kept(table, before, LABELS_SAME_NAMES);
     if (table->change->renames_labels && table->n_map > 0) {
         table_request_load(table, PB__LOAD_REASON__LABEL_RENAMED, NULL);
     }

@@ -9,6 +9,16 @@ enum {
     PAGES_PER_STATEMENT = 1024
 };
 
+GString *table_oids_parameter(const Pb__Plan *plan)
+{
+    GString *oids = array_new();
+
+    for (size_t i = 0; i < plan->n_tables; i++) {
+        array_add_number(oids, plan->tables[i]->oid);
+    }
+    return oids;
+}
+
 PGresult *column_scan_find(Database *database, const char *oids, const char *types, GError **error)
 {
     return database_query_prepared(database, TYPED_COLUMNS_SQL, PARAMETERS(oids, types), error);

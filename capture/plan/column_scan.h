@@ -14,6 +14,8 @@ enum {
     TYPED_TYPE
 };
 
+/* An array parameter with the OID of each of the plan's tables. */
+GString *table_oids_parameter(const Pb__Plan *plan);
 /* Runs typed_columns.sql. `oids` and `types` are array parameters. */
 PGresult *column_scan_find(Database *database, const char *oids, const char *types, GError **error);
 

@@ -1,11 +1,11 @@
 #include "capture/plan/computed_values.h"
 
+#include "capture/plan/column_scan.h"
 #include "capture/plan/generation_inputs.sql.h"
 #include "plan/generated_columns.h"
 #include "plan/row_digest.h"
 #include "plan/spec.h"
 #include "plan/table.h"
-#include "postgres/client/quote.h"
 #include "postgres/definition/column_dependencies.h"
 #include "proto/message.h"
 
@@ -22,18 +22,6 @@ typedef struct {
     GHashTable *tables; /* by OID */
 } Collector;
 
-static GString *list_oids(const Pb__Plan *plan)
-{
-    GString *oids = array_new();
-
-    for (size_t i = 0; i < plan->n_tables; i++) {
-        if (plan->tables[i]->oid != 0) {
-            array_add_number(oids, plan->tables[i]->oid);
-        }
-    }
-    return oids;
-}
-
 static void add_dependency(void *context, const Pb__Dependency *dependency, const char *column)
 {
     const Collector *collector = context;
@@ -45,7 +33,7 @@ static void add_dependency(void *context, const Pb__Dependency *dependency, cons
 
 bool computed_values_add_dependencies(Database *database, Pb__Plan *plan, GError **error)
 {
-    g_autoptr(GString) oids = list_oids(plan);
+    g_autoptr(GString) oids = table_oids_parameter(plan);
     g_autoptr(GHashTable) tables = tables_by_oid(plan);
 
     return column_dependencies_read(database, oids->str, add_dependency, &(Collector){plan, tables}, error);
@@ -82,7 +70,7 @@ bool computed_values_choose_appended(Database *database, Pb__Plan *plan, Pb__Pur
     if (purpose != PB__PURPOSE__LOAD && !purpose_compares(purpose)) {
         return true;
     }
-    g_autoptr(GString) oids = list_oids(plan);
+    g_autoptr(GString) oids = table_oids_parameter(plan);
     g_autoptr(GHashTable) tables = tables_by_oid(plan);
     g_autoptr(PGresult) inputs = database_query(database, GENERATION_INPUTS_SQL, PARAMETERS(oids->str), error);
 

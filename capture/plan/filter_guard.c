@@ -14,22 +14,6 @@ GHashTable *filter_guard_by_oid(const Pb__Plan *plan)
     return filter_guards;
 }
 
-GPtrArray *filter_guard_unite(const Pb__Plan *stored, const Pb__Plan *plan)
-{
-    g_autoptr(GHashTable) known = filter_guard_by_oid(plan);
-    GPtrArray *filter_guards = g_ptr_array_new();
-
-    for (size_t i = 0; i < stored->n_filter_guards; i++) {
-        if (!g_hash_table_contains(known, GUINT_TO_POINTER(stored->filter_guards[i]->oid))) {
-            g_ptr_array_add(filter_guards, stored->filter_guards[i]);
-        }
-    }
-    for (size_t i = 0; plan != NULL && i < plan->n_filter_guards; i++) {
-        g_ptr_array_add(filter_guards, plan->filter_guards[i]);
-    }
-    return filter_guards;
-}
-
 /* A wildcard's rule needs no guard: a table that moves to another wildcard is meant to take that one's rule. */
 bool filter_guard_entry_guards(const Pb__TableSpec *entry)
 {

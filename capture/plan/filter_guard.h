@@ -11,10 +11,8 @@ bool filter_guard_entry_guards(const Pb__TableSpec *entry);
 /* Whether any entry excludes columns or has a map. */
 bool filter_guard_spec_has_columns(const Pb__Spec *spec);
 
-/* From GUINT_TO_POINTER() of an OID to the plan's Pb__FilterGuard. `plan` may be NULL. */
+/* From GUINT_TO_POINTER() of an OID to the plan's last Pb__FilterGuard for it. `plan` may be NULL. */
 GHashTable *filter_guard_by_oid(const Pb__Plan *plan);
-/* Borrows the guards of both. If both have one for a relation, that of `plan` counts. `plan` may be NULL. */
-GPtrArray *filter_guard_unite(const Pb__Plan *stored, const Pb__Plan *plan);
 
 /* NULL if the configuration no longer has the guard's entry. */
 const Pb__TableSpec *filter_guard_entry(const Pb__Spec *spec, const Pb__FilterGuard *guard);

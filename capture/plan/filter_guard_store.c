@@ -17,16 +17,6 @@ bool filter_guard_store_is_needed(const Pb__Spec *spec)
     return filter_guard_spec_has_columns(spec) || (guards && has_wildcard);
 }
 
-bool filter_guard_store_has_columns(const Pb__Plan *stored)
-{
-    bool has = false;
-
-    for (size_t i = 0; i < stored->n_filter_guards; i++) {
-        has = has || stored->filter_guards[i]->n_excluded > 0;
-    }
-    return has;
-}
-
 static Pb__FilterGuard *read_guard(const PGresult *rows, int row, GError **error)
 {
     enum {
@@ -130,14 +120,26 @@ static char *write_sql(const char *verb, const GString *rows)
                                  verb, rows->str);
 }
 
-bool filter_guard_store_write(Database *database, const char *source, const Pb__Plan *stored, const Pb__Plan *plan,
-                              GError **error)
+bool filter_guard_store_write(Database *database, const char *source, const Pb__Plan *stored,
+                              const Pb__Spec *former_spec, const Pb__Plan *plan, GError **error)
 {
     g_autoptr(GHashTable) earlier = filter_guard_by_oid(stored);
     g_autoptr(GHashTable) present = filter_guard_by_oid(plan);
     g_autoptr(GString) rows = g_string_new(NULL);
     g_autoptr(GString) ended = array_new();
+    bool is_needed =
+        filter_guard_store_is_needed(plan->spec) || (former_spec != NULL && filter_guard_store_is_needed(former_spec));
 
+    for (size_t i = 0; i < stored->n_filter_guards; i++) {
+        /* A stored list of columns must be removed even if the configuration needs no guards any more. */
+        is_needed = is_needed || stored->filter_guards[i]->n_excluded > 0;
+        if (!g_hash_table_contains(present, GUINT_TO_POINTER(stored->filter_guards[i]->oid))) {
+            array_add_number(ended, stored->filter_guards[i]->oid);
+        }
+    }
+    if (!is_needed) {
+        return true;
+    }
     for (size_t i = 0; i < plan->n_filter_guards; i++) {
         const Pb__FilterGuard *guard = plan->filter_guards[i];
         const Pb__FilterGuard *before = g_hash_table_lookup(earlier, GUINT_TO_POINTER(guard->oid));
@@ -147,11 +149,6 @@ bool filter_guard_store_write(Database *database, const char *source, const Pb__
         if (g_hash_table_lookup(present, GUINT_TO_POINTER(guard->oid)) == guard &&
             (before == NULL || !message_equal(before, wanted))) {
             append_row(rows, source, guard);
-        }
-    }
-    for (size_t i = 0; i < stored->n_filter_guards; i++) {
-        if (!g_hash_table_contains(present, GUINT_TO_POINTER(stored->filter_guards[i]->oid))) {
-            array_add_number(ended, stored->filter_guards[i]->oid);
         }
     }
     g_autofree char *sql = write_sql("set", rows);

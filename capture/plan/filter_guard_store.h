@@ -6,16 +6,15 @@
 
 /* Whether losing a guard could expose anything under that spec. Only then does capture store them. */
 bool filter_guard_store_is_needed(const Pb__Spec *spec);
-/* Whether a stored guard lists columns. It must be removed even if the configuration needs no guards any more. */
-bool filter_guard_store_has_columns(const Pb__Plan *stored);
 
 /* A plan that holds nothing but the stored guards. */
 Pb__Plan *filter_guard_store_read(Database *database, const char *source, GError **error);
 /* The same, but the plan is empty if the view is missing or this user may not read it. */
 Pb__Plan *filter_guard_store_peek(Database *database, const char *source, GError **error);
-/* Writes the differences between `stored` and `plan`. Guards that were added since `stored` was read stay. */
+/* Writes the differences between `stored` and `plan`, if its spec or `former_spec` needs that. `former_spec` may be
+ * NULL. Guards that were added since `stored` was read stay. */
 MUST_CHECK bool filter_guard_store_write(Database *database, const char *source, const Pb__Plan *stored,
-                                         const Pb__Plan *plan, GError **error);
+                                         const Pb__Spec *former_spec, const Pb__Plan *plan, GError **error);
 
 /* A statement that adds the guards of those tables, and replaces none. Empty if there are none. No I/O. */
 char *filter_guard_store_seed_sql(const char *source, const ResolvedTables *resolved);

@@ -68,8 +68,21 @@ static bool add_link(Pb__Table *table, const Pb__Table *anchor, const GArray *ow
     return ok;
 }
 
-/* The ForeignKeys from one table to the other. */
-static GPtrArray *find_keys(const FollowResolver *resolver, const CatalogTable *child, const CatalogTable *parent)
+static bool is_on_columns(const ForeignKey *key, char *const *names, size_t count)
+{
+    bool is_on = key->own->len == count;
+
+    for (guint i = 0; is_on && i < count; i++) {
+        const Pb__Column *column = table_column(key->child->table, g_array_index(key->own, uint32_t, i));
+
+        is_on = column != NULL && column_names_contain(names, count, column->name);
+    }
+    return is_on;
+}
+
+/* The ForeignKeys from one table to the other. If any column names are given, only the keys on just those columns. */
+static GPtrArray *find_keys(const FollowResolver *resolver, const CatalogTable *child, const CatalogTable *parent,
+                            char *const *names, size_t count)
 {
     const GArray *all = resolver->resolved->foreign_keys;
     GPtrArray *keys = g_ptr_array_new();
@@ -77,23 +90,11 @@ static GPtrArray *find_keys(const FollowResolver *resolver, const CatalogTable *
     for (guint i = 0; i < all->len; i++) {
         ForeignKey *key = &g_array_index(all, ForeignKey, i);
 
-        if (key->child == child && key->parent == parent) {
+        if (key->child == child && key->parent == parent && (count == 0 || is_on_columns(key, names, count))) {
             g_ptr_array_add(keys, key);
         }
     }
     return keys;
-}
-
-static bool is_on(const ForeignKey *key, const Pb__TableSpec *entry)
-{
-    bool is = key->own->len == entry->n_by;
-
-    for (guint i = 0; is && i < key->own->len; i++) {
-        const Pb__Column *column = table_column(key->child->table, g_array_index(key->own, uint32_t, i));
-
-        is = column != NULL && column_names_contain(entry->by, entry->n_by, column->name);
-    }
-    return is;
 }
 
 static GArray *attnums_of(const Pb__Table *table, char *const *names, size_t count)
@@ -151,16 +152,11 @@ static bool link_to_parent(const FollowResolver *resolver, const CatalogTable *c
                            GError **error)
 {
     const Pb__TableSpec *entry = child->spec;
-    g_autoptr(GPtrArray) keys = find_keys(resolver, child, parent);
+    g_autoptr(GPtrArray) keys = find_keys(resolver, child, parent, entry->by, entry->n_by);
 
     for (size_t i = 0; i < entry->n_by; i++) {
         if (!column_names_check(child->table, entry->by[i], error)) {
             return false;
-        }
-    }
-    for (guint i = keys->len; entry->n_by > 0 && i-- > 0;) {
-        if (!is_on(keys->pdata[i], entry)) {
-            g_ptr_array_remove_index(keys, i);
         }
     }
     if (keys->len == 0 && entry->n_by == 0) {
@@ -178,7 +174,7 @@ static bool link_to_parent(const FollowResolver *resolver, const CatalogTable *c
 static bool link_to_referrer(const FollowResolver *resolver, const CatalogTable *table, const CatalogTable *referrer,
                              GError **error)
 {
-    g_autoptr(GPtrArray) keys = find_keys(resolver, referrer, table);
+    g_autoptr(GPtrArray) keys = find_keys(resolver, referrer, table, NULL, 0);
     bool ok = keys->len > 0;
 
     if (!ok) {

@@ -140,12 +140,9 @@ static bool read_table(NameReader *reader, Pb__Plan *plan, const Pb__Table *tabl
 
 bool named_objects_read(const ResolverInput *input, Pb__Plan *plan, GError **error)
 {
-    g_autoptr(GString) oids = array_new();
+    g_autoptr(GString) oids = table_oids_parameter(plan);
     g_autoptr(GString) types = array_new();
 
-    for (size_t i = 0; i < plan->n_tables; i++) {
-        array_add_number(oids, plan->tables[i]->oid);
-    }
     for (size_t i = 0; i < G_N_ELEMENTS(KINDS); i++) {
         array_add(types, KINDS[i].type);
     }

@@ -6,12 +6,19 @@
 #include "capture/plan/filter_guard_store.h"
 #include "capture/plan/named_objects.h"
 #include "capture/plan/table_hashes.h"
-#include "capture/plan/upstream.h"
 #include "plan/partial_cut.h"
 #include "plan/spec.h"
 #include "plan/table_links.h"
 #include "postgres/client/quote.h"
 #include "postgres/definition/sequences.h"
+
+#define FED_SQL                                                                                                       \
+    "WITH fed AS (SELECT DISTINCT ON (relation) relation::oid, source, origin, source_oid FROM trailhub.tables JOIN " \
+    "trailhub.positions USING (source) WHERE state <> 'retired' AND relation IS NOT NULL AND origin IS NOT NULL) "    \
+    "SELECT *, 0 AS rank FROM fed"
+#define FURTHER_SQL                                                                                \
+    " UNION ALL SELECT relation, upstream_source, upstream_origin, upstream_table, rank FROM fed " \
+    "JOIN trailhub.upstreams u ON u.source = fed.source AND source_table = source_oid ORDER BY rank"
 
 bool plan_builder_check_prepared(const CatalogTable *table, GError **error)
 {
@@ -160,8 +167,7 @@ static bool add_unlogged_tables(Pb__Plan *plan, const ResolverInput *input, GHas
     for (int row = 0; row < PQntuples(unlogged); row++) {
         const Pb__TableSpec *entry =
             spec_entry(input->spec, PQgetvalue(unlogged, row, 1), PQgetvalue(unlogged, row, 2));
-        const Pb__Table *before =
-            g_hash_table_lookup(earlier, GUINT_TO_POINTER((uint32_t)result_integer(unlogged, row, 0)));
+        const Pb__Table *before = g_hash_table_lookup(earlier, GUINT_TO_POINTER(result_integer(unlogged, row, 0)));
         g_autoptr(GError) problem = NULL;
 
         if (entry == NULL || entry->skip) {
@@ -178,6 +184,40 @@ static bool add_unlogged_tables(Pb__Plan *plan, const ResolverInput *input, GHas
         MESSAGE_APPEND(plan, tables, table);
     }
     return unlogged != NULL;
+}
+
+/* The source may be the target of another hub. A spoke needs to know that, so that it can refuse to make a loop. */
+static bool add_upstreams(Database *database, Pb__Plan *plan, GError **error)
+{
+    enum {
+        RELATION,
+        SOURCE,
+        ORIGIN,
+        SOURCE_OID
+    };
+    g_autoptr(PGresult) state = database_query(
+        database,
+        "SELECT to_regclass('trailhub.upstreams') IS NOT NULL WHERE to_regclass('trailhub.tables') IS NOT NULL", NULL,
+        error);
+
+    if (PQntuples(state) == 0) {
+        return state != NULL;
+    }
+    g_autoptr(GHashTable) tables = tables_by_oid(plan);
+    g_autoptr(PGresult) fed =
+        database_query(database, result_bool(state, 0, 0) ? FED_SQL FURTHER_SQL : FED_SQL, NULL, error);
+    for (int row = 0; row < PQntuples(fed); row++) {
+        Pb__Table *table = g_hash_table_lookup(tables, GUINT_TO_POINTER(result_integer(fed, row, RELATION)));
+
+        if (table != NULL) {
+            Pb__Upstream *upstream = MESSAGE_NEW(upstream);
+            upstream->source = result_copy(fed, row, SOURCE);
+            upstream->database = g_ascii_strtoull(PQgetvalue(fed, row, ORIGIN), NULL, 16);
+            upstream->oid = (uint32_t)result_integer(fed, row, SOURCE_OID);
+            MESSAGE_APPEND(table, upstreams, upstream);
+        }
+    }
+    return fed != NULL || database_hint_grant(database, "SELECT ON ALL TABLES IN SCHEMA trailhub", error);
 }
 
 /* `input->previous` is not NULL. */
@@ -224,7 +264,7 @@ static Pb__Plan *build_plan(const ResolverInput *input, GError **error)
     resolved->plan->spec = message_copy(input->spec);
     resolved->plan->publication = g_strdup(input->publication);
     return event_trigger_read_state(input->catalog, resolved->plan, error) &&
-                   upstream_read(input->catalog, resolved->plan, error) &&
+                   add_upstreams(input->catalog, resolved->plan, error) &&
                    add_unlogged_tables(resolved->plan, input, earlier, error) &&
                    add_unread_sequences(resolved->plan, input->catalog, error) &&
                    filter_guard_carry(resolved->plan, input->previous, input->catalog, error)
@@ -239,19 +279,22 @@ Pb__Plan *plan_builder_read(const ResolverInput *input, const char *source, GErr
     if (stored == NULL) {
         return NULL;
     }
-    g_autoptr(GPtrArray) guards = filter_guard_unite(stored, input->previous);
     Pb__Plan previous = input->previous != NULL ? *input->previous : *stored;
+    g_autoptr(GPtrArray) guards = g_ptr_array_new();
     ResolverInput with_guards = *input;
 
+    /* The previous plan's guards come last, so that they override the stored ones. */
+    for (size_t i = 0; i < stored->n_filter_guards + previous.n_filter_guards; i++) {
+        g_ptr_array_add(guards, i < stored->n_filter_guards ? stored->filter_guards[i]
+                                                            : previous.filter_guards[i - stored->n_filter_guards]);
+    }
     previous.filter_guards = (Pb__FilterGuard **)guards->pdata;
     previous.n_filter_guards = guards->len;
     with_guards.previous = &previous;
     g_autoptr(Pb__Plan) plan = build_plan(&with_guards, error);
-    const bool stores = filter_guard_store_is_needed(input->spec) || filter_guard_store_has_columns(stored) ||
-                        (previous.spec != NULL && filter_guard_store_is_needed(previous.spec));
     return plan != NULL && computed_values_add_dependencies(input->catalog, plan, error) &&
                    named_objects_read(&with_guards, plan, error) &&
-                   (!stores || filter_guard_store_write(input->constants, source, stored, plan, error))
+                   filter_guard_store_write(input->constants, source, stored, previous.spec, plan, error)
                ? g_steal_pointer(&plan)
                : NULL;
 }

@@ -11,18 +11,14 @@
     "tree JOIN pg_inherits ON inhparent = tree.oid JOIN pg_class c ON c.oid = inhrelid AND c.relispartition) "         \
     "SELECT oid, root FROM tree WHERE oid <> root ORDER BY 1"
 
-static uint32_t oid_at(const PGresult *result, int row, int column)
-{
-    return (uint32_t)result_integer(result, row, column);
-}
-
 /* Each row has a relation and its parent. Gives the relation a guard for the parent's entry. */
 static void share_guards(Pb__Plan *plan, GHashTable *filter_guards, const PGresult *pairs)
 {
     for (int row = 0; row < PQntuples(pairs); row++) {
-        const Pb__FilterGuard *parent = g_hash_table_lookup(filter_guards, GUINT_TO_POINTER(oid_at(pairs, row, 1)));
+        const Pb__FilterGuard *parent =
+            g_hash_table_lookup(filter_guards, GUINT_TO_POINTER(result_integer(pairs, row, 1)));
 
-        filter_guard_add_bare(plan, oid_at(pairs, row, 0), parent->schema, parent->name);
+        filter_guard_add_bare(plan, (uint32_t)result_integer(pairs, row, 0), parent->schema, parent->name);
     }
 }
 
@@ -75,13 +71,8 @@ static bool guard_partitions(Pb__Plan *plan, Database *database, const GString *
     return pairs != NULL;
 }
 
-static void keep_guard(Pb__Plan *plan, uint32_t oid, const char *schema, const char *name, const Pb__FilterGuard *known)
-{
-    column_filter_add(filter_guard_add_bare(plan, oid, schema, name), known->excluded, known->n_excluded, "");
-}
-
-static void hold_back(ResolvedTables *resolved, const Pb__Spec *spec, const CatalogTable *table,
-                      const Pb__FilterGuard *guard, const Pb__FilterGuard *known)
+static void warn_held_back(ResolvedTables *resolved, const Pb__Spec *spec, const CatalogTable *table,
+                           const Pb__FilterGuard *guard)
 {
     const Pb__TableSpec *entry = filter_guard_entry(spec, guard);
     Finding *finding =
@@ -91,7 +82,6 @@ static void hold_back(ResolvedTables *resolved, const Pb__Spec *spec, const Cata
 
     finding_remedy(finding, "it goes to no spoke until it has an entry of its own");
     MESSAGE_APPEND(resolved->plan, skipped_tables, g_strdup_printf("%s: %s", finding->place, finding->message));
-    keep_guard(resolved->plan, table->oid, guard->schema, guard->name, known);
 }
 
 bool skipped_tables_remove(ResolvedTables *resolved, const ResolverInput *input, GError **error)
@@ -118,11 +108,14 @@ bool skipped_tables_remove(ResolvedTables *resolved, const ResolverInput *input,
         }
         g_autoptr(Pb__FilterGuard) known = filter_guard_recall(
             filter_guards, input->spec, table, g_hash_table_lookup(previous, GUINT_TO_POINTER(table->oid)));
+        Pb__FilterGuard *kept =
+            filter_guard_add_bare(resolved->plan, table->oid, is_skipped ? table->spec->schema : guard->schema,
+                                  is_skipped ? table->spec->name : guard->name);
+        column_filter_add(kept, known->excluded, known->n_excluded, "");
         if (is_skipped) {
-            keep_guard(resolved->plan, table->oid, table->spec->schema, table->spec->name, known);
             array_add_number(skipped, table->oid);
         } else {
-            hold_back(resolved, input->spec, table, guard, known);
+            warn_held_back(resolved, input->spec, table, guard);
         }
         g_ptr_array_remove_index(resolved->tables, i);
     }

@@ -1,4 +1,4 @@
-"""When the target refuses a schema change, following the hint lets the spoke go on."""
+"""When the target refuses a schema change, doing what the hint says lets the spoke go on."""
 import pytest
 
 from system.hints import follow_hint, follow_hints
@@ -68,7 +68,7 @@ def test_wait_fails_for_a_restarted_sequence_that_may_not_be_advanced(rig):
     ("create sequence pair", "create type pair as (a int); alter table t add p pair", "what has that name",
      "drop sequence pair"),
 ], ids=["dependent", "table's name", "type's name"])
-def test_what_is_in_the_way_is_to_go(rig, own, change, words, fix):
+def test_the_hint_says_to_drop_what_is_in_the_way(rig, own, change, words, fix):
     replicate_as_lesser(rig)
     rig.north.script(own)
     rig.source.script(change)

@@ -37,7 +37,7 @@ def test_names_are_swapped(rig, schema, entries, swap, tables, has_trigger):
         assert rig.north.value(draw) >= rig.source.value(f"select max(id) + 1 from {name}")
 
 
-def test_a_table_moves_to_a_schema_where_its_indexs_name_is_taken(rig):
+def test_a_table_moves_to_a_schema_where_the_name_of_its_index_is_taken(rig):
     rig.source.script("create schema a; create schema b;" + TABLE.format("a.t", "x"))
     rig.tables.update({"a.*": {}, "b.*": {}})
     rig.north.script("create schema b; create table b.t_x_key (); create table b.t_id_seq ()")

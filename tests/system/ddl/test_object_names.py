@@ -1,4 +1,4 @@
-"""A value of regclass or a like type reads as on the source, whatever becomes of the object that it names."""
+"""A value of regclass or a similar type reads as on the source, whatever happens to the object that it names."""
 import pytest
 
 from system.hints import follow_hint
@@ -15,7 +15,7 @@ def assert_alike(rig):
 
 
 @pytest.mark.parametrize("has_trigger", [True, False], ids=["trigger", "polling"])
-def test_a_table_is_loaded_when_an_object_that_it_names_is_renamed_or_dropped(rig, mode, has_trigger):
+def test_a_table_is_copied_again_when_an_object_that_it_names_is_renamed_or_dropped(rig, mode, has_trigger):
     rig.config["sources"]["hq"]["event_trigger"] = has_trigger
     rig.define(JOBS, job={})
     rig.replicate()
@@ -39,7 +39,7 @@ def test_other_objects_and_new_rows_need_no_load(rig):
 
 @pytest.mark.parametrize("when", ["load", "live"])
 @pytest.mark.parametrize("is_sites", [False, True], ids=["created", "the site's"])
-def test_the_number_of_a_dropped_object_does_not_name_one_of_the_targets(rig, when, is_sites):
+def test_the_number_of_a_dropped_object_does_not_name_an_object_of_the_target(rig, when, is_sites):
     job = "create table job (id int primary key, what regclass, steps regclass[]);"
     rig.define(job, job={})
     rig.north.script("create table mine ();" + job * is_sites)

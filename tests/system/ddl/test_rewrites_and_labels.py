@@ -1,4 +1,4 @@
-"""DDL that changes rows and logs none: renamed labels and rewrites. No change may land on the rows from before."""
+"""Renamed labels and rewrites change rows without logging them. No later change may be applied to the old rows."""
 import pytest
 
 from support.host import wait_until
@@ -31,7 +31,7 @@ def test_a_label_that_is_renamed_under_an_open_transaction_arrives_by_its_new_na
     assert "stopped" not in rig.roles["run"].stderr
 
 
-def test_a_transaction_that_was_open_and_wrote_another_label_costs_no_load(rig, mode):
+def test_a_transaction_that_was_open_and_wrote_another_label_needs_no_load(rig, mode):
     rig.define(JOBS, job={})
     rig.replicate()
     with rig.source.session() as writer:
@@ -74,7 +74,7 @@ def test_a_label_that_is_added_beside_an_open_migration_needs_no_load(rig):
 
 @pytest.mark.parametrize("change", ["alter table item alter qty type int using qty * 100",
                                     "alter table item drop qty; alter table item add qty int default 0"])
-def test_without_the_trigger_no_change_lands_on_the_rows_from_before(rig, mode, change):
+def test_without_the_trigger_no_change_is_applied_to_outdated_rows(rig, mode, change):
     rig.config["sources"]["hq"]["event_trigger"] = False
     rig.define(ITEMS + "create table other (id int primary key)", item=BY_ZONE, other={})
     rig.replicate()

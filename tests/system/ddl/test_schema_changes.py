@@ -1,4 +1,4 @@
-"""DDL on the source reaches the spokes, and reloads only what it must."""
+"""DDL on the source reaches the spokes, and a table is copied again only if it must be."""
 import pytest
 
 from system.rig import BY_ZONE, row_versions
@@ -33,7 +33,7 @@ IN_PLACE = [
 ]
 
 
-def test_what_needs_no_reload_causes_none(rig, mode):
+def test_these_changes_are_applied_in_place(rig, mode):
     replicate_items(rig)
     loaded = row_versions(rig.north, "item", "id = 2")
     for changes in IN_PLACE if mode == "live" else [";".join(IN_PLACE)]:
@@ -46,7 +46,7 @@ def test_what_needs_no_reload_causes_none(rig, mode):
 @pytest.mark.parametrize("change", ["alter qty type int using qty * 100", "add token uuid default gen_random_uuid()",
                                     "add n bigserial", "add twice int generated always as (qty * 2) stored",
                                     "alter qty type numeric(9, 2), alter qty set default 0.5"])
-def test_a_rewrite_reloads_that_table_alone(rig, change):
+def test_a_rewrite_has_only_its_own_table_copied_again(rig, change):
     replicate_items(rig)
     loaded = row_versions(rig.north, "other")
     rig.source.script(f"alter table item {change}; update item set zone = 's' where id = 1")
@@ -95,7 +95,7 @@ def test_a_schema_that_is_renamed_into_a_wildcard_takes_its_place(rig):
     "begin; create table trip_32 partition of trip for values from ('2032-01-01') to (maxvalue); "
     "insert into trip values (8, '2040-01-01', 'n'); update trip set zone = 's' where id = 8; commit",
 ], ids=["detach", "concurrently", "drop", "truncate", "list", "create"])
-def test_a_partition_comes_and_goes_without_a_reload(rig, mode, change):
+def test_a_partition_comes_and_goes_without_a_load(rig, mode, change):
     rig.define(TRIPS, trip=BY_ZONE)
     rig.replicate()
     loaded = row_versions(rig.north, "trip", "id = 4")
@@ -105,14 +105,14 @@ def test_a_partition_comes_and_goes_without_a_reload(rig, mode, change):
 
 
 @pytest.mark.parametrize("change", ["truncate trip_31_rest", "drop table trip_31"])
-def test_a_partition_without_bounds_goes_by_a_reload(rig, change):
+def test_removing_a_partition_without_bounds_has_its_table_copied_again(rig, change):
     rig.define(TRIPS, trip=BY_ZONE)
     rig.replicate()
     rig.source.query(change)
     rig.assert_exact()
 
 
-def test_the_bounds_of_a_withheld_column_stay_on_the_hub(rig):
+def test_the_bounds_of_an_excluded_column_stay_on_the_hub(rig):
     rig.define("""create table card (id int, secret text) partition by list (secret);
                   create table card_a partition of card for values in ('sesame');
                   create table card_b partition of card for values in ('b');
@@ -160,14 +160,14 @@ TYPES = {
 
 
 @pytest.mark.parametrize("schema, change", TYPES.values(), ids=TYPES)
-def test_changes_to_types_are_followed(rig, schema, change):
+def test_changes_to_types_reach_the_spokes(rig, schema, change):
     rig.define(schema, k={})
     rig.replicate()
     rig.source.script(change)
     rig.assert_exact()
 
 
-# The first is described at once, and commits after the second.
+# The first statement is described at once, but commits after the second.
 RACES = {
     "partition": ("create index on trip_29 (zone)",
                   "create table trip_33 (like trip including all);"

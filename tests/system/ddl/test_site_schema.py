@@ -1,10 +1,10 @@
-"""A site's own things are safe from schema changes, and a site may make those by hand."""
+"""Schema changes leave a site's own objects alone, and a site may make the changes by hand."""
 import pytest
 
 from system.schemas import COLUMNS, assert_alike, replicate_items
 
 
-@pytest.mark.parametrize("own, change, name, mend", [
+@pytest.mark.parametrize("own, change, name, fix", [
     ("create view v as select qty from item", "alter table item drop qty", "view public.v", "drop view v"),
     ("create view v as select qty from item", "alter table item alter qty type text", "public.v", "drop view v"),
     ("create view v as table other", "drop table other", "view public.v", "drop view v"),
@@ -16,13 +16,13 @@ from system.schemas import COLUMNS, assert_alike, replicate_items
     ("alter table other add remark text", "drop table other", "column remark", "alter table other drop remark"),
     ("create index mine on other (zone)", "drop table other", "index public.mine", "drop index mine"),
 ], ids=["view-column", "view-type", "view-table", "index", "column", "rename", "column-table", "index-table"])
-def test_a_sites_own_thing_that_is_in_the_way_stops_that_spoke(rig, own, change, name, mend):
+def test_a_sites_own_object_that_is_in_the_way_stops_that_spoke(rig, own, change, name, fix):
     replicate_items(rig, wildcard=True)
     rig.north.query(own)
     rig.source.script(f"{change}; update item set zone = 's' where id = 1")
     assert name in rig.wait(expect=1).stderr
     rig.assert_exact("s")
-    rig.north.query(mend)
+    rig.north.query(fix)
     rig.assert_exact()
 
 
@@ -69,7 +69,7 @@ def test_a_change_that_is_already_there_is_accepted(rig, ddl):
     assert_alike(rig, "item")
 
 
-def test_a_table_that_the_site_has_made_anew_is_its_own(rig):
+def test_a_table_that_the_site_has_created_again_is_its_own(rig):
     replicate_items(rig, wildcard=True)
     rig.north.query("drop table other; create table other (id int primary key, zone text)")
     rig.assert_exact()

@@ -99,7 +99,7 @@ def assert_same_types(rig):
 
 @pytest.mark.parametrize("has_trigger", [True, False], ids=["trigger", "polling"])
 @pytest.mark.parametrize("schema, change", CHANGES.values(), ids=CHANGES)
-def test_a_created_type_follows_the_sources(rig, schema, change, has_trigger):
+def test_a_type_that_a_spoke_created_is_kept_in_step_with_the_source(rig, schema, change, has_trigger):
     rig.config["sources"]["hq"]["event_trigger"] = has_trigger
     del rig.config["spokes"]["s"], rig.spokes["s"]
     replicate(rig, schema)
@@ -168,7 +168,7 @@ def test_a_mapped_column_gets_the_type_that_replaces_its_own(rig):
 
 
 @pytest.mark.parametrize("change", ["enum replaced", "attribute dropped"])
-def test_a_spoke_that_migrates_by_hand_shows_how_to_follow_a_type(rig, change):
+def test_a_spoke_that_migrates_by_hand_shows_how_to_change_a_type(rig, change):
     replicate(rig, CHANGES[change][0])
     rig.config["spokes"]["n"]["ddl"] = "stop"
     rig.reload()
@@ -180,7 +180,7 @@ def test_a_spoke_that_migrates_by_hand_shows_how_to_follow_a_type(rig, change):
     assert_same_types(rig)
 
 
-def test_a_column_of_a_domain_that_is_unchanged_costs_no_load(rig):
+def test_a_column_of_a_domain_that_is_unchanged_needs_no_load(rig):
     replicate(rig, DOMAINS)
     loaded = row_versions(rig.north, "a")
     rig.source.script("alter table a add w two default 0.125")

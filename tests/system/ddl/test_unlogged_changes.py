@@ -6,7 +6,7 @@ import pytest
 from system.rig import BY_ZONE, ITEM_TABLE, ITEMS, ROLES, row_versions
 
 
-def test_a_rewrite_that_keeps_the_type_reloads_the_table(rig):
+def test_a_rewrite_that_keeps_the_type_has_the_table_copied_again(rig):
     rig.define(ITEMS, item=BY_ZONE)
     rig.replicate()
     rig.source.query("alter table item alter qty type int using qty * 100")
@@ -15,7 +15,7 @@ def test_a_rewrite_that_keeps_the_type_reloads_the_table(rig):
 
 @pytest.mark.parametrize("chore", ["vacuum full item", "create index on item (qty)",
                                    "alter table item alter qty set default 1"])
-def test_a_chore_reloads_nothing(rig, chore):
+def test_maintenance_needs_no_load(rig, chore):
     rig.define(ITEMS, item=BY_ZONE)
     rig.replicate()
     loaded = row_versions(rig.north, "item")
@@ -31,7 +31,7 @@ def test_a_vacuum_that_stores_an_added_default_stops_nothing(rig):
     rig.assert_exact()
 
 
-def test_a_publication_that_was_narrower_for_a_while_reloads_its_tables(rig):
+def test_a_publication_that_was_narrower_for_a_while_has_its_tables_copied_again(rig):
     rig.define(ITEMS, item=BY_ZONE)
     rig.replicate()
     rig.roles["run"].stop()
@@ -43,7 +43,7 @@ def test_a_publication_that_was_narrower_for_a_while_reloads_its_tables(rig):
     rig.assert_exact()
 
 
-def test_a_partition_that_was_changed_while_detached_reloads_its_table(rig):
+def test_a_partition_that_was_changed_while_detached_has_its_table_copied_again(rig):
     rig.define("""create table part (id int primary key, qty int) partition by range (id);
                   create table low partition of part for values from (0) to (10);
                   insert into part values (1, 1);""", part={})
@@ -66,7 +66,7 @@ def test_without_the_trigger_a_renamed_label_of_a_sites_enum_stops_the_spoke_unt
     rig.assert_exact()
 
 
-def test_a_target_table_that_was_made_anew_is_loaded(rig):
+def test_a_target_table_that_was_created_again_is_copied_again(rig):
     rig.define(ITEMS, item=BY_ZONE)
     rig.replicate()
     rig.north.script("drop table item;" + ITEM_TABLE)
@@ -101,8 +101,8 @@ def test_a_target_that_would_not_keep_a_value_stops_its_spoke(rig, source, targe
 
 @pytest.mark.own_source
 @pytest.mark.parametrize("restored", [["capture"], ["capture", "hub"]], ids=["capture", "capture-and-hub"])
-def test_a_source_that_is_restored_with_its_trails_never_passes_for_the_same(rig, tmp_path, restored):
-    """Its sequences are handed out again, for other transactions."""
+def test_a_source_that_is_restored_with_its_trails_is_never_taken_for_the_original(rig, tmp_path, restored):
+    """The same sequence numbers are then used again, for other transactions."""
     def while_down(action):
         for role in ("capture hq", "hub"):
             rig.roles[role].stop()
@@ -146,7 +146,7 @@ SPOT = """create type place as ({}); create type visit as (day date, places plac
 
 
 def test_load_none_refuses_a_composite_whose_attributes_are_in_another_order(rig):
-    """Its text would be read without complaint."""
+    """The target would accept its text, and put the values into the wrong attributes."""
     rig.define(SPOT.format("x int, y int"), spot={})
     rig.north.script(SPOT.format("y int, x int"))
     rig.south.script(SPOT.format("x int, y int"))
