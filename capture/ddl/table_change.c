@@ -23,26 +23,21 @@ static Pb__LoadReason find_leaf_change(Pb__Table *table, const Pb__Table *before
 
     /* Both lists are in the order of their OIDs. */
     for (size_t had = 0, has = 0; had < old->n_leaves || has < new->n_leaves;) {
-        const Pb__Leaf *earlier = had < old->n_leaves ? old->leaves[had] : NULL;
-        const Pb__Leaf *leaf = has < new->n_leaves ? new->leaves[has] : NULL;
-
-        if (earlier != NULL && (leaf == NULL || earlier->oid < leaf->oid)) {
-            if (!table_can_delete_leaf(before, old->leaves[had++])) {
+        if (has == new->n_leaves || (had < old->n_leaves && old->leaves[had]->oid < new->leaves[has]->oid)) {
+            if (!table_can_delete_leaf(before, old->leaves[had])) {
                 return PB__LOAD_REASON__LEAF_REMOVED;
             }
-            MESSAGE_APPEND(table->change, removed_bounds, g_strdup(earlier->bounds));
-        } else if (earlier == NULL || leaf->oid < earlier->oid) {
+            MESSAGE_APPEND(table->change, removed_bounds, g_strdup(old->leaves[had]->bounds));
+            had++;
+        } else if (had == old->n_leaves || new->leaves[has]->oid < old->leaves[had]->oid) {
             if (!oids_contain(event->fresh_leaves, new->leaves[has++]->oid)) {
                 return PB__LOAD_REASON__LEAF_ADDED;
             }
-        } else if (earlier->file != leaf->file && new->attributes != old->attributes) {
+        } else if (old->leaves[had]->file != new->leaves[has]->file &&new->attributes != old->attributes) {
             /* A rewrite has an event of its own, but the trigger may have missed it. */
             return PB__LOAD_REASON__REWRITTEN;
-        } else if (earlier->history != leaf->history) {
+        } else if (old->leaves[had++]->history != new->leaves[has++]->history) {
             return PB__LOAD_REASON__LEAF_REPUBLISHED;
-        } else {
-            had++;
-            has++;
         }
     }
     return PB__LOAD_REASON__NO_LOAD;
