@@ -314,12 +314,5 @@ StoredTables *router_stored_tables(const Router *router)
 
 bool router_send_cut(Router *router, const Position *position, GError **error)
 {
-    g_autoptr(SpokeCuts) views = spoke_cuts_new(router->cut);
-
-    for (size_t spoke = 0; spoke < router->plan->n_spokes; spoke++) {
-        if (!block_builder_cut(router->fanout->outputs[spoke], position, spoke_cuts_for(views, spoke), error)) {
-            return false;
-        }
-    }
-    return true;
+    return spoke_cuts_send(router->cut, position, router->fanout->outputs, error);
 }

@@ -6,14 +6,6 @@
 #include "routing/compile/plan_rules.h"
 #include "routing/snapshot/snapshot_jobs.h"
 
-struct SpokeCuts {
-    const Pb__Cut *cut;
-    SnapshotJobs *jobs;
-    GArray *indexes;   /* of each table of the view in the cut */
-    GPtrArray *hashes; /* for each table of the view, those of each spoke */
-    Pb__Cut *view;
-};
-
 /* The indexes of the tables that may look different to a spoke than in the previous cut. */
 static GArray *choose_tables(const Pb__Cut *cut, const SnapshotJobs *jobs)
 {
@@ -47,43 +39,33 @@ static GArray *choose_tables(const Pb__Cut *cut, const SnapshotJobs *jobs)
     return chosen;
 }
 
-SpokeCuts *spoke_cuts_new(const Pb__Cut *cut)
+bool spoke_cuts_send(const Pb__Cut *cut, const Position *position, BlockBuilder *const *outputs, GError **error)
 {
-    SpokeCuts *views = g_new(SpokeCuts, 1);
+    g_autoptr(SnapshotJobs) jobs = snapshot_jobs_new(cut);
+    g_autoptr(GArray) indexes = choose_tables(cut, jobs);
+    g_autoptr(Pb__Cut) view = spoke_view_of_cut(cut, indexes);
+    g_autoptr(GPtrArray) hashes = g_ptr_array_new_with_free_func(g_free);
+    bool ok = true;
 
-    *views = (SpokeCuts){cut, snapshot_jobs_new(cut), .hashes = g_ptr_array_new_with_free_func(g_free)};
-    views->indexes = choose_tables(cut, views->jobs);
-    views->view = spoke_view_of_cut(cut, views->indexes);
-    for (guint i = 0; i < views->indexes->len; i++) {
-        const Pb__Table *table = cut->plan->tables[g_array_index(views->indexes, uint32_t, i)];
+    for (guint i = 0; i < indexes->len; i++) {
+        const Pb__Table *table = cut->plan->tables[g_array_index(indexes, uint32_t, i)];
 
-        g_ptr_array_add(views->hashes, table_rule_hashes(&(TableRule){cut->plan, NULL, table}));
+        g_ptr_array_add(hashes, table_rule_hashes(&(TableRule){cut->plan, NULL, table}));
     }
-    return views;
-}
+    for (size_t spoke = 0; ok && spoke < cut->plan->n_spokes; spoke++) {
+        const bool is_concerned = snapshot_jobs_concern_spoke(jobs, spoke);
 
-void spoke_cuts_free(SpokeCuts *views)
-{
-    snapshot_jobs_free(views->jobs);
-    message_free(views->view);
-    g_array_unref(views->indexes);
-    g_ptr_array_unref(views->hashes);
-    g_free(views);
-}
+        for (guint i = 0; i < indexes->len; i++) {
+            const uint32_t index = g_array_index(indexes, uint32_t, i);
+            Pb__Table *table = view->plan->tables[i];
 
-const Pb__Cut *spoke_cuts_for(SpokeCuts *views, size_t spoke)
-{
-    const bool is_concerned = snapshot_jobs_concern_spoke(views->jobs, spoke);
-
-    for (size_t i = 0; i < views->view->plan->n_tables; i++) {
-        const uint32_t index = g_array_index(views->indexes, uint32_t, i);
-        Pb__Table *table = views->view->plan->tables[i];
-
-        table->rule_hash = ((const uint64_t *)views->hashes->pdata[i])[spoke];
-        table->is_in_snapshot = snapshot_jobs_has(views->jobs, index, spoke);
-        table->former_rule_hash = snapshot_jobs_former_hash(views->jobs, index, spoke);
+            table->rule_hash = ((const uint64_t *)hashes->pdata[i])[spoke];
+            table->is_in_snapshot = snapshot_jobs_has(jobs, index, spoke);
+            table->former_rule_hash = snapshot_jobs_former_hash(jobs, index, spoke);
+        }
+        view->snapshot = is_concerned ? cut->snapshot : 0;
+        view->purpose = is_concerned ? cut->purpose : PB__PURPOSE__LOAD;
+        ok = block_builder_cut(outputs[spoke], position, view, error);
     }
-    views->view->snapshot = is_concerned ? views->cut->snapshot : 0;
-    views->view->purpose = is_concerned ? views->cut->purpose : PB__PURPOSE__LOAD;
-    return views->view;
+    return ok;
 }

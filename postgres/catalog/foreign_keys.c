@@ -31,16 +31,6 @@ static GArray *read_attnums(char *text)
     return attnums;
 }
 
-static bool is_repeated(const PGresult *rows, int row)
-{
-    bool repeats = row > 0;
-
-    for (int field = CHILD; repeats && field <= THEIRS; field++) {
-        repeats = field == NAME || strcmp(PQgetvalue(rows, row, field), PQgetvalue(rows, row - 1, field)) == 0;
-    }
-    return repeats;
-}
-
 GArray *foreign_keys_read(Database *database, const GPtrArray *tables, GError **error)
 {
     g_autoptr(GHashTable) by_oid = g_hash_table_new(NULL, NULL);
@@ -59,14 +49,12 @@ GArray *foreign_keys_read(Database *database, const GPtrArray *tables, GError **
     GArray *keys = g_array_new(FALSE, FALSE, sizeof(ForeignKey));
     g_array_set_clear_func(keys, key_clear);
     for (int row = 0; row < PQntuples(rows); row++) {
-        if (!is_repeated(rows, row)) {
-            const ForeignKey key = {
-                result_copy(rows, row, NAME),
-                g_hash_table_lookup(by_oid, GUINT_TO_POINTER((uint32_t)result_integer(rows, row, CHILD))),
-                g_hash_table_lookup(by_oid, GUINT_TO_POINTER((uint32_t)result_integer(rows, row, PARENT))),
-                read_attnums(PQgetvalue(rows, row, OWN)), read_attnums(PQgetvalue(rows, row, THEIRS))};
-            g_array_append_val(keys, key);
-        }
+        const ForeignKey key = {
+            result_copy(rows, row, NAME),
+            g_hash_table_lookup(by_oid, GUINT_TO_POINTER((uint32_t)result_integer(rows, row, CHILD))),
+            g_hash_table_lookup(by_oid, GUINT_TO_POINTER((uint32_t)result_integer(rows, row, PARENT))),
+            read_attnums(PQgetvalue(rows, row, OWN)), read_attnums(PQgetvalue(rows, row, THEIRS))};
+        g_array_append_val(keys, key);
     }
     return keys;
 }

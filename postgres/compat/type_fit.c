@@ -2,7 +2,6 @@
 
 #include <glib.h>
 #include <stdint.h>
-#include <string.h>
 
 enum {
     MAX_SECOND_DIGITS = 6
@@ -24,7 +23,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ParsedType, parsed_type_clear)
 /* Only the modifier of a built-in type is understood. Those are the types without a schema. */
 static ParsedType parse_type(const char *type)
 {
-    const char *open = strchr(type, '.') == NULL ? strchr(type, '(') : NULL;
+    const char *open = !type_is_user_defined(type) ? strchr(type, '(') : NULL;
     const char *close = open != NULL ? strchr(open, ')') : NULL;
     char *rest = NULL;
 

@@ -207,9 +207,7 @@ static Pb__TableDefinition *read_table(Database *database, const Pb__Table *tabl
 
 static char *regclass_literal(const char *label)
 {
-    g_autofree char *literal = quoted_literal(label);
-
-    return g_strconcat(literal, "::regclass", NULL);
+    return g_string_free(g_string_append(quote_literal(g_string_new(NULL), label), "::regclass"), FALSE);
 }
 
 /* Takes over `found`. Rewrites the defaults to use the names that the sequences have on the target. */

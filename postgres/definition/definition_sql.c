@@ -77,17 +77,6 @@ static GString *begin_create(const char *command, const Pb__Need *need, const ch
     return g_string_append(quote_table(g_string_new(command), need->schema, need->name), then);
 }
 
-static GString *enum_sql(const Pb__Need *need)
-{
-    GString *sql = begin_create("CREATE TYPE ", need, " AS ENUM (");
-
-    for (size_t i = 0; i < need->n_labels; i++) {
-        g_string_append(sql, i > 0 ? ", " : "");
-        quote_literal(sql, need->labels[i]);
-    }
-    return g_string_append_c(sql, ')');
-}
-
 static GString *domain_sql(const Pb__Need *need)
 {
     GString *sql = begin_create("CREATE DOMAIN ", need, " AS ");
@@ -97,13 +86,16 @@ static GString *domain_sql(const Pb__Need *need)
     return sql;
 }
 
-static GString *composite_sql(const Pb__Need *need)
+/* An enum has only labels, and a composite type only attributes. */
+static GString *list_sql(const Pb__Need *need)
 {
-    GString *sql = begin_create("CREATE TYPE ", need, " AS (");
+    GString *sql = begin_create("CREATE TYPE ", need, need->kind == PB__NEED__KIND__ENUM ? " AS ENUM (" : " AS (");
 
+    for (size_t i = 0; i < need->n_labels; i++) {
+        quote_literal(g_string_append(sql, i > 0 ? ", " : ""), need->labels[i]);
+    }
     for (size_t i = 0; i < need->n_columns; i++) {
-        g_string_append(sql, i > 0 ? ", " : "");
-        definition_append_attribute(sql, need->columns[i]);
+        definition_append_attribute(g_string_append(sql, i > 0 ? ", " : ""), need->columns[i]);
     }
     return g_string_append_c(sql, ')');
 }
@@ -145,8 +137,8 @@ static GString *extension_sql(const Pb__Need *need)
 char *definition_need_sql(const Pb__Need *need)
 {
     static GString *(*const builders[])(const Pb__Need *) = {
-        [PB__NEED__KIND__ENUM] = enum_sql,           [PB__NEED__KIND__DOMAIN] = domain_sql,
-        [PB__NEED__KIND__COMPOSITE] = composite_sql, [PB__NEED__KIND__ROW_TYPE] = composite_sql,
+        [PB__NEED__KIND__ENUM] = list_sql,           [PB__NEED__KIND__DOMAIN] = domain_sql,
+        [PB__NEED__KIND__COMPOSITE] = list_sql,      [PB__NEED__KIND__ROW_TYPE] = list_sql,
         [PB__NEED__KIND__RANGE] = range_sql,         [PB__NEED__KIND__COLLATION] = collation_sql,
         [PB__NEED__KIND__EXTENSION] = extension_sql,
     };

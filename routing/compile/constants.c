@@ -69,24 +69,18 @@ static bool check_label(const ValueType *type, const Datum *label, const char *s
     return nearest != NULL && error_hint(error, "did you mean '%s'?", nearest);
 }
 
-/* A label is read as text, which needs no privilege on the enum's schema. */
-static const char *sql_name(ConstantType read_as)
-{
-    if (read_as.sql != NULL) {
-        return read_as.sql;
-    }
-    return type_is(read_as.type, CATEGORY_ENUM) || read_as.type == &TYPE_VARCHAR ? TYPE_TEXT.name : read_as.type->name;
-}
-
 static bool ask_reader(const Constants *constants, ConstantType read_as, const char *spelling, Datum *datum)
 {
     const ValueType *type = read_as.type;
+    /* A label is read as text, which needs no privilege on the enum's schema. */
+    const char *plain = type_is(type, CATEGORY_ENUM) || type == &TYPE_VARCHAR ? TYPE_TEXT.name : type->name;
     const ConstantReader *reader = constants->reader;
 
     if (type_is(type, CATEGORY_TIME) && !check_fixed_time(spelling, constants->error)) {
         return false;
     }
-    const char *canonical = reader->read(reader->context, sql_name(read_as), spelling, constants->error);
+    const char *canonical =
+        reader->read(reader->context, read_as.sql != NULL ? read_as.sql : plain, spelling, constants->error);
     if (canonical == NULL) {
         return false;
     }

@@ -22,18 +22,17 @@ struct Selector {
 static const uint32_t NOBODY[1];
 static const SpokeSet NO_SPOKES = {NOBODY, 0};
 
-static Selector *selector_new(Arena *arena, Run *run, const Expression *expression, uint32_t max_spokes)
+/* Copies `fields` into the arena, with room for results of up to `capacity` spokes. */
+static Selector *selector_new(Arena *arena, Selector fields, uint32_t capacity)
 {
     Selector *selector = ARENA_ARRAY(arena, Selector, 1);
 
-    *selector = (Selector){.run = run, .max_spokes = max_spokes, .expression = expression};
+    *selector = fields;
+    if (capacity > 0) {
+        selector->results[0] = ARENA_ARRAY(arena, uint32_t, 2 * (size_t)capacity);
+        selector->results[1] = selector->results[0] + capacity;
+    }
     return selector;
-}
-
-static void reserve_results(Selector *selector, Arena *arena, uint32_t capacity)
-{
-    selector->results[0] = ARENA_ARRAY(arena, uint32_t, 2 * (size_t)capacity);
-    selector->results[1] = selector->results[0] + capacity;
 }
 
 static bool holds(const Expression *condition, Search *search, uint32_t spoke)
@@ -58,10 +57,7 @@ static SpokeSet run_fixed(const Selector *selector, G_GNUC_UNUSED Search *search
 
 const Selector *selector_fixed(Arena *arena, SpokeSet spokes)
 {
-    Selector *selector = selector_new(arena, run_fixed, NULL, spokes.count);
-
-    selector->spokes = spokes.spokes;
-    return selector;
+    return selector_new(arena, (Selector){run_fixed, spokes.count, .spokes = spokes.spokes}, 0);
 }
 
 static SpokeSet run_guard(const Selector *selector, Search *search)
@@ -71,10 +67,7 @@ static SpokeSet run_guard(const Selector *selector, Search *search)
 
 const Selector *selector_guard(Arena *arena, const Expression *condition, const Selector *inner)
 {
-    Selector *selector = selector_new(arena, run_guard, condition, inner->max_spokes);
-
-    selector->inner = inner;
-    return selector;
+    return selector_new(arena, (Selector){run_guard, inner->max_spokes, .expression = condition, .inner = inner}, 0);
 }
 
 static SpokeSet run_filter(const Selector *selector, Search *search)
@@ -92,11 +85,9 @@ static SpokeSet run_filter(const Selector *selector, Search *search)
 
 const Selector *selector_filter(Arena *arena, const Expression *condition, const Selector *inner)
 {
-    Selector *selector = selector_new(arena, run_filter, condition, inner->max_spokes);
+    const Selector fields = {run_filter, inner->max_spokes, .expression = condition, .inner = inner};
 
-    selector->inner = inner;
-    reserve_results(selector, arena, inner->max_spokes);
-    return selector;
+    return selector_new(arena, fields, inner->max_spokes);
 }
 
 static uint32_t merge(SpokeSet left, SpokeSet right, uint32_t *merged)
@@ -136,17 +127,13 @@ static SpokeSet run_union(const Selector *selector, Search *search)
 
 const Selector *selector_union(Arena *arena, const Selector *const *parts, uint32_t count, uint32_t spoke_count)
 {
-    Selector *selector = selector_new(arena, run_union, NULL, 0);
+    Selector fields = {run_union, .count = count, .spoke_count = spoke_count, .parts = parts};
 
     for (uint32_t i = 0; i < count; i++) {
-        selector->max_spokes = MIN(selector->max_spokes + parts[i]->max_spokes, spoke_count);
+        fields.max_spokes = MIN(fields.max_spokes + parts[i]->max_spokes, spoke_count);
     }
-    selector->parts = parts;
-    selector->count = count;
-    selector->spoke_count = spoke_count;
-    selector->scratch = ARENA_ARRAY(arena, uint32_t, selector->max_spokes);
-    reserve_results(selector, arena, selector->max_spokes);
-    return selector;
+    fields.scratch = ARENA_ARRAY(arena, uint32_t, fields.max_spokes);
+    return selector_new(arena, fields, fields.max_spokes);
 }
 
 static SpokeSet run_lookup(const Selector *selector, Search *search)
@@ -162,11 +149,10 @@ static SpokeSet run_lookup(const Selector *selector, Search *search)
 
 const Selector *selector_lookup(Arena *arena, const Expression *key, GHashTable *groups)
 {
-    Selector *selector = selector_new(arena, run_lookup, key, 0);
+    Selector *selector = selector_new(arena, (Selector){run_lookup, .expression = key, .groups = groups}, 0);
     GHashTableIter iterator;
     void *entry = NULL;
 
-    selector->groups = groups;
     g_hash_table_iter_init(&iterator, groups);
     while (g_hash_table_iter_next(&iterator, &entry, NULL)) {
         const SpokeGroup *group = entry;
@@ -188,11 +174,9 @@ static SpokeSet run_range(const Selector *selector, Search *search)
 const Selector *selector_range(Arena *arena, const Expression *key, const Interval *list, uint32_t count)
 {
     const IntervalIndex *intervals = interval_index_new(arena, key->type->family, list, count);
-    Selector *selector = selector_new(arena, run_range, key, interval_index_overlap(intervals));
+    const Selector fields = {run_range, interval_index_overlap(intervals), .expression = key, .intervals = intervals};
 
-    selector->intervals = intervals;
-    reserve_results(selector, arena, count);
-    return selector;
+    return selector_new(arena, fields, count);
 }
 
 uint32_t selector_max_spokes(const Selector *selector)

@@ -164,42 +164,31 @@ static bool read_word(Lexer *lexer, Token *token)
     return true;
 }
 
-static bool read_number(Lexer *lexer, Token *token)
-{
-    const char *end = number_end(lexer->at);
-
-    if (starts_word(*end)) {
-        return refuse(lexer, word_end(end), "a number must not be directly followed by a letter");
-    }
-    *token = take(lexer, TOKEN_NUMBER, end);
-    return true;
-}
-
-static Token read_symbol(Lexer *lexer)
-{
-    const char *end = lexer->at + (starts_with_pair(lexer->at, "::") ? 2 : 1);
-    Token token = take(lexer, TOKEN_SYMBOL, is_operator_byte(*lexer->at) ? operator_end(lexer->at) : end);
-
-    if (token_is(&token, "!=")) {
-        token.text = "<>";
-    }
-    return token;
-}
-
 static bool read_token(Lexer *lexer, Token *token)
 {
-    const char first = *lexer->at;
+    const char *at = lexer->at;
 
-    if (first == '\'' || first == '"') {
-        return read_quoted(lexer, first == '"' ? TOKEN_QUOTED_NAME : TOKEN_STRING, token);
+    if (*at == '\'' || *at == '"') {
+        return read_quoted(lexer, *at == '"' ? TOKEN_QUOTED_NAME : TOKEN_STRING, token);
     }
-    if (starts_word(first)) {
+    if (starts_word(*at)) {
         return read_word(lexer, token);
     }
-    if (g_ascii_isdigit(first) || (first == '.' && g_ascii_isdigit(lexer->at[1]))) {
-        return read_number(lexer, token);
+    if (g_ascii_isdigit(*at) || (*at == '.' && g_ascii_isdigit(at[1]))) {
+        const char *end = number_end(at);
+
+        if (starts_word(*end)) {
+            return refuse(lexer, word_end(end), "a number must not be directly followed by a letter");
+        }
+        *token = take(lexer, TOKEN_NUMBER, end);
+    } else if (is_operator_byte(*at)) {
+        *token = take(lexer, TOKEN_SYMBOL, operator_end(at));
+        token->text = token_is(token, "!=") ? "<>" : token->text;
+    } else if (*at != '\0') {
+        *token = take(lexer, TOKEN_SYMBOL, at + (starts_with_pair(at, "::") ? 2 : 1));
+    } else {
+        *token = take(lexer, TOKEN_END, at);
     }
-    *token = first == '\0' ? take(lexer, TOKEN_END, lexer->at) : read_symbol(lexer);
     return true;
 }
 

@@ -33,16 +33,19 @@ static void *refuse_clock(GError **error, const Token *token, const char *suffix
     return NULL;
 }
 
-static bool is_unsupported_operator(const Token *token)
+void *syntax_error_at_token(GError **error, const Token *token, const char *expected)
 {
-    static const char *const known[] = {"=", "<>", "<", "<=", ">", ">=", "%", NULL};
+    static const char *const operators[] = {"=", "<>", "<", "<=", ">", ">=", "%", NULL};
 
-    return token->kind == TOKEN_SYMBOL && strchr("+-*/<>=~!@#%^&|?", token->text[0]) != NULL &&
-           !g_strv_contains(known, token->text);
-}
-
-static void *syntax_error_at_operator(GError **error, const Token *token)
-{
+    for (size_t i = 0; i < G_N_ELEMENTS(CONSTRUCTS); i++) {
+        if (token_is(token, CONSTRUCTS[i].word)) {
+            return token_error(error, token, "%s", CONSTRUCTS[i].message);
+        }
+    }
+    if (token->kind != TOKEN_SYMBOL || strchr("+-*/<>=~!@#%^&|?", token->text[0]) == NULL ||
+        g_strv_contains(operators, token->text)) {
+        return token_error(error, token, "expected %s", expected);
+    }
     token_error(error, token, "the operator %s is not supported in rules", token->text);
     if (token_is(token, "==")) {
         error_hint(error, "write =");
@@ -50,19 +53,6 @@ static void *syntax_error_at_operator(GError **error, const Token *token)
         error_hint(error, "put a space before the minus sign");
     }
     return NULL;
-}
-
-void *syntax_error_at_token(GError **error, const Token *token, const char *expected)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(CONSTRUCTS); i++) {
-        if (token_is(token, CONSTRUCTS[i].word)) {
-            return token_error(error, token, "%s", CONSTRUCTS[i].message);
-        }
-    }
-    if (is_unsupported_operator(token)) {
-        return syntax_error_at_operator(error, token);
-    }
-    return token_error(error, token, "expected %s", expected);
 }
 
 void *syntax_error_at_keyword(GError **error, const Token *keyword)

@@ -11,6 +11,7 @@ struct SnapshotRouter {
     const Pb__Cut *cut;
     Pb__Cut *whole; /* the cut, with the generated columns that the snapshot's rows have appended */
     const SnapshotJobs *jobs;
+    size_t spoke_count;
     SnapshotOutput *outputs;
     ChangeCounts *counts;
     GHashTable *constants;
@@ -28,11 +29,6 @@ struct SnapshotRouter {
     bool has_rule_failed; /* for a row of the table */
     Change change;
 };
-
-static size_t spoke_count(const SnapshotRouter *router)
-{
-    return router->cut->plan->n_spokes;
-}
 
 static bool open_link_graphs(SnapshotRouter *router, const char *directory, GError **error)
 {
@@ -60,15 +56,16 @@ SnapshotRouter *snapshot_router_new(const Pb__Cut *cut, const SnapshotJobs *jobs
         rows[spoke] = outputs[spoke].rows;
     }
     router->cut = cut;
+    router->spoke_count = cut->plan->n_spokes;
     router->whole = cut_with_appended(cut);
     router->jobs = jobs;
-    router->outputs = g_memdup2(outputs, spoke_count(router) * sizeof(SnapshotOutput));
+    router->outputs = g_memdup2(outputs, router->spoke_count * sizeof(SnapshotOutput));
     router->counts = counts;
     router->constants = plan_constants(cut->plan);
     router->former_constants = plan_constants(cut->former);
     router->fanout = fanout_new(router->whole->plan, rows, NULL);
-    router->room = g_new(uint32_t, 2 * spoke_count(router));
-    router->digests = g_new(Pb__Digest, spoke_count(router));
+    router->room = g_new(uint32_t, 2 * router->spoke_count);
+    router->digests = g_new(Pb__Digest, router->spoke_count);
     return open_link_graphs(router, directory, error) ? g_steal_pointer(&router) : NULL;
 }
 
@@ -116,7 +113,7 @@ static bool close_table(SnapshotRouter *router, GError **error)
     if (router->table != NULL && router->counts != NULL) {
         change_counts_table(router->counts, router->table->label)->unrouted_rows = router->unrouted;
     }
-    for (size_t spoke = 0; sent && router->table != NULL && spoke < spoke_count(router); spoke++) {
+    for (size_t spoke = 0; sent && router->table != NULL && spoke < router->spoke_count; spoke++) {
         sent = !takes_table(router, spoke) ||
                send_message(router, router->outputs[spoke].digests, RECORD_DIGEST, &router->digests[spoke], error);
     }
@@ -140,7 +137,7 @@ static bool open_table(SnapshotRouter *router, const Record *record, GError **er
     router->table = present.table;
     router->index = record->table;
     router->unrouted = 0;
-    for (size_t spoke = 0; spoke < spoke_count(router); spoke++) {
+    for (size_t spoke = 0; spoke < router->spoke_count; spoke++) {
         pb__digest__init(&router->digests[spoke]);
         if (takes_table(router, spoke) &&
             !fanout_write(router->fanout, router->outputs[spoke].rows, record->whole, error)) {
@@ -167,7 +164,7 @@ static bool send_row(SnapshotRouter *router, const Record *sent, const RowDiff *
     const RowMove move = {.table = router->index,
                           .spokes.leaving = only_takers(router, row_diff->leaving, router->room),
                           .spokes.arriving =
-                              only_takers(router, row_diff->arriving, router->room + spoke_count(router)),
+                              only_takers(router, row_diff->arriving, router->room + router->spoke_count),
                           .old_row = router->change.new_row,
                           .old_count = 1,
                           .new_row = router->change.new_row,
@@ -215,7 +212,7 @@ static bool send_ends(SnapshotRouter *router, const Pb__SnapshotEnd *end, GError
     const int64_t failed = index_in(tables, end->table);
     bool sent = end->outcome != PB__SNAPSHOT_END__OUTCOME__COMPLETE || close_table(router, error);
 
-    for (size_t spoke = 0; sent && spoke < spoke_count(router); spoke++) {
+    for (size_t spoke = 0; sent && spoke < router->spoke_count; spoke++) {
         const Pb__SnapshotEnd *own = failed < 0 || snapshot_jobs_has(router->jobs, (size_t)failed, spoke) ||
                                              router->cut->plan->tables[failed]->routing->is_anchor
                                          ? end

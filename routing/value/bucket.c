@@ -11,8 +11,10 @@
 
 #include <openssl/sha.h>
 
-static Datum bucket_of(const char *text, uint32_t length, int64_t count)
+static Datum apply_bucket(const Datum *arguments, const FunctionCall *call)
 {
+    const Datum text = arguments[0];
+    const bool is_numeric = call->function == &FUNCTION_BUCKET_NUMERIC;
     SHA256_CTX context;
     union {
         uint8_t bytes[SHA256_DIGEST_LENGTH];
@@ -20,21 +22,9 @@ static Datum bucket_of(const char *text, uint32_t length, int64_t count)
     } digest;
 
     SHA256_Init(&context);
-    SHA256_Update(&context, text, length);
+    SHA256_Update(&context, text.text, is_numeric ? decimal_trimmed_length(text.text, text.length) : text.length);
     SHA256_Final(digest.bytes, &context);
-    return datum_integer(GUINT32_FROM_BE(digest.first) % count);
-}
-
-static Datum apply_bucket(const Datum *arguments, G_GNUC_UNUSED const FunctionCall *call)
-{
-    return bucket_of(arguments[0].text, arguments[0].length, arguments[1].integer);
-}
-
-static Datum apply_bucket_numeric(const Datum *arguments, G_GNUC_UNUSED const FunctionCall *call)
-{
-    const Datum text = arguments[0];
-
-    return bucket_of(text.text, decimal_trimmed_length(text.text, text.length), arguments[1].integer);
+    return datum_integer(GUINT32_FROM_BE(digest.first) % arguments[1].integer);
 }
 
 static ArgumentError check_count(const Datum *arguments, G_GNUC_UNUSED const FunctionCall *call)
@@ -45,4 +35,4 @@ static ArgumentError check_count(const Datum *arguments, G_GNUC_UNUSED const Fun
 }
 
 const Function FUNCTION_BUCKET = {.apply = apply_bucket, .check_arguments = check_count};
-const Function FUNCTION_BUCKET_NUMERIC = {.apply = apply_bucket_numeric, .check_arguments = check_count};
+const Function FUNCTION_BUCKET_NUMERIC = {.apply = apply_bucket, .check_arguments = check_count};

@@ -118,16 +118,29 @@ Test(snapshot_router, sends_nothing_for_a_row_that_stays_on_spokes_whose_order_h
     assert_sent("B2 F0 I0:1,north,a E", "B2 F0 E", "", "B2 F0 E");
 }
 
+static Pb__Cut *cut_sent_to(size_t spoke)
+{
+    Cursor bytes = cursor_over_string(rows[spoke]->blocks);
+    const Block block = next_block(&bytes);
+
+    return block_cut(&block, NULL);
+}
+
 Test(snapshot_router, tells_the_former_rule_hash_only_to_spokes_whose_rule_changes)
 {
+    BlockBuilder *outputs[] = {&rows[NORTH]->builder, &rows[SOUTH]->builder, &rows[BOTH]->builder};
+    const Position position = position_at(2);
+
     change_rules();
-    g_autoptr(SpokeCuts) views = spoke_cuts_new(cut);
-    const Pb__Cut *view = spoke_cuts_for(views, NORTH);
+    cr_assert(spoke_cuts_send(cut, &position, outputs, NULL));
+    g_autoptr(Pb__Cut) view = cut_sent_to(NORTH);
+    g_autoptr(Pb__Cut) south = cut_sent_to(SOUTH);
+    g_autoptr(Pb__Cut) both = cut_sent_to(BOTH);
     const Pb__Table *table = view->plan->tables[0];
 
     cr_assert(view->snapshot == 55 && view->former == NULL && !view->plan->tables[1]->is_in_snapshot);
     cr_assert(table->is_in_snapshot && table->former_rule_hash != 0 && table->former_rule_hash != table->rule_hash);
-    cr_assert(spoke_cuts_for(views, SOUTH)->snapshot == 0 && spoke_cuts_for(views, BOTH)->snapshot == 0);
+    cr_assert(south->snapshot == 0 && both->snapshot == 0);
 }
 
 Test(snapshot_router, has_no_rule_change_for_a_table_that_has_changed_in_other_ways)
