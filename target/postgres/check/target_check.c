@@ -4,14 +4,12 @@
 #include "postgres/admin/database_identity.h"
 #include "postgres/admin/trailhub_schema.h"
 #include "target/hints.h"
-#include "target/postgres/check/check_publications.h"
 #include "target/postgres/check/check_tables.h"
 #include "target/postgres/check/target_check.sql.h"
+#include "target/postgres/state/state_schema.sql.h"
 #include "target/postgres/table/privileges.h"
 
-#include <stdatomic.h>
-
-/* One server may hold hundreds of targets, and its connections are the application's. */
+/* One server may hold hundreds of targets, and the application needs its connections too. */
 enum {
     MOST_THREADS = 256,
     CONNECTIONS_PER_SERVER = 4,
@@ -21,20 +19,44 @@ enum {
 
 typedef struct {
     TargetReport *report;
-    Dsn *dsn;
+    Dsn *dsn; /* freed when the job has run */
+    const GArray *sources;
 } TargetJob;
 
-static void advise_temporary(const TargetCheck *check, const char *grant)
+/* A subscriber stops at a table that it lacks, so a site that publishes all tables must know about trailhub's. */
+static bool check_publications(const TargetCheck *check, GError **error)
 {
-    Finding *finding =
-        findings_add(check->findings, SEVERITY_WARNING, "temporary", check->place,
-                     "the user may not make temporary tables, so `verify` cannot count or repair what differs");
+    g_autoptr(PGresult) publications = database_query(
+        check->database,
+        "SELECT string_agg(quote_ident(pubname), ', ' ORDER BY pubname) FROM pg_publication p WHERE puballtables OR "
+        "EXISTS (SELECT FROM pg_publication_tables t WHERE t.pubname = p.pubname AND schemaname = 'trailhub')",
+        NULL, error);
 
-    finding_remedy(finding, "have an administrator run:");
-    finding_sql(finding, "%s", grant);
+    if (publications == NULL || PQgetisnull(publications, 0, 0)) {
+        return publications != NULL;
+    }
+    Finding *finding = findings_add(check->findings, SEVERITY_WARNING, "published", check->place,
+                                    "the target's publication %s includes the spoke's own tables in schema trailhub, "
+                                    "and a subscriber that lacks them stops",
+                                    PQgetvalue(publications, 0, 0));
+    g_auto(GStrv) words = g_regex_split_simple("(?:\\s|--.*)+", STATE_SCHEMA_SQL, 0, 0);
+    g_autoptr(GString) schema = g_string_new(NULL);
+    for (char **word = words; *word != NULL; word++) {
+        /* A subscriber may lack the table that a regclass names. */
+        g_string_append_printf(schema, "%s ", strcmp(*word, "regclass,") == 0 ? "text," : *word);
+    }
+    g_auto(GStrv) statements = g_strsplit(schema->str, "; ", 0);
+    finding_remedy(finding, "before the spoke starts, run on each subscriber:");
+    finding_sql(finding, "CREATE SCHEMA IF NOT EXISTS trailhub");
+    for (char **sql = statements; *sql != NULL; sql++) {
+        if (g_str_has_prefix(*sql, "CREATE TABLE ")) {
+            finding_sql(finding, "%s%s", *sql, strstr(*sql, " AS SELECT ") != NULL ? " WITH NO DATA" : "");
+        }
+    }
+    return true;
 }
 
-static bool check_rights(const TargetCheck *check, const GArray *sources, GError **error)
+static bool check_privileges(const TargetCheck *check, const GArray *sources, GError **error)
 {
     g_autoptr(GPtrArray) tables = g_ptr_array_new();
 
@@ -51,7 +73,7 @@ static void report_shared(TargetReport *report, const char *role, const char *na
                    OWN_DATABASE_HINT);
 }
 
-static bool check_apart(Database *database, TargetReport *report, const GArray *sources, GError **error)
+static bool check_not_a_source(Database *database, TargetReport *report, const GArray *sources, GError **error)
 {
     report->whereabouts = database_identity_read(database, error);
     for (guint i = 0; report->whereabouts != NULL && i < sources->len; i++) {
@@ -63,7 +85,7 @@ static bool check_apart(Database *database, TargetReport *report, const GArray *
     return report->whereabouts != NULL;
 }
 
-static void check_spokes_apart(GArray *reports)
+static void check_shared_targets(GArray *reports)
 {
     g_autoptr(GHashTable) owners = g_hash_table_new(g_str_hash, g_str_equal);
 
@@ -91,24 +113,24 @@ static bool read_table_sources(Database *database, GHashTable *table_sources, GE
     return rows != NULL && database_execute(database, CHECK_RESET_SQL, NULL, error);
 }
 
-/* All in one transaction, since a pooler may give each another session. */
-static bool check_target(Database *database, const TargetJob *call, const GArray *sources, GError **error)
+/* Everything runs in one transaction, because a pooler may give each transaction another session. */
+static bool check_target(Database *database, const TargetJob *job, const GArray *sources, GError **error)
 {
     enum {
         IN_RECOVERY,
-        MAY_READ_LEDGER,
+        MAY_READ_STATE,
         TEMPORARY_GRANT
     };
     g_autoptr(GHashTable) table_sources = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    TargetCheck check = {database, call->report->spoke, call->dsn->place, table_sources, call->report->findings, false};
+    TargetCheck check = {database, job->report->spoke, job->dsn->place, table_sources, job->report->findings, false};
 
     database->deadline_ms = clock_ms() + ANSWER_MS;
     if (!database_begin(database, READ_ONLY, error) ||
         !database_execute(database, "SET LOCAL lock_timeout = '2s'; SAVEPOINT " CHECK_SAVEPOINT, NULL, error) ||
-        !check_apart(database, call->report, sources, error)) {
+        !check_not_a_source(database, job->report, sources, error)) {
         return false;
     }
-    /* Any other advice would be to change a source. */
+    /* The target is a source's database. Any further advice would tell the user to change that source. */
     if (findings_have_errors(check.findings)) {
         return database_execute(database, "ROLLBACK", NULL, error);
     }
@@ -117,12 +139,12 @@ static bool check_target(Database *database, const TargetJob *call, const GArray
     if (state == NULL || !trailhub_schema_inspect(database, "", check.place, check.findings, &is_ours, error)) {
         return false;
     }
-    check.has_target_state = is_ours && result_bool(state, 0, MAY_READ_LEDGER);
-    if (!check_rights(&check, sources, error) ||
+    check.has_target_state = is_ours && result_bool(state, 0, MAY_READ_STATE);
+    if (!check_privileges(&check, sources, error) ||
         (check.has_target_state && !read_table_sources(database, table_sources, error))) {
         return false;
     }
-    if (!PQgetisnull(state, 0, MAY_READ_LEDGER) && !result_bool(state, 0, MAY_READ_LEDGER)) {
+    if (!PQgetisnull(state, 0, MAY_READ_STATE) && !result_bool(state, 0, MAY_READ_STATE)) {
         check.table_sources = NULL;
     }
     if (result_bool(state, 0, IN_RECOVERY)) {
@@ -131,9 +153,13 @@ static bool check_target(Database *database, const TargetJob *call, const GArray
             "point the dsn at the primary");
     }
     if (!PQgetisnull(state, 0, TEMPORARY_GRANT)) {
-        advise_temporary(&check, PQgetvalue(state, 0, TEMPORARY_GRANT));
+        Finding *finding =
+            findings_add(check.findings, SEVERITY_WARNING, "temporary", check.place,
+                         "the user may not make temporary tables, so `verify` cannot count or repair what differs");
+        finding_remedy(finding, "have an administrator run:");
+        finding_sql(finding, "%s", PQgetvalue(state, 0, TEMPORARY_GRANT));
     }
-    bool sound = check_publications(database, check.place, check.findings, error);
+    bool sound = check_publications(&check, error);
     for (guint i = 0; sound && i < sources->len; i++) {
         const SourceToCheck *source = &g_array_index(sources, SourceToCheck, i);
 
@@ -152,47 +178,50 @@ static void report_unchecked(TargetReport *report, const GError *cause)
     finding_remedy(finding, "the target is left unchecked, and its spoke checks it on connecting");
 }
 
-/* The calls are to one server. Once that has not answered, the rest need not wait for it again. */
-static void make_calls(const GArray *calls, const GArray *sources)
+/* The jobs are for one server. If it does not answer, the remaining jobs do not wait for it again. */
+static void run_jobs(const GArray *jobs)
 {
     g_autoptr(Latch) latch = latch_new();
     g_autoptr(GError) silence = NULL;
 
-    for (guint i = 0; i < calls->len; i++) {
-        const TargetJob *call = &g_array_index(calls, TargetJob, i);
+    for (guint i = 0; i < jobs->len; i++) {
+        const TargetJob *job = &g_array_index(jobs, TargetJob, i);
         const int64_t start_ms = clock_ms();
+        g_autoptr(Dsn) dsn = job->dsn;
         g_autoptr(GError) failure = NULL;
         g_autoptr(Database) database =
-            silence == NULL ? database_connect(call->dsn, CONNECT_TARGET, "check", latch, &failure) : NULL;
-        call->report->is_checked = database != NULL && check_target(database, call, sources, &failure);
-        if (!call->report->is_checked) {
-            report_unchecked(call->report, failure != NULL ? failure : silence);
+            silence == NULL ? database_connect(dsn, CONNECT_TARGET, "check", latch, &failure) : NULL;
+        job->report->is_checked = database != NULL && check_target(database, job, job->sources, &failure);
+        if (!job->report->is_checked) {
+            report_unchecked(job->report, failure != NULL ? failure : silence);
         }
-        /* A refusal takes no time, and from a pooler may concern only one database. */
+        /* A refusal is quick, and a pooler may refuse only one database. So only a slow failure counts. */
         if (database == NULL && error_is(failure, ERROR_RETRY) && clock_ms() - start_ms >= SILENCE_MS) {
             error_set(&silence, ERROR_RETRY, "cannot connect: its server does not answer");
         }
-        findings_drop_repeats(call->report->findings);
+        findings_drop_repeats(job->report->findings);
     }
 }
 
-static char *server_of(const Dsn *dsn)
+/* Jobs with the same key run one after another. */
+static char *queue_key(const Dsn *dsn, guint number)
 {
     static const char *const keywords[] = {"service", "host", "hostaddr", "port", NULL};
     PQconninfoOption *options = PQconninfoParse(dsn->text, NULL);
-    GString *server = g_string_new(NULL);
+    GString *key = g_string_new(NULL);
 
     for (const PQconninfoOption *option = options; option != NULL && option->keyword != NULL; option++) {
         if (option->val != NULL && g_strv_contains(keywords, option->keyword)) {
-            g_string_append_printf(server, "%s=%s ", option->keyword, option->val);
+            g_string_append_printf(key, "%s=%s ", option->keyword, option->val);
         }
     }
     PQconninfoFree(options);
-    return g_string_free(server, FALSE);
+    g_string_append_printf(key, "%u", number % CONNECTIONS_PER_SERVER);
+    return g_string_free(key, FALSE);
 }
 
-/* A DSN that is not to be had on this host may well be on the spoke's. One that is malformed is wrong everywhere. */
-static Dsn *resolve(const Config *config, TargetReport *report)
+/* A DSN that cannot be expanded on this host may still work on the spoke's. A malformed one is wrong everywhere. */
+static Dsn *resolve_dsn(const Config *config, TargetReport *report)
 {
     const ConfigDsn *configured = &report->spoke->dsn;
     g_autoptr(GError) failure = NULL;
@@ -200,7 +229,7 @@ static Dsn *resolve(const Config *config, TargetReport *report)
     Dsn *dsn = text != NULL ? dsn_resolve(config, configured, &failure) : NULL;
 
     if (configured->text == NULL) {
-        error_set(&failure, ERROR_CONFIG, "this file has no dsn for it");
+        error_set(&failure, ERROR_CONFIG, "the configuration has no dsn for it");
     }
     if (text == NULL) {
         report_unchecked(report, failure);
@@ -210,62 +239,12 @@ static Dsn *resolve(const Config *config, TargetReport *report)
     return dsn;
 }
 
-static void call_clear(void *call)
+static void *run_queues(void *waiting)
 {
-    dsn_free(((TargetJob *)call)->dsn);
-}
-
-/* `queues` has an array of Calls for each connection that will be open at a time. */
-static void queue_call(GHashTable *queues, guint number, const TargetJob *call)
-{
-    g_autofree char *server = server_of(call->dsn);
-    g_autofree char *key = g_strdup_printf("%s%u", server, number % CONNECTIONS_PER_SERVER);
-    GArray *calls = g_hash_table_lookup(queues, key);
-
-    if (calls == NULL) {
-        calls = g_array_new(FALSE, FALSE, sizeof(TargetJob));
-        g_array_set_clear_func(calls, call_clear);
-        g_hash_table_insert(queues, g_steal_pointer(&key), calls);
-    }
-    g_array_append_vals(calls, call, 1);
-}
-
-typedef struct {
-    GPtrArray *queues;
-    const GArray *sources;
-    atomic_uint next;
-} JobQueues;
-
-static void *work_through(void *context)
-{
-    JobQueues *round = context;
-
-    for (guint i = round->next++; i < round->queues->len; i = round->next++) {
-        make_calls(round->queues->pdata[i], round->sources);
+    for (const GArray *jobs = g_async_queue_try_pop(waiting); jobs != NULL; jobs = g_async_queue_try_pop(waiting)) {
+        run_jobs(jobs);
     }
     return NULL;
-}
-
-static void list_queue(void *key G_GNUC_UNUSED, void *calls, void *queues)
-{
-    g_ptr_array_add(queues, calls);
-}
-
-/* Not a GThreadPool, whose threads cannot be joined: they would still be ending while OpenSSL cleans up at exit. */
-static void make_all_calls(GHashTable *by_server, const GArray *sources)
-{
-    g_autoptr(GPtrArray) queues = g_ptr_array_new();
-    JobQueues round = {queues, sources, 0};
-    GThread *threads[MOST_THREADS];
-
-    g_hash_table_foreach(by_server, list_queue, queues);
-    const guint count = MIN(queues->len, MOST_THREADS);
-    for (guint i = 0; i < count; i++) {
-        threads[i] = g_thread_new("visit", work_through, &round);
-    }
-    for (guint i = 0; i < count; i++) {
-        g_thread_join(threads[i]);
-    }
 }
 
 static void report_clear(void *report)
@@ -280,6 +259,8 @@ GArray *check_targets(const Config *config, const GArray *sources)
     GArray *reports = g_array_new(FALSE, TRUE, sizeof(TargetReport));
     g_autoptr(GHashTable) queues =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_array_unref);
+    g_autoptr(GAsyncQueue) waiting = g_async_queue_new();
+    GThread *threads[MOST_THREADS];
 
     g_array_set_clear_func(reports, report_clear);
     g_array_set_size(reports, config->spokes->len);
@@ -289,12 +270,27 @@ GArray *check_targets(const Config *config, const GArray *sources)
         *report = (TargetReport){.spoke = spoke,
                                  .place = g_strdup_printf("%s:%u", config->path, spoke->dsn.line),
                                  .findings = findings_new()};
-        const TargetJob call = {report, resolve(config, report)};
-        if (call.dsn != NULL) {
-            queue_call(queues, i, &call);
+        const TargetJob job = {report, resolve_dsn(config, report), sources};
+        if (job.dsn == NULL) {
+            continue;
         }
+        g_autofree char *key = queue_key(job.dsn, i);
+        GArray *jobs = g_hash_table_lookup(queues, key);
+        if (jobs == NULL) {
+            jobs = g_array_new(FALSE, FALSE, sizeof(TargetJob));
+            g_hash_table_insert(queues, g_steal_pointer(&key), jobs);
+            g_async_queue_push(waiting, jobs);
+        }
+        g_array_append_val(jobs, job);
     }
-    make_all_calls(queues, sources);
-    check_spokes_apart(reports);
+    /* Not a GThreadPool: its threads cannot be joined, and would still be ending while OpenSSL cleans up at exit. */
+    const guint count = MIN(g_hash_table_size(queues), MOST_THREADS);
+    for (guint i = 0; i < count; i++) {
+        threads[i] = g_thread_new("check", run_queues, waiting);
+    }
+    for (guint i = 0; i < count; i++) {
+        g_thread_join(threads[i]);
+    }
+    check_shared_targets(reports);
     return reports;
 }
