@@ -4,11 +4,11 @@
 #include "postgres/definition/money.h"
 #include "postgres/definition/required_objects.h"
 #include "proto/message.h"
-#include "target/postgres/alter_table.h"
 #include "target/postgres/ddl/generated_columns.h"
+#include "target/postgres/state/stored_tables.h"
 #include "target/postgres/table/relation.h"
 
-/* A load compares the types with the source's definitions. A table that is taken as it is gets none. */
+/* No definitions of types come without a load, so composite types are compared by their layouts. */
 static bool check_layouts(Target *target, const PgRelation *relation, GError **error)
 {
     const Pb__Table *table = relation->base.table;
@@ -30,7 +30,7 @@ static bool check_layouts(Target *target, const PgRelation *relation, GError **e
     return layouts != NULL;
 }
 
-/* What else a load would compare. Only a table with generated columns or money comes with its definition. */
+/* Checks money and generated columns. Only a table that has those comes with its definition. */
 static bool check_computed(Target *target, const Pb__Table *table, GError **error)
 {
     Database *database = pg_database(target);
@@ -43,8 +43,31 @@ static bool check_computed(Target *target, const Pb__Table *table, GError **erro
            generated_check(database, table, table->change->definition, error);
 }
 
+/* Stores what the plan says about the table, for the schema diff of its next change. */
+static bool store_definition(Target *target, const Pb__Table *table, GError **error)
+{
+    g_autoptr(Pb__TableDefinition) definition = MESSAGE_NEW(table_definition);
+
+    definition->oid = table->oid;
+    definition->lacks_defaults = true;
+    for (size_t i = 0; i < table->n_columns; i++) {
+        Pb__ColumnDefinition *column = MESSAGE_NEW(column_definition);
+        column->name = g_strdup(table->columns[i]->name);
+        column->type = g_strdup(table->columns[i]->type);
+        column->attnum = table->columns[i]->attnum;
+        column->not_null = table->columns[i]->not_null;
+        MESSAGE_APPEND(definition, columns, column);
+    }
+    for (size_t i = 0; i < table->n_indexes; i++) {
+        Pb__IndexDefinition *index = MESSAGE_NEW(index_definition);
+        index->oid = table->indexes[i];
+        MESSAGE_APPEND(definition, indexes, index);
+    }
+    return stored_definition_set(target, table->label, definition, error);
+}
+
 bool adopt_table(Target *target, const TargetTable *target_table, GError **error)
 {
     return pg_wait(target, error) != NULL && check_layouts(target, pg_relation(target_table), error) &&
-           check_computed(target, target_table->table, error) && alter_table_adopt(target, target_table->table, error);
+           check_computed(target, target_table->table, error) && store_definition(target, target_table->table, error);
 }

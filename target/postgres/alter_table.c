@@ -33,27 +33,6 @@ static bool store_definition(Target *target, const Pb__Table *table, const Pb__T
     return stored_definition_set(target, table->label, &kept, error);
 }
 
-bool alter_table_adopt(Target *target, const Pb__Table *table, GError **error)
-{
-    g_autoptr(Pb__TableDefinition) definition = MESSAGE_NEW(table_definition);
-
-    definition->lacks_defaults = true;
-    for (size_t i = 0; i < table->n_columns; i++) {
-        Pb__ColumnDefinition *column = MESSAGE_NEW(column_definition);
-        column->name = g_strdup(table->columns[i]->name);
-        column->type = g_strdup(table->columns[i]->type);
-        column->attnum = table->columns[i]->attnum;
-        column->not_null = table->columns[i]->not_null;
-        MESSAGE_APPEND(definition, columns, column);
-    }
-    for (size_t i = 0; i < table->n_indexes; i++) {
-        Pb__IndexDefinition *index = MESSAGE_NEW(index_definition);
-        index->oid = table->indexes[i];
-        MESSAGE_APPEND(definition, indexes, index);
-    }
-    return store_definition(target, table, definition, error);
-}
-
 static bool run_steps(Target *target, SchemaDiff diff, GError **error)
 {
     g_autoptr(PGresult) method = pg_query(target, "SHOW default_toast_compression", NULL, error);

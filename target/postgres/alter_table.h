@@ -5,8 +5,6 @@
 
 #define TOO_MANY_COLUMNS "54011"
 
-/* Only stores a definition, for a table that is adopted without a load. */
-MUST_CHECK bool alter_table_adopt(Target *target, const Pb__Table *table, GError **error);
 /* The driver's alter(). If the change needs a load, for example to create a type, it changes nothing. */
 MUST_CHECK bool alter_table_live(Target *target, const Pb__Table *table, bool *needs_load, GError **error);
 /* Gives a table that has just been created its defaults, identities and compression. */

@@ -75,14 +75,14 @@ static void report_shared(TargetReport *report, const char *role, const char *na
 
 static bool check_not_a_source(Database *database, TargetReport *report, const GArray *sources, GError **error)
 {
-    report->whereabouts = database_identity_read(database, error);
-    for (guint i = 0; report->whereabouts != NULL && i < sources->len; i++) {
+    report->database_identity = database_identity_read(database, error);
+    for (guint i = 0; report->database_identity != NULL && i < sources->len; i++) {
         const SourceToCheck *incoming = &g_array_index(sources, SourceToCheck, i);
-        if (strcmp(incoming->database_identity, report->whereabouts) == 0) {
+        if (strcmp(incoming->database_identity, report->database_identity) == 0) {
             report_shared(report, "source", incoming->source);
         }
     }
-    return report->whereabouts != NULL;
+    return report->database_identity != NULL;
 }
 
 static void check_shared_targets(GArray *reports)
@@ -91,11 +91,12 @@ static void check_shared_targets(GArray *reports)
 
     for (guint i = 0; i < reports->len; i++) {
         TargetReport *report = &g_array_index(reports, TargetReport, i);
-        const char *owner = report->whereabouts != NULL ? g_hash_table_lookup(owners, report->whereabouts) : NULL;
+        const char *owner =
+            report->database_identity != NULL ? g_hash_table_lookup(owners, report->database_identity) : NULL;
         if (owner != NULL) {
             report_shared(report, "spoke", owner);
-        } else if (report->whereabouts != NULL) {
-            g_hash_table_insert(owners, report->whereabouts, report->spoke->name);
+        } else if (report->database_identity != NULL) {
+            g_hash_table_insert(owners, report->database_identity, report->spoke->name);
         }
     }
 }
@@ -159,16 +160,16 @@ static bool check_target(Database *database, const TargetJob *job, const GArray 
         finding_remedy(finding, "have an administrator run:");
         finding_sql(finding, "%s", PQgetvalue(state, 0, TEMPORARY_GRANT));
     }
-    bool sound = check_publications(&check, error);
-    for (guint i = 0; sound && i < sources->len; i++) {
+    bool ok = check_publications(&check, error);
+    for (guint i = 0; ok && i < sources->len; i++) {
         const SourceToCheck *source = &g_array_index(sources, SourceToCheck, i);
 
-        sound =
+        ok =
             money_check_locale(database, &source->summary->money, source->source, check.place, check.findings, error) &&
             check_tables(&check, source, error);
     }
     /* A pooler would close a connection that is left in a transaction. */
-    return sound && database_execute(database, "ROLLBACK", NULL, error);
+    return ok && database_execute(database, "ROLLBACK", NULL, error);
 }
 
 static void report_unchecked(TargetReport *report, const GError *cause)
@@ -250,7 +251,7 @@ static void *run_queues(void *waiting)
 static void report_clear(void *report)
 {
     g_free(((TargetReport *)report)->place);
-    g_free(((TargetReport *)report)->whereabouts);
+    g_free(((TargetReport *)report)->database_identity);
     g_ptr_array_unref(((TargetReport *)report)->findings);
 }
 

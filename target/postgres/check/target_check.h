@@ -5,9 +5,9 @@
 
 typedef struct {
     const ConfigSpoke *spoke;
-    char *place;       /* of its dsn */
-    char *whereabouts; /* NULL if the database was not reached */
-    bool is_checked;   /* if not, a finding says why */
+    char *place;             /* of its dsn */
+    char *database_identity; /* NULL if the database was not reached */
+    bool is_checked;         /* if not, a finding says why */
     GPtrArray *findings;
 } TargetReport;
 

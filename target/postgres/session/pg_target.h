@@ -1,6 +1,4 @@
-/* A connection to a PostgreSQL target, and the ways to run a statement on it. Every Target in this folder is a
- * PgTarget.
- */
+/* A connection to a PostgreSQL target, and how to run statements on it. Every Target here is a PgTarget. */
 #pragma once
 
 #include "postgres/client/pipeline.h"

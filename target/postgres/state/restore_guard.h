@@ -1,5 +1,5 @@
-/* Notices a live table that is replaced or emptied on the target, as by pg_restore, and keeps the rest of such a
- * restore from adding its rows to those that the spoke loads next. For the connection that follows the trail. */
+/* Notices when a live table is replaced or emptied on the target, for example by pg_restore. Keeps the rest of that
+ * restore from adding its rows to those that the spoke copies next. Not for a worker's connection. */
 #pragma once
 
 #include "target/postgres/session/pg_target.h"
@@ -7,11 +7,11 @@
 /* Gives the connection what earlier ones for this source have seen of the target's tables. */
 void restore_guard_attach(Target *target);
 
-/* Sets `*has_changed` if a live table is gone, or has been truncated and so awaits a load. Begins no transaction.
- * `labels` is as for HAS_LABEL_IN(). */
+/* Sets `*has_changed` if a live table is gone, or was truncated and so needs a load. Begins no transaction. `labels` is
+ * as for HAS_LABEL_IN(). */
 MUST_CHECK bool restore_guard_check(Target *target, const char *labels, bool *has_changed, GError **error);
-/* After the spoke's own TRUNCATE. Is not waited for. */
+/* Call after the spoke's own TRUNCATE. Does not wait. */
 MUST_CHECK bool restore_guard_expect_new_file(Target *target, const char *label, GError **error);
-/* Before a load of a table that exists, and before a look at its rows. If the table was live and has been replaced or
- * emptied since, gives it a constraint that refuses the rows of a dump. */
+/* Call before a load reads or writes the table. If it was live, and has since been replaced or emptied, this adds a
+ * constraint that refuses the rows of a dump. */
 MUST_CHECK bool restore_guard_protect_table(Target *target, const Pb__Table *table, TableState state, GError **error);

@@ -1,9 +1,10 @@
--- Records the highest file number of each live table of the source $1, with its partitions. The key has the table's OID,
--- so that a restored ledger starts anew. Returns each table, whether it is gone, and the partitions or the table itself
--- that may have been truncated since; and for each of those the transaction that did it. Takes no locks.
--- ALTER TABLE, VACUUM FULL and CLUSTER give a table a new file too. The first writes a column's row. The others count
--- the rows, and make a table with two types on the way: so the files of the indexes do not get the next numbers.
--- Unless $2 is empty, it looks only at the tables with those labels.
+-- Stores the highest file number of each live table of the source $1 and its partitions. The key contains the table's
+-- OID, so a restored target state starts without a number. Returns each table, whether it is gone, and each of its
+-- partitions (or itself) that may have been truncated since, with the transaction that did it. Takes no locks.
+-- ALTER TABLE, VACUUM FULL and CLUSTER also give a table a new file. ALTER TABLE is recognised because it writes to
+-- pg_attribute. The other two count the rows, and use up OIDs for a temporary table, so that the indexes' files do not
+-- get the next numbers.
+-- Unless $2 is empty, only the tables with those labels are checked.
 -- No WITH query is joined to another: without statistics, that would be a nested loop over all pairs of tables.
 WITH RECURSIVE tree AS (
     SELECT label, schema_name, table_name, source_oid, relation::oid AS root,

@@ -3,8 +3,8 @@
 #include "plan/table.h"
 #include "postgres/client/quote.h"
 #include "proto/message.h"
+#include "target/postgres/state/forget_tables.sql.h"
 
-#define SETTLE_SQL "UPDATE trailhub.discards SET state = 'settled' WHERE source = $1 AND state <> 'settled' AND label "
 #define CREATED_OBJECT "FROM trailhub.created_objects WHERE (kind, schema_name, object_name) = ($1, $2, $3)"
 
 static const char *const STATE_NAMES[] = {
@@ -28,8 +28,8 @@ GHashTable *stored_tables_read(Target *target, const char *const *labels, GError
         SOURCE,
         STATE,
         RULE_HASH,
-        SHAPE,
-        LINEAGE,
+        COLUMN_HASH,
+        LOAD_HASH,
         DISCARDS,
         IS_DIVERGED,
         SCHEMA,
@@ -43,19 +43,7 @@ GHashTable *stored_tables_read(Target *target, const char *const *labels, GError
     for (; labels != NULL && *labels != NULL; labels++) {
         array_add(chosen, *labels);
     }
-    /* Not to_regclass(), which fails for a schema that the user may not use before the grant can be named. */
-    if (!pg_execute(target,
-                    "WITH gone AS (DELETE FROM trailhub.tables WHERE source = $1 AND " HAS_LABEL_IN(
-                        "$3") " "
-                              "AND NOT EXISTS (SELECT FROM pg_class c "
-                              "JOIN pg_namespace s ON s.oid = c.relnamespace WHERE c.oid = relation AND ($2 OR "
-                              "c.relname = table_name "
-                              "AND s.nspname = schema_name)) "
-                              "RETURNING label, diverged, schema_name, table_name), "
-                              "disowned AS (DELETE FROM trailhub.created_objects WHERE kind = 'table' AND "
-                              "(schema_name, object_name) IN "
-                              "(SELECT schema_name, table_name FROM gone)) " SETTLE_SQL
-                              "IN (SELECT label FROM gone WHERE diverged) AND EXISTS (TABLE gone)",
+    if (!pg_execute(target, FORGET_TABLES_SQL,
                     PARAMETERS(target->source, target->options->halts_on_ddl ? "true" : "false", chosen->str), error)) {
         database_hint_grant(pg_database(target), STATE_PRIVILEGES, error);
         return NULL;
@@ -74,8 +62,8 @@ GHashTable *stored_tables_read(Target *target, const char *const *labels, GError
                                strcmp(PQgetvalue(rows, row, SOURCE), target->source) == 0,
                                TABLE_NEEDS_LOAD,
                                (uint64_t)result_integer(rows, row, RULE_HASH),
-                               (uint64_t)result_integer(rows, row, SHAPE),
-                               (uint64_t)result_integer(rows, row, LINEAGE),
+                               (uint64_t)result_integer(rows, row, COLUMN_HASH),
+                               (uint64_t)result_integer(rows, row, LOAD_HASH),
                                (uint64_t)result_integer(rows, row, DISCARDS),
                                result_bool(rows, row, IS_DIVERGED),
                                result_copy(rows, row, SCHEMA),
@@ -101,7 +89,7 @@ bool stored_table_set(Target *target, const Pb__Table *table, TableState state, 
         table->schema,  table->name,      table->label,   target->source, STATE_NAMES[state],
         rule_hash.text, column_hash.text, load_hash.text, oid.text,       table_source(table).label};
     g_autofree char *subject = g_strconcat("claiming ", table->label, NULL);
-    const Statement claim = {
+    const Statement upsert = {
         .sql = "INSERT INTO trailhub.tables AS t VALUES ($1, $2, $3, to_regclass($3), $4, $5, $6, $7, $8, $9, $10) "
                "ON CONFLICT (schema_name, table_name) DO UPDATE SET relation = coalesce(excluded.relation, "
                "t.relation), source = $4, state = $5, rule_hash = $6, shape = $7, lineage = $8, "
@@ -116,7 +104,7 @@ bool stored_table_set(Target *target, const Pb__Table *table, TableState state, 
     };
 
     g_hash_table_add(pg_target(target)->labels_to_check, g_strdup(table->label));
-    return pg_send(target, &claim, error);
+    return pg_send(target, &upsert, error);
 }
 
 bool stored_definition_read(Target *target, const char *label, Pb__TableDefinition **definition, GError **error)
@@ -181,9 +169,9 @@ bool stored_table_retire(Target *target, const char *label, GError **error)
 
 bool stored_table_request_load(Target *target, const char *label, GError **error)
 {
-#define AWAIT_SQL "UPDATE trailhub.tables SET state = 'awaiting' WHERE source = $1 AND state = 'live'"
-    return pg_write(target, label != NULL ? AWAIT_SQL " AND label = $2" : AWAIT_SQL, PARAMETERS(target->source, label),
-                    error);
+#define REQUEST_LOAD_SQL "UPDATE trailhub.tables SET state = 'awaiting' WHERE source = $1 AND state = 'live'"
+    return pg_write(target, label != NULL ? REQUEST_LOAD_SQL " AND label = $2" : REQUEST_LOAD_SQL,
+                    PARAMETERS(target->source, label), error);
 }
 
 bool stored_table_add_discards(Target *target, const char *label, uint64_t discards, GError **error)
@@ -196,8 +184,9 @@ bool stored_table_add_discards(Target *target, const char *label, uint64_t disca
 bool stored_table_mark_equal(Target *target, const char *label, GError **error)
 {
     return pg_write(target,
-                    "WITH d AS (" SETTLE_SQL
-                    "= $2) UPDATE trailhub.tables SET diverged = false WHERE source = $1 AND label = $2",
+                    "WITH d AS (UPDATE trailhub.discards SET state = 'settled' WHERE source = $1 AND state <> "
+                    "'settled' AND label = $2) "
+                    "UPDATE trailhub.tables SET diverged = false WHERE source = $1 AND label = $2",
                     PARAMETERS(target->source, label), error);
 }
 

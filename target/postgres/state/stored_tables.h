@@ -12,12 +12,12 @@ MUST_CHECK bool stored_table_retire(Target *target, const char *label, GError **
 MUST_CHECK bool stored_table_add_discards(Target *target, const char *label, uint64_t discards, GError **error);
 MUST_CHECK bool stored_table_mark_equal(Target *target, const char *label, GError **error);
 
-/* Gives all that is stored about the table its new name. */
+/* Renames the table in all of the target state. */
 MUST_CHECK bool stored_table_rename(Target *target, uint32_t relation_oid, const Pb__Alias *to,
                                     const char *source_label, GError **error);
 MUST_CHECK bool stored_table_forget(Target *target, const StoredTable *table, GError **error);
 
-/* The source's definition as the table last took it. Reading leaves `*definition` NULL if none is stored. */
+/* The source's definition, as last applied to the table. Reading leaves `*definition` NULL if none is stored. */
 MUST_CHECK bool stored_definition_read(Target *target, const char *label, Pb__TableDefinition **definition,
                                        GError **error);
 MUST_CHECK bool stored_definition_query(Database *database, const char *label, Pb__TableDefinition **definition,

@@ -192,8 +192,8 @@ static void explain_refusal(const TypeCache *cache, const Pb__Need *wanted, cons
                        : "install the package that has it on the target's server; then on",
                    wanted->qualifier, user, sql);
     } else if (database_failed_with(database, INSUFFICIENT_PRIVILEGE)) {
-        g_autofree char *right = g_strconcat("USAGE, CREATE ON SCHEMA ", wanted->qualifier, NULL);
-        database_hint_grant(database, right, refusal);
+        g_autofree char *privilege = g_strconcat("USAGE, CREATE ON SCHEMA ", wanted->qualifier, NULL);
+        database_hint_grant(database, privilege, refusal);
     } else if (need_is_type(wanted)) {
         error_hint(refusal, "to keep its values as text, run on the target: CREATE DOMAIN %s AS text", wanted->label);
     } else {
