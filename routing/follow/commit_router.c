@@ -64,7 +64,7 @@ void commit_router_free(CommitRouter *router)
     g_free(router);
 }
 
-static void version_read(RowVersion *version, const StoredTable *stored, Cursor bytes)
+static void version_read(RowVersion *version, const TableInStore *stored, Cursor bytes)
 {
     bytes_reset(&version->bytes);
     append_bytes(version->bytes, bytes);
@@ -73,7 +73,7 @@ static void version_read(RowVersion *version, const StoredTable *stored, Cursor 
     version->set = (SpokeSet){0};
 }
 
-static void version_find(RowVersion *version, const StoredTable *stored, const GString *key)
+static void version_find(RowVersion *version, const TableInStore *stored, const GString *key)
 {
     Cursor found;
 
@@ -83,7 +83,7 @@ static void version_find(RowVersion *version, const StoredTable *stored, const G
 
 /* --- Storing changes */
 
-static void update_indexes(CommitRouter *router, const StoredTable *stored, const Value *row)
+static void update_indexes(CommitRouter *router, const TableInStore *stored, const Value *row)
 {
     const GPtrArray *to_anchors = stored->links->to_anchors;
     const Cursor key = cursor_over_string(router->key);
@@ -110,7 +110,7 @@ static Cursor make_note(CommitRouter *router, unsigned touch, Cursor before)
     return cursor_over_string(append_bytes(router->note, before));
 }
 
-static void note_change(CommitRouter *router, StoredTable *stored, bool is_update)
+static void note_change(CommitRouter *router, TableInStore *stored, bool is_update)
 {
     const Cursor key = cursor_over_string(router->key);
     const Touch touch = stored->changed_rows == 0 ? CHANGED_FIRST : is_update ? UPDATED_LATER : CHANGED_LATER;
@@ -134,7 +134,7 @@ static void note_change(CommitRouter *router, StoredTable *stored, bool is_updat
 }
 
 /* Replaces `router->before`, which is stored under `router->key`, by `count` rows like `row`. */
-static void replace_row(CommitRouter *router, StoredTable *stored, const Value *row, uint64_t count)
+static void replace_row(CommitRouter *router, TableInStore *stored, const Value *row, uint64_t count)
 {
     const Cursor key = cursor_over_string(router->key);
 
@@ -151,7 +151,7 @@ static void replace_row(CommitRouter *router, StoredTable *stored, const Value *
 }
 
 /* Sets `router->key` and `router->before`. Returns how many such rows are stored. */
-static uint64_t look_up(CommitRouter *router, const StoredTable *stored, const Value *row)
+static uint64_t look_up(CommitRouter *router, const TableInStore *stored, const Value *row)
 {
     row_key_append(g_string_truncate(router->key, 0), stored->key, row);
     version_find(&router->before, stored, router->key);
@@ -159,7 +159,7 @@ static uint64_t look_up(CommitRouter *router, const StoredTable *stored, const V
 }
 
 /* These return false if the change does not fit the stored rows. */
-static bool store_insert(CommitRouter *router, StoredTable *stored, const Value *row)
+static bool store_insert(CommitRouter *router, TableInStore *stored, const Value *row)
 {
     const uint64_t count = look_up(router, stored, row);
 
@@ -167,7 +167,7 @@ static bool store_insert(CommitRouter *router, StoredTable *stored, const Value 
     return (count == 0 || !table_has_firm_key(stored->table)) && row_is_whole(row, stored->table->n_columns);
 }
 
-static bool store_delete(CommitRouter *router, StoredTable *stored, const Value *row)
+static bool store_delete(CommitRouter *router, TableInStore *stored, const Value *row)
 {
     if (look_up(router, stored, row) == 0) {
         return false;
@@ -176,7 +176,7 @@ static bool store_delete(CommitRouter *router, StoredTable *stored, const Value 
     return true;
 }
 
-static bool store_update(CommitRouter *router, StoredTable *stored)
+static bool store_update(CommitRouter *router, TableInStore *stored)
 {
     Value *row = router->change.new_row;
 
@@ -198,7 +198,7 @@ static bool store_update(CommitRouter *router, StoredTable *stored)
     return store_insert(router, stored, row);
 }
 
-static void store_truncation(CommitRouter *router, StoredTable *stored)
+static void store_truncation(CommitRouter *router, TableInStore *stored)
 {
     Cursor found;
 
@@ -208,7 +208,7 @@ static void store_truncation(CommitRouter *router, StoredTable *stored)
     }
 }
 
-static bool store_change(CommitRouter *router, StoredTable *stored, const Record *record)
+static bool store_change(CommitRouter *router, TableInStore *stored, const Record *record)
 {
     switch (record->kind) {
     case RECORD_INSERT:
@@ -229,7 +229,7 @@ static bool store_change(CommitRouter *router, StoredTable *stored, const Record
 
 bool commit_router_take(CommitRouter *router, const Record *record, GError **error)
 {
-    StoredTable *stored = &router->tables->by_index[record->table];
+    TableInStore *stored = &router->tables->by_index[record->table];
     const bool has_rows = record->kind != RECORD_TRUNCATE && record->kind != RECORD_NEEDS_LOAD;
 
     router->has_work = true;
@@ -248,7 +248,7 @@ bool commit_router_take(CommitRouter *router, const Record *record, GError **err
 /* --- Routing at the commit */
 
 /* Touches the rows whose anchors are now on other spokes. */
-static void touch_dependent_rows(CommitRouter *router, StoredTable *stored, const FollowLink *link, StoreMap *index)
+static void touch_dependent_rows(CommitRouter *router, TableInStore *stored, const FollowLink *link, StoreMap *index)
 {
     GString *value = g_string_truncate(router->entries[0], 0);
     GString *entry = router->entries[1];
@@ -269,7 +269,7 @@ static void touch_dependent_rows(CommitRouter *router, StoredTable *stored, cons
 }
 
 /* A generated column that rows do not carry may have changed too. */
-static bool changes_unique_column(const CommitRouter *router, const StoredTable *stored)
+static bool changes_unique_column(const CommitRouter *router, const TableInStore *stored)
 {
     for (size_t i = 0; i < stored->table->routing->n_guarded; i++) {
         const int64_t column = table_find_column(stored->table, stored->table->routing->guarded[i]);
@@ -281,7 +281,7 @@ static bool changes_unique_column(const CommitRouter *router, const StoredTable 
     return false;
 }
 
-static bool send_move(CommitRouter *router, const StoredTable *stored, bool is_changed_again, MoveSteps steps,
+static bool send_move(CommitRouter *router, const TableInStore *stored, bool is_changed_again, MoveSteps steps,
                       GError **error)
 {
     const RowVersion *before = &router->before;
@@ -321,7 +321,7 @@ static bool has_same_counts(const CommitRouter *router, const FollowLink *link)
     return is_same;
 }
 
-static void update_counts(CommitRouter *router, const StoredTable *stored)
+static void update_counts(CommitRouter *router, const TableInStore *stored)
 {
     const GPtrArray *to_dependents = stored->links->to_dependents;
 
@@ -335,13 +335,13 @@ static void update_counts(CommitRouter *router, const StoredTable *stored)
     }
 }
 
-static bool find_spokes(CommitRouter *router, const StoredTable *stored, RowVersion *version, Moment moment)
+static bool find_spokes(CommitRouter *router, const TableInStore *stored, RowVersion *version, Moment moment)
 {
     return version->count == 0 || stored_tables_match(router->tables, stored, version->row, moment, &version->set);
 }
 
 /* Routes the row under `router->key`, whose `note` is from `touched`. Its last pass is the one with MOVE_INSERTS. */
-static bool route_row(CommitRouter *router, StoredTable *stored, Cursor note, const MoveSteps *steps_by_touch,
+static bool route_row(CommitRouter *router, TableInStore *stored, Cursor note, const MoveSteps *steps_by_touch,
                       GError **error)
 {
     const unsigned noted = cursor_u8(&note);
@@ -370,7 +370,7 @@ static bool route_row(CommitRouter *router, StoredTable *stored, Cursor note, co
     return send_move(router, stored, noted >= CHANGED_AGAIN, steps, error);
 }
 
-static bool route_touched_rows(CommitRouter *router, StoredTable *stored, const MoveSteps *steps_by_touch,
+static bool route_touched_rows(CommitRouter *router, TableInStore *stored, const MoveSteps *steps_by_touch,
                                GError **error)
 {
     bool ok = true;
@@ -383,7 +383,7 @@ static bool route_touched_rows(CommitRouter *router, StoredTable *stored, const 
     return ok;
 }
 
-static bool route_updates(CommitRouter *router, StoredTable *stored, GError **error)
+static bool route_updates(CommitRouter *router, TableInStore *stored, GError **error)
 {
     static const MoveSteps steps[TOUCH_KINDS] = {[UPDATED_LATER] = MOVE_UPDATES};
     g_autoptr(GString) number = g_string_new(NULL);
@@ -403,7 +403,7 @@ static bool route_updates(CommitRouter *router, StoredTable *stored, GError **er
 
 /* If rows may pass unique values to each other, this takes three passes: the deletes, then the updates in the order of
  * the source, then the inserts. */
-static bool route_rows_in_order(CommitRouter *router, StoredTable *stored, GError **error)
+static bool route_rows_in_order(CommitRouter *router, TableInStore *stored, GError **error)
 {
     /* By Touch. */
     static const MoveSteps at_once[] = {MOVE_ALL, MOVE_ALL, MOVE_ALL, MOVE_ALL};
@@ -417,7 +417,7 @@ static bool route_rows_in_order(CommitRouter *router, StoredTable *stored, GErro
            route_touched_rows(router, stored, late, error);
 }
 
-static bool route_table(CommitRouter *router, StoredTable *stored, GError **error)
+static bool route_table(CommitRouter *router, TableInStore *stored, GError **error)
 {
     const GPtrArray *to_anchors = stored->links->to_anchors;
 
@@ -456,7 +456,7 @@ bool commit_router_flush(CommitRouter *router, GError **error)
     }
     router->has_work = false;
     for (guint i = 0; i < tables->order->len; i++) {
-        StoredTable *stored = tables->order->pdata[i];
+        TableInStore *stored = tables->order->pdata[i];
 
         if (!route_table(router, stored, error)) {
             return false;

@@ -11,7 +11,7 @@ enum {
     INVENTORY_FORMAT = 1
 };
 
-static StoredTable *table_at(const StoredTables *tables, guint place)
+static TableInStore *table_at(const StoredTables *tables, guint place)
 {
     return tables->order->pdata[place];
 }
@@ -32,7 +32,7 @@ static Pb__Inventory *read_inventory(RowStore *store)
     return inventory;
 }
 
-bool stored_tables_match(StoredTables *tables, const StoredTable *stored, const Value *row, Moment moment,
+bool stored_tables_match(StoredTables *tables, const TableInStore *stored, const Value *row, Moment moment,
                          SpokeSet *set)
 {
     if (!rule_match(stored->rule, row, set)) {
@@ -79,7 +79,7 @@ static bool open_derived_map(StoredTables *tables, const char *kind, uint64_t nu
 }
 
 /* Scans the table's rows to build the indexes that are flagged in `lacks`, and the counts of `links`. */
-static bool fill_derived_maps(StoredTables *tables, const StoredTable *stored, const bool *lacks,
+static bool fill_derived_maps(StoredTables *tables, const TableInStore *stored, const bool *lacks,
                               const GPtrArray *links)
 {
     const GPtrArray *to_anchors = stored->links->to_anchors;
@@ -109,7 +109,7 @@ static bool fill_derived_maps(StoredTables *tables, const StoredTable *stored, c
 }
 
 /* Returns false if the rule fails for one of the table's rows. */
-static bool open_maps(StoredTables *tables, StoredTable *stored)
+static bool open_maps(StoredTables *tables, TableInStore *stored)
 {
     const TableLinks *links = stored->links;
     g_autofree bool *lacks = g_new0(bool, links->to_anchors->len + 1);
@@ -178,11 +178,11 @@ static void write_inventory(StoredTables *tables)
 }
 
 /* Returns a table whose rule fails for a row, or NULL if all maps are ready. */
-static StoredTable *try_update_maps(StoredTables *tables)
+static TableInStore *try_update_maps(StoredTables *tables)
 {
     forget_maps(tables);
     for (guint i = 0; i < tables->order->len; i++) {
-        StoredTable *stored = table_at(tables, i);
+        TableInStore *stored = table_at(tables, i);
 
         if (stored->inventory_entry != NULL && !open_maps(tables, stored)) {
             return stored;
@@ -199,7 +199,7 @@ static StoredTable *try_update_maps(StoredTables *tables)
     return NULL;
 }
 
-void stored_tables_invalidate(StoredTables *tables, StoredTable *stored)
+void stored_tables_invalidate(StoredTables *tables, TableInStore *stored)
 {
     do {
         if (stored != NULL) {
@@ -237,7 +237,7 @@ static void find_filled(StoredTables *tables, bool is_new, const Pb__Table *befo
         g_hash_table_add(tables->complete, g_strdup(inventory->maps[i]));
     }
     for (guint i = 0; i < tables->order->len; i++) {
-        StoredTable *stored = table_at(tables, i);
+        TableInStore *stored = table_at(tables, i);
         const Pb__Table *table = stored->table;
 
         for (size_t k = 0; k < inventory->n_tables; k++) {
@@ -270,7 +270,7 @@ StoredTables *stored_tables_new(const Pb__Plan *plan, const GPtrArray *rules, Ro
     tables->graph = graph;
     tables->complete = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     tables->opened = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    tables->by_index = g_new0(StoredTable, plan->n_tables + 1);
+    tables->by_index = g_new0(TableInStore, plan->n_tables + 1);
     tables->order = g_ptr_array_new();
     tables->key = g_string_new(NULL);
     tables->bytes = g_string_new(NULL);
@@ -279,7 +279,7 @@ StoredTables *stored_tables_new(const Pb__Plan *plan, const GPtrArray *rules, Ro
         const Pb__Table *table = plan->tables[index];
 
         if (table_is_in_row_store(table)) {
-            tables->by_index[index] = (StoredTable){
+            tables->by_index[index] = (TableInStore){
                 index, table, rules->pdata[index], &graph->tables[index], key_of(table), .indexes = g_ptr_array_new()};
             g_ptr_array_add(tables->order, &tables->by_index[index]);
         }
@@ -320,14 +320,14 @@ char **stored_tables_unfilled(const StoredTables *tables)
     return g_strv_builder_end(labels);
 }
 
-Pb__LoadReason stored_table_stall_reason(const StoredTables *tables, const StoredTable *stored, const char **anchor)
+Pb__LoadReason stored_table_stall_reason(const StoredTables *tables, const TableInStore *stored, const char **anchor)
 {
     if (stored->key == NULL || stored->touched != NULL || !table_is_routed_at_commit(stored->table)) {
         return PB__LOAD_REASON__NO_LOAD;
     }
     const GPtrArray *links = stored->links->to_anchors;
     for (guint i = 0; stored->inventory_entry != NULL && i < links->len; i++) {
-        const StoredTable *other = &tables->by_index[((const FollowLink *)links->pdata[i])->anchor];
+        const TableInStore *other = &tables->by_index[((const FollowLink *)links->pdata[i])->anchor];
 
         if (other->touched == NULL) {
             *anchor = other->table->label;
@@ -338,7 +338,7 @@ Pb__LoadReason stored_table_stall_reason(const StoredTables *tables, const Store
     return PB__LOAD_REASON__ROWS_NOT_STORED;
 }
 
-static void fill_row(StoredTables *tables, const StoredTable *stored, const Value *row)
+static void fill_row(StoredTables *tables, const TableInStore *stored, const Value *row)
 {
     Cursor found;
 
@@ -355,7 +355,7 @@ bool stored_tables_fill(StoredTables *tables, const Record *record, GError **err
     if (record_table(record, tables->plan, error) == NULL) {
         return false;
     }
-    StoredTable *stored = &tables->by_index[record->table];
+    TableInStore *stored = &tables->by_index[record->table];
     Cursor body = record->body;
 
     if (stored->key == NULL || stored->inventory_entry != NULL) {
@@ -378,7 +378,7 @@ bool stored_tables_fill(StoredTables *tables, const Record *record, GError **err
 bool stored_tables_end_fill(StoredTables *tables, bool is_complete, GError **error)
 {
     for (guint i = 0; is_complete && i < tables->order->len; i++) {
-        StoredTable *stored = table_at(tables, i);
+        TableInStore *stored = table_at(tables, i);
 
         if (stored->inventory_entry == NULL && stored->rows != NULL) {
             stored->inventory_entry = MESSAGE_NEW(row_store_table);

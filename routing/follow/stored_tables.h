@@ -27,17 +27,17 @@ typedef struct {
     uint64_t changed_rows;
     bool has_changed_anchors;
     bool has_lost_values; /* an update or a delete has given up values that other rows could take */
-} StoredTable;
+} TableInStore;
 
 typedef struct {
     const Pb__Plan *plan;
     RowStore *store;
     LinkGraph *graph;
-    StoredTable *by_index; /* for each table of the plan */
-    GPtrArray *order;      /* those that belong in the store, each after its anchors */
-    GHashTable *complete;  /* the names of the maps that are complete */
-    GHashTable *opened;    /* and of those that are in use, while the maps are being opened */
-    bool has_changed;      /* other tables may be filled than before; the owner clears this */
+    TableInStore *by_index; /* for each table of the plan */
+    GPtrArray *order;       /* those that belong in the store, each after its anchors */
+    GHashTable *complete;   /* the names of the maps that are complete */
+    GHashTable *opened;     /* and of those that are in use, while the maps are being opened */
+    bool has_changed;       /* other tables may be filled than before; the owner clears this */
 
     /* Work space. */
     GString *key;
@@ -54,12 +54,12 @@ void stored_tables_free(StoredTables *tables);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(StoredTables, stored_tables_free)
 
 /* Drops the rows of a table that no longer match the source's. With NULL, it only opens and builds the maps. */
-void stored_tables_invalidate(StoredTables *tables, StoredTable *stored);
+void stored_tables_invalidate(StoredTables *tables, TableInStore *stored);
 void stored_tables_invalidate_all(StoredTables *tables);
 /* The labels of the tables that belong in the store but are not filled, in an array that ends with NULL. */
 char **stored_tables_unfilled(const StoredTables *tables);
 /* Why the table's changes cannot be routed, or NO_LOAD. If an anchor is at fault, sets `*anchor` to its label. */
-Pb__LoadReason stored_table_stall_reason(const StoredTables *tables, const StoredTable *stored, const char **anchor);
+Pb__LoadReason stored_table_stall_reason(const StoredTables *tables, const TableInStore *stored, const char **anchor);
 
 /* Stores a record of a snapshot that was taken at the current position. Skips tables that are filled. */
 MUST_CHECK bool stored_tables_fill(StoredTables *tables, const Record *record, GError **error);
@@ -67,7 +67,7 @@ MUST_CHECK bool stored_tables_fill(StoredTables *tables, const Record *record, G
 MUST_CHECK bool stored_tables_end_fill(StoredTables *tables, bool is_complete, GError **error);
 
 /* The spokes of a row, by its table's rule and anchors. The table must have `touched`. Fails as rule_match() does. */
-MUST_CHECK bool stored_tables_match(StoredTables *tables, const StoredTable *stored, const Value *row, Moment moment,
+MUST_CHECK bool stored_tables_match(StoredTables *tables, const TableInStore *stored, const Value *row, Moment moment,
                                     SpokeSet *set);
 /* Sets `entry` to the row's key in the index of that link. Returns false if a value of the link is NULL. */
 bool stored_tables_index_entry(const FollowLink *link, const Value *row, Cursor key, GString *entry);

@@ -114,7 +114,7 @@ def test_a_column_gets_the_sources_new_expression_and_then_loses_it(rig):
 def test_a_column_that_reads_an_excluded_or_a_mapped_one_is_reported_by_check(rig):
     unsent = "stored" if rig.source_version < 18 else "virtual"
     rig.define(f"create table t (id int primary key, v int, g int generated always as (v * 2) {unsent})", t={})
-    for settings, said in (({"exclude": ["v"]}, "withheld"), ({"map": {"v": "v + 1"}}, "which is mapped")):
+    for settings, said in (({"exclude": ["v"]}, "that is excluded"), ({"map": {"v": "v + 1"}}, "which is mapped")):
         rig.tables["public.t"] = settings
         assert said in rig.command("check", expect=None).output
 
