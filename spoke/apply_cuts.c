@@ -144,7 +144,7 @@ bool apply_is_small_cut(const ApplyState *state, const Position *position)
 
     for (size_t i = 0; is_small && i < edit->n_changed; i++) {
         const Pb__Table *table = cut->plan->tables[edit->changed[i]];
-        const StoredTable *stored = g_hash_table_lookup(state->states->stored, table->label);
+        const StoredTableState *stored = g_hash_table_lookup(state->states->stored, table->label);
 
         is_small = stored != NULL && stored->is_ours && stored->source_oid == table->oid && table->n_upstreams == 0 &&
                    strcmp(table_states_table(state->states, edit->changed[i])->label, table->label) == 0;

@@ -34,7 +34,7 @@ static bool reconcile_new_table(TableStates *states, uint32_t index, GError **er
             (table_states_set(states, index, TABLE_LIVE, error) && target->driver->adopt(target, target_table, error)));
 }
 
-static bool has_stored_hashes(const Pb__Table *table, const StoredTable *stored)
+static bool has_stored_hashes(const Pb__Table *table, const StoredTableState *stored)
 {
     return stored != NULL && stored->column_hash == table->column_hash && stored->load_hash == table->load_hash;
 }
@@ -42,12 +42,12 @@ static bool has_stored_hashes(const Pb__Table *table, const StoredTable *stored)
 bool reconcile_needs_only_rows(const TableStates *states, uint32_t index)
 {
     const Pb__Table *table = table_states_table(states, index);
-    const StoredTable *stored = g_hash_table_lookup(states->stored, table->label);
+    const StoredTableState *stored = g_hash_table_lookup(states->stored, table->label);
 
     return has_stored_hashes(table, stored) && stored->state == TABLE_NEEDS_LOAD;
 }
 
-static bool can_take_rule_change(const TableStates *states, const Pb__Table *table, const StoredTable *stored)
+static bool can_take_rule_change(const TableStates *states, const Pb__Table *table, const StoredTableState *stored)
 {
     return states->cut->purpose == PB__PURPOSE__RULE_CHANGE && table->is_in_snapshot && !table->change->needs_load &&
            table->change->definition == NULL && stored->state == TABLE_LIVE &&
@@ -63,7 +63,7 @@ static bool request_load(TableStates *states, uint32_t index, Pb__LoadReason rea
 }
 
 /* For a table that is live or retired. NO_LOAD if its rows can stay. */
-static Pb__LoadReason find_load_reason(const Pb__Table *table, const StoredTable *stored)
+static Pb__LoadReason find_load_reason(const Pb__Table *table, const StoredTableState *stored)
 {
     const Pb__LoadReason given = table->change->needs_load;
 
@@ -101,7 +101,7 @@ static bool alter_in_place(TableStates *states, uint32_t index, GError **error)
 bool reconcile_table(TableStates *states, uint32_t index, GError **error)
 {
     const Pb__Table *table = table_states_table(states, index);
-    const StoredTable *stored = g_hash_table_lookup(states->stored, table->label);
+    const StoredTableState *stored = g_hash_table_lookup(states->stored, table->label);
 
     if (stored == NULL) {
         return table->problem[0] != '\0' || reconcile_new_table(states, index, error);
@@ -129,7 +129,7 @@ bool reconcile_cut(TableStates *states, GError **error)
     target->driver->state->expect_dependencies(target, states->cut->plan);
     for (guint i = 0; ok && i < unplanned->len; i++) {
         const char *label = unplanned->pdata[i];
-        const StoredTable *stored = g_hash_table_lookup(states->stored, label);
+        const StoredTableState *stored = g_hash_table_lookup(states->stored, label);
         ok = stored->state == TABLE_RETIRED ||
              (target->driver->state->retire(target, label, error) &&
               (!stored->is_diverged || target->driver->state->mark_equal(target, label, error)));
@@ -143,7 +143,7 @@ bool reconcile_cut(TableStates *states, GError **error)
 bool reconcile_table_change(TableStates *states, uint32_t index, bool was_live, GError **error)
 {
     Pb__Table *table = states->cut->plan->tables[index];
-    const StoredTable *stored = g_hash_table_lookup(states->stored, table->label);
+    const StoredTableState *stored = g_hash_table_lookup(states->stored, table->label);
 
     if (stored == NULL || stored->state != TABLE_LIVE) {
         return true;
@@ -165,7 +165,7 @@ bool reconcile_passed_cut(const TableStates *states, bool *has_changed, GError *
     g_autoptr(GHashTable) tables = tables_by_oid(states->cut->plan);
     GHashTableIter each;
     const char *label = NULL;
-    const StoredTable *stored = NULL;
+    const StoredTableState *stored = NULL;
 
     g_hash_table_iter_init(&each, states->stored);
     while (g_hash_table_iter_next(&each, (void **)&label, (void **)&stored)) {

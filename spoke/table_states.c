@@ -12,7 +12,7 @@ enum {
 static bool read_state(TableStates *states, uint32_t index, GError **error)
 {
     const char *label = table_states_table(states, index)->label;
-    const StoredTable *stored = g_hash_table_lookup(states->stored, label);
+    const StoredTableState *stored = g_hash_table_lookup(states->stored, label);
 
     if (stored != NULL && stored->state != TABLE_RETIRED && !stored->is_ours) {
         error_set(error, ERROR_PROBLEM, "%s on the target is fed by source %s, and a table has one source", label,
@@ -86,7 +86,7 @@ bool table_states_request_load(TableStates *states, uint32_t index, const char *
 bool table_states_mark_equal(TableStates *states, uint32_t index, GError **error)
 {
     const char *label = table_states_table(states, index)->label;
-    StoredTable *stored = g_hash_table_lookup(states->stored, label);
+    StoredTableState *stored = g_hash_table_lookup(states->stored, label);
 
     if (stored == NULL || !stored->is_diverged) {
         return true;
@@ -166,7 +166,7 @@ GPtrArray *table_states_unplanned(const TableStates *states)
     GPtrArray *labels = g_ptr_array_new();
     GHashTableIter each;
     void *label = NULL;
-    const StoredTable *stored = NULL;
+    const StoredTableState *stored = NULL;
 
     for (uint32_t i = 0; i < states->cut->plan->n_tables; i++) {
         g_hash_table_add(planned, table_states_table(states, i)->label);
@@ -192,7 +192,7 @@ bool table_states_all_live(const TableStates *states)
 
 static void report_discards(const TableStates *states, const Pb__Table *table, Pb__Report *report)
 {
-    const StoredTable *stored = g_hash_table_lookup(states->stored, table->label);
+    const StoredTableState *stored = g_hash_table_lookup(states->stored, table->label);
 
     if (stored != NULL && stored->discards > 0) {
         Pb__TableDiscards *discards = MESSAGE_NEW(table_discards);

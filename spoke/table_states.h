@@ -17,7 +17,7 @@ typedef struct {
     Target *target;
     Pb__Cut *cut;
     TableEntry *entries; /* one for each table of the plan */
-    GHashTable *stored;  /* a StoredTable by label */
+    GHashTable *stored;  /* a StoredTableState by label */
     unsigned read_ahead; /* how many more tables to describe together with the next one */
 } TableStates;
 

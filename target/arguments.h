@@ -74,9 +74,9 @@ typedef struct {
     const Pb__Table *row_format;     /* the same with its appended columns, as the sink gets the rows */
     Pb__TableDefinition *definition; /* the source's; the driver adapts it to the target */
     TableState state;
-    const StoredTable *stored;   /* NULL if there is none */
-    const TargetTable *existing; /* in the state TABLE_UNKNOWN, unless it is missing; otherwise NULL */
-    bool lacks_objects;          /* an earlier load failed with `may_lack_object` */
+    const StoredTableState *stored; /* NULL if there is none */
+    const TargetTable *existing;    /* in the state TABLE_UNKNOWN, unless it is missing; otherwise NULL */
+    bool lacks_objects;             /* an earlier load failed with `may_lack_object` */
 } LoadRequest;
 
 typedef struct {

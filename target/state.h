@@ -29,7 +29,7 @@ typedef struct {
     uint32_t relation_oid; /* the driver's ID for it */
     uint32_t source_oid;
     char *source_label;
-} StoredTable;
+} StoredTableState;
 
 /* A change that was not applied. */
 typedef struct {
@@ -63,7 +63,7 @@ typedef enum {
 } DiscardState;
 
 typedef struct {
-    /* Returns a StoredTable by label, for all sources. First forgets our tables that the site dropped or replaced.
+    /* Returns a StoredTableState by label, for all sources. First forgets our tables that the site dropped or replaced.
      * Unless `labels` is NULL, it handles only those; the array ends with NULL. */
     GHashTable *(*read_tables)(Target *target, const char *const *labels, GError **error);
     /* Stores the state and the hashes of a table that exists. Fails if another source feeds it. */

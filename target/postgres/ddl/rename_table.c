@@ -11,7 +11,7 @@
 
 typedef struct {
     const char *label; /* as stored */
-    const StoredTable *stored;
+    const StoredTableState *stored;
     const Pb__Table *table; /* NULL if it is dropped */
     PGresult *conflicts;    /* from name_conflicts.sql */
 } TableRename;
@@ -63,7 +63,7 @@ static void guard_additions(DdlScript *script, const char *label, const Pb__Tabl
 
 /* A table that the site created keeps its rows, like one that has left the configuration. With `ddl: stop`, the
  * operator keeps a table by renaming it. */
-static bool may_drop(Target *target, const char *label, const StoredTable *stored, bool *may, GError **error)
+static bool may_drop(Target *target, const char *label, const StoredTableState *stored, bool *may, GError **error)
 {
     if (!target->options->halts_on_ddl) {
         return created_object_exists(target, "table", stored->schema, stored->name, may, error);
@@ -74,7 +74,8 @@ static bool may_drop(Target *target, const char *label, const StoredTable *store
     return found != NULL;
 }
 
-bool drop_created_table(Target *target, const char *label, const StoredTable *stored, bool *is_gone, GError **error)
+bool drop_created_table(Target *target, const char *label, const StoredTableState *stored, bool *is_gone,
+                        GError **error)
 {
     g_autoptr(DdlScript) script = ddl_script_new(label);
     g_autoptr(Pb__TableDefinition) definition = NULL;
@@ -225,7 +226,7 @@ static GHashTable *find_current_entries(GHashTable *stored)
 {
     GHashTable *entries = g_hash_table_new(NULL, NULL);
     GHashTableIter each;
-    StoredTable *entry = NULL;
+    StoredTableState *entry = NULL;
 
     g_hash_table_iter_init(&each, stored);
     while (g_hash_table_iter_next(&each, NULL, (void **)&entry)) {
@@ -256,8 +257,8 @@ static void remove_blocked(GArray *moves, GHashTable *occupied)
 /* A table that uses another's row type is usually the newer one, and must be dropped first. */
 static int newest_first(const void *left, const void *right, void *stored)
 {
-    const uint32_t one = ((const StoredTable *)g_hash_table_lookup(stored, left))->relation_oid;
-    const uint32_t other = ((const StoredTable *)g_hash_table_lookup(stored, right))->relation_oid;
+    const uint32_t one = ((const StoredTableState *)g_hash_table_lookup(stored, left))->relation_oid;
+    const uint32_t other = ((const StoredTableState *)g_hash_table_lookup(stored, right))->relation_oid;
 
     return (one < other) - (one > other);
 }

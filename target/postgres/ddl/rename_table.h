@@ -8,5 +8,5 @@
 MUST_CHECK bool rename_tables(Target *target, const Pb__Cut *cut, GHashTable *stored, bool *has_changed,
                               GError **error);
 /* If a spoke created the table, drops it and sets `*is_gone`. Fails if the site has added anything to it. */
-MUST_CHECK bool drop_created_table(Target *target, const char *label, const StoredTable *stored, bool *is_gone,
+MUST_CHECK bool drop_created_table(Target *target, const char *label, const StoredTableState *stored, bool *is_gone,
                                    GError **error);

@@ -12,7 +12,7 @@ static const char *const STATE_NAMES[] = {
 
 static void stored_table_free(void *data)
 {
-    StoredTable *table = data;
+    StoredTableState *table = data;
 
     g_free(table->source);
     g_free(table->schema);
@@ -57,20 +57,20 @@ GHashTable *stored_tables_read(Target *target, const char *const *labels, GError
         rows != NULL ? g_hash_table_new_full(g_str_hash, g_str_equal, g_free, stored_table_free) : NULL;
 
     for (int row = 0; row < PQntuples(rows); row++) {
-        StoredTable *table = g_new(StoredTable, 1);
-        *table = (StoredTable){result_copy(rows, row, SOURCE),
-                               strcmp(PQgetvalue(rows, row, SOURCE), target->source) == 0,
-                               TABLE_NEEDS_LOAD,
-                               (uint64_t)result_integer(rows, row, RULE_HASH),
-                               (uint64_t)result_integer(rows, row, COLUMN_HASH),
-                               (uint64_t)result_integer(rows, row, LOAD_HASH),
-                               (uint64_t)result_integer(rows, row, DISCARDS),
-                               result_bool(rows, row, IS_DIVERGED),
-                               result_copy(rows, row, SCHEMA),
-                               result_copy(rows, row, NAME),
-                               (uint32_t)result_integer(rows, row, RELATION),
-                               (uint32_t)result_integer(rows, row, SOURCE_OID),
-                               result_copy(rows, row, SOURCE_LABEL)};
+        StoredTableState *table = g_new(StoredTableState, 1);
+        *table = (StoredTableState){result_copy(rows, row, SOURCE),
+                                    strcmp(PQgetvalue(rows, row, SOURCE), target->source) == 0,
+                                    TABLE_NEEDS_LOAD,
+                                    (uint64_t)result_integer(rows, row, RULE_HASH),
+                                    (uint64_t)result_integer(rows, row, COLUMN_HASH),
+                                    (uint64_t)result_integer(rows, row, LOAD_HASH),
+                                    (uint64_t)result_integer(rows, row, DISCARDS),
+                                    result_bool(rows, row, IS_DIVERGED),
+                                    result_copy(rows, row, SCHEMA),
+                                    result_copy(rows, row, NAME),
+                                    (uint32_t)result_integer(rows, row, RELATION),
+                                    (uint32_t)result_integer(rows, row, SOURCE_OID),
+                                    result_copy(rows, row, SOURCE_LABEL)};
         while (table->state < TABLE_RETIRED && strcmp(STATE_NAMES[table->state], PQgetvalue(rows, row, STATE)) != 0) {
             table->state++;
         }
@@ -152,7 +152,7 @@ bool stored_table_rename(Target *target, uint32_t relation_oid, const Pb__Alias 
         PARAMETERS(bigint(relation_oid).text, to->schema, to->name, to->label, source_label), error);
 }
 
-bool stored_table_forget(Target *target, const StoredTable *table, GError **error)
+bool stored_table_forget(Target *target, const StoredTableState *table, GError **error)
 {
     return pg_write(
         target,

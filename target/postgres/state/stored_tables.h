@@ -15,7 +15,7 @@ MUST_CHECK bool stored_table_mark_equal(Target *target, const char *label, GErro
 /* Renames the table in all of the target state. */
 MUST_CHECK bool stored_table_rename(Target *target, uint32_t relation_oid, const Pb__Alias *to,
                                     const char *source_label, GError **error);
-MUST_CHECK bool stored_table_forget(Target *target, const StoredTable *table, GError **error);
+MUST_CHECK bool stored_table_forget(Target *target, const StoredTableState *table, GError **error);
 
 /* The source's definition, as last applied to the table. Reading leaves `*definition` NULL if none is stored. */
 MUST_CHECK bool stored_definition_read(Target *target, const char *label, Pb__TableDefinition **definition,
