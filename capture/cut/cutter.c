@@ -1,12 +1,11 @@
 #include "capture/cut/cutter.h"
 
 #include "base/log.h"
+#include "capture/ddl/catalog_probe.h"
 #include "capture/plan/computed_values.h"
 #include "capture/plan/table_hashes.h"
 #include "plan/partial_cut.h"
 #include "plan/spec.h"
-#include "postgres/catalog/catalog.h"
-#include "postgres/catalog/columns.sql.h"
 #include "postgres/client/quote.h"
 #include "postgres/definition/definition.h"
 #include "proto/message.h"
@@ -96,24 +95,6 @@ static bool find_dropped(Database *database, const Pb__Plan *before, Pb__Cut *cu
     return gone != NULL;
 }
 
-/* Sets `*version` to that of the table's row in pg_class, or to 0 if its name or its columns are not the plan's. */
-static bool read_version(Database *database, const Pb__Table *table, int64_t *version, GError **error)
-{
-    g_autofree char *oids = g_strdup_printf("{%u}", table->oid);
-    g_autofree char *sql = g_strdup_printf("SELECT a.*, c.xmin FROM pg_class c LEFT JOIN (%s) AS a ON true "
-                                           "WHERE c.oid = ANY ($1) AND c.oid = to_regclass($2) ORDER BY attnum",
-                                           COLUMNS_SQL);
-    g_autoptr(Rows) rows =
-        rows_from_result(database_query_prepared(database, sql, PARAMETERS(oids, table->label), error));
-    uint64_t attributes = 0;
-
-    for (int row = 0; row < rows_count(rows); row++) {
-        attributes = catalog_hash_column_version(attributes, rows, row);
-    }
-    *version = attributes == table->on_source->attributes ? rows_integer(rows, 0, COLUMNS_COUNT) : 0;
-    return rows != NULL;
-}
-
 /* A definition is read by name, and later than the plan. After DDL in between, it could belong to another table.
  * The table then gets none, and the next poll tries again. */
 static bool add_definition(Database *database, Pb__Table *table, const char *begin, GError **error)
@@ -123,9 +104,10 @@ static bool add_definition(Database *database, Pb__Table *table, const char *beg
     int64_t before = 0;
     int64_t after = 0;
 
-    if (database_execute(database, begin, NULL, &failure) && read_version(database, table, &before, &failure) &&
-        before != 0 && (definition = definition_read(database, table, &failure)) != NULL &&
-        read_version(database, table, &after, &failure) && after == before) {
+    if (database_execute(database, begin, NULL, &failure) &&
+        catalog_probe_read_version(database, table, &before, &failure) && before != 0 &&
+        (definition = definition_read(database, table, &failure)) != NULL &&
+        catalog_probe_read_version(database, table, &after, &failure) && after == before) {
         table->change->definition = g_steal_pointer(&definition);
     }
     return failure == NULL ? database_execute(database, "COMMIT", NULL, error)

@@ -5,7 +5,6 @@
 #include "capture/ddl/partial_change.h"
 #include "capture/event_trigger/trigger_versions.sql.h"
 #include "postgres/catalog/catalog.h"
-#include "postgres/catalog/columns.sql.h"
 #include "postgres/catalog/leaves.sql.h"
 #include "postgres/client/quote.h"
 #include "proto/message.h"
@@ -96,10 +95,38 @@ static Rows *ask_after(CatalogProbe *probe, uint32_t xid, const char *sql, const
 
 /* Of catalog_probe.sql. */
 enum {
-    FILE_NUMBER = COLUMNS_COUNT,
+    ATTNUM,
+    NAME,
+    VERSION,
+    FILE_NUMBER,
     PATH,
-    MAY_BE_CHANGING
+    MAY_BE_CHANGING,
+    SNAPSHOT,
+    COLUMN_COUNT
 };
+
+static bool has_planned_columns(const Pb__Table *table, const Rows *rows)
+{
+    uint64_t attributes = 0;
+
+    for (int row = 0; row < rows_count(rows) && !rows_is_null(rows, row, ATTNUM); row++) {
+        attributes = catalog_hash_column_version(attributes, rows_text(rows, row, VERSION));
+    }
+    return attributes == table->on_source->attributes;
+}
+
+bool catalog_probe_read_version(Database *database, const Pb__Table *table, int64_t *version, GError **error)
+{
+    const Bigint oid = bigint(table->oid);
+    g_autofree char *sql = g_strdup_printf("SELECT a.*, c.xmin FROM pg_class c LEFT JOIN (%s) AS a ON true "
+                                           "WHERE c.oid = $1 AND c.oid = to_regclass($3) ORDER BY attnum",
+                                           CATALOG_PROBE_SQL);
+    g_autoptr(Rows) rows =
+        rows_from_result(database_query(database, sql, PARAMETERS(oid.text, oid.text, table->label), error));
+
+    *version = has_planned_columns(table, rows) ? rows_integer(rows, 0, COLUMN_COUNT) : 0;
+    return rows != NULL;
+}
 
 static bool is_guarded_partition(const Pb__Table *table, const Pb__Leaf *leaf)
 {
@@ -108,16 +135,13 @@ static bool is_guarded_partition(const Pb__Table *table, const Pb__Leaf *leaf)
 
 static Pb__LoadReason compare_columns(const Pb__Table *table, const Pb__Leaf *leaf, const Rows *rows)
 {
-    uint64_t attributes = 0;
     size_t matched = 0;
 
     for (int row = 0; row < rows_count(rows); row++) {
-        attributes = catalog_hash_column_version(attributes, rows, row);
-        matched += matched < table->n_columns &&
-                   table->columns[matched]->attnum == rows_integer(rows, row, COLUMNS_ATTNUM) &&
-                   strcmp(table->columns[matched]->name, rows_text(rows, row, COLUMNS_NAME)) == 0;
+        matched += matched < table->n_columns && table->columns[matched]->attnum == rows_integer(rows, row, ATTNUM) &&
+                   strcmp(table->columns[matched]->name, rows_text(rows, row, NAME)) == 0;
     }
-    if (attributes == table->on_source->attributes) {
+    if (has_planned_columns(table, rows)) {
         return PB__LOAD_REASON__NO_LOAD;
     }
     /* A partition's columns are matched only by name. Two may have swapped their names, and swapped them back. */
@@ -218,9 +242,8 @@ static bool check_leaf(CatalogProbe *probe, const Pb__Plan *plan, const Pb__Tabl
             return triggers != NULL;
         }
     }
-    g_autofree char *sql = g_strdup_printf("WITH columns AS (%s)\n%s", COLUMNS_SQL, CATALOG_PROBE_SQL);
-    g_autofree char *oids = g_strdup_printf("{%u}", table->oid);
-    g_autoptr(Rows) rows = ask_after(probe, xid, sql, PARAMETERS(oids, bigint(leaf).text), MAY_BE_CHANGING, error);
+    g_autoptr(Rows) rows = ask_after(probe, xid, CATALOG_PROBE_SQL,
+                                     PARAMETERS(bigint(table->oid).text, bigint(leaf).text), MAY_BE_CHANGING, error);
     const Pb__Leaf *planned = table->on_source->leaves[table_find_leaf(table, leaf)];
 
     if (rows == NULL) {

@@ -31,3 +31,8 @@ static inline bool catalog_probe_is_needed(const Pb__Plan *plan, const Pb__Table
  * describe the leaf's rows, and otherwise to NO_LOAD. */
 MUST_CHECK bool catalog_probe_ask(CatalogProbe *probe, const Pb__Plan *plan, const Pb__Table *table, uint32_t leaf,
                                   uint32_t xid, Pb__LoadReason *reason, GError **error);
+
+/* For any connection. Sets `*version` to that of the table's row in pg_class, or to 0 if its name or its columns are no
+ * longer the plan's. */
+MUST_CHECK bool catalog_probe_read_version(Database *database, const Pb__Table *table, int64_t *version,
+                                           GError **error);

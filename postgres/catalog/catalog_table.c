@@ -6,6 +6,26 @@
 
 #include <xxhash.h>
 
+/* The columns of columns.sql. */
+enum {
+    COLUMNS_NAME = 1,
+    COLUMNS_ATTNUM,
+    COLUMNS_TYPE_OID,
+    COLUMNS_TYPMOD,
+    COLUMNS_TYPE,
+    COLUMNS_BASE_TYPE_OID,
+    COLUMNS_COLLATION,
+    COLUMNS_EQUAL,
+    COLUMNS_ORDERED,
+    COLUMNS_GENERATED,
+    COLUMNS_LOGGED_NAME,
+    COLUMNS_IS_ENUM,
+    COLUMNS_VERSION,
+    COLUMNS_BASE_TYPE,
+    COLUMNS_BASE_TYPMOD,
+    COLUMNS_NOT_NULL
+};
+
 static void index_free(void *data)
 {
     UniqueIndex *index = data;
@@ -41,9 +61,9 @@ static uint64_t hash_value(uint64_t seed, const Rows *rows, int row, int column)
     return XXH3_64bits_withSeed(text, strlen(text), seed);
 }
 
-uint64_t catalog_hash_column_version(uint64_t hash, const Rows *rows, int row)
+uint64_t catalog_hash_column_version(uint64_t hash, const char *version)
 {
-    return rows_is_null(rows, row, COLUMNS_ATTNUM) ? hash : hash_value(hash, rows, row, COLUMNS_VERSION);
+    return XXH3_64bits_withSeed(version, strlen(version), hash);
 }
 
 CatalogTable *catalog_table_new(Pb__Table *bare, const Pb__TableSpec *spec)
@@ -66,7 +86,8 @@ static void read_column(const Rows *rows, int row, bool sends_generated, Catalog
     const char generated = rows_text(rows, row, COLUMNS_GENERATED)[0];
     Pb__Table *table = owner->table;
 
-    table->on_source->attributes = catalog_hash_column_version(table->on_source->attributes, rows, row);
+    table->on_source->attributes =
+        catalog_hash_column_version(table->on_source->attributes, rows_text(rows, row, COLUMNS_VERSION));
     table->structure = hash_value(table->structure, rows, row, COLUMNS_VERSION);
     /* A type may be renamed, or swap its name with another. */
     table->structure = hash_value(table->structure, rows, row, COLUMNS_TYPE);

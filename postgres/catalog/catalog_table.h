@@ -46,27 +46,6 @@ static inline bool table_is_not_unique(const CatalogTable *table)
     return table->identity.kind >= ROW_IDENTITY_NULLABLE_INDEX && table->key_error == NULL;
 }
 
-/* The columns of columns.sql. */
-enum {
-    COLUMNS_NAME = 1,
-    COLUMNS_ATTNUM,
-    COLUMNS_TYPE_OID,
-    COLUMNS_TYPMOD,
-    COLUMNS_TYPE,
-    COLUMNS_BASE_TYPE_OID,
-    COLUMNS_COLLATION,
-    COLUMNS_EQUAL,
-    COLUMNS_ORDERED,
-    COLUMNS_GENERATED,
-    COLUMNS_LOGGED_NAME,
-    COLUMNS_IS_ENUM,
-    COLUMNS_VERSION,
-    COLUMNS_BASE_TYPE,
-    COLUMNS_BASE_TYPMOD,
-    COLUMNS_NOT_NULL,
-    COLUMNS_COUNT
-};
-
 /* The columns of leaves.sql. */
 enum {
     LEAF_OID = 1,
@@ -112,8 +91,8 @@ void catalog_tables_describe(GHashTable *by_oid, const Description *description)
 
 /* --- For rows that do not describe a whole table */
 
-/* Adds a row of columns.sql to `hash`. Starting from 0, all columns together give the table's `attributes`. */
-uint64_t catalog_hash_column_version(uint64_t hash, const Rows *rows, int row);
+/* Adds the version of a column's catalog row to `hash`. Starting from 0, all columns give the table's `attributes`. */
+uint64_t catalog_hash_column_version(uint64_t hash, const char *version);
 /* For a row of leaves.sql. A leaf is fit if its changes are published, and its rows can be sent as its table's. */
 Pb__Leaf *catalog_leaf_from(const Rows *rows, int row);
 bool catalog_leaf_is_fit(const Rows *rows, int row);
