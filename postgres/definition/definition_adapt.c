@@ -14,6 +14,16 @@ bool definition_has_type(const Pb__TableDefinition *definition, const char *labe
     return false;
 }
 
+const Pb__ColumnDefinition *definition_find_column(const Pb__TableDefinition *definition, const char *name)
+{
+    for (size_t i = 0; i < definition->n_columns; i++) {
+        if (strcmp(definition->columns[i]->name, name) == 0) {
+            return definition->columns[i];
+        }
+    }
+    return NULL;
+}
+
 const Pb__Need *definition_find_same_name(const Pb__TableDefinition *definition, const Pb__Need *wanted)
 {
     const bool is_extension = wanted->kind == PB__NEED__KIND__EXTENSION;

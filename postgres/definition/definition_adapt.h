@@ -13,6 +13,8 @@ static inline bool need_is_type(const Pb__Need *need)
 
 /* Whether a column has that type, or an array of it. */
 bool definition_has_type(const Pb__TableDefinition *definition, const char *label);
+/* NULL if it has no such column. */
+const Pb__ColumnDefinition *definition_find_column(const Pb__TableDefinition *definition, const char *name);
 /* The definition's need with the same name as `wanted`, which is from another database; or NULL. */
 const Pb__Need *definition_find_same_name(const Pb__TableDefinition *definition, const Pb__Need *wanted);
 

@@ -4,9 +4,9 @@
 #include "plan/table.h"
 #include "postgres/client/copy.h"
 #include "postgres/client/quote.h"
+#include "postgres/definition/definition_adapt.h"
 #include "postgres/definition/locale.h"
 #include "target/postgres/ddl/generated_columns.h"
-#include "target/postgres/diff/schema_diff.h"
 
 typedef struct {
     const Pb__ColumnDefinition *definition;

@@ -8,7 +8,6 @@
 #include "postgres/definition/definition_adapt.h"
 #include "postgres/definition/locale.h"
 #include "proto/message.h"
-#include "target/postgres/diff/schema_diff.h"
 #include "target/postgres/state/stored_tables.h"
 
 /* One table, on the source and on the target. */

@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "plan/table.h"
 #include "postgres/client/quote.h"
-#include "target/postgres/diff/schema_diff.h"
+#include "postgres/definition/definition_adapt.h"
 #include "target/postgres/session/ddl_statement.h"
 
 #define AMBIGUOUS_FUNCTION "42725"

@@ -1,6 +1,7 @@
 #include "plan/table.h"
 #include "postgres/client/quote.h"
 #include "postgres/compat/type_fit.h"
+#include "postgres/definition/definition_adapt.h"
 #include "postgres/definition/definition_sql.h"
 #include "proto/message.h"
 #include "target/postgres/diff/schema_diff.h"
@@ -35,16 +36,6 @@ static bool needs_other_type(const SchemaDiff *diff, const Pb__ColumnDefinition 
     /* If the source has replaced a type, the target's old type has been renamed. */
     return !suffices &&
            (strcmp(wanted->type, previous->type) != 0 || (diff->is_loading && type_is_user_defined(own->type)));
-}
-
-const Pb__ColumnDefinition *definition_find_column(const Pb__TableDefinition *definition, const char *name)
-{
-    for (size_t i = 0; i < definition->n_columns; i++) {
-        if (strcmp(definition->columns[i]->name, name) == 0) {
-            return definition->columns[i];
-        }
-    }
-    return NULL;
 }
 
 bool schema_diff_leaves_user_type(const SchemaDiff *diff, const char *column)

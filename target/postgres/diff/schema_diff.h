@@ -27,8 +27,6 @@ typedef struct {
  * `previous`, the table is the site's, and only its compression is changed. */
 void schema_diff(const SchemaDiff *diff);
 
-/* NULL if it has no such column. */
-const Pb__ColumnDefinition *definition_find_column(const Pb__TableDefinition *definition, const char *name);
 /* Whether the column must stop using a user-defined type. A default or index that names that type cannot be kept. */
 bool schema_diff_leaves_user_type(const SchemaDiff *diff, const char *column);
 /* Whether it is a generated column that must be dropped and added again. That drops its indexes too. */

@@ -20,8 +20,9 @@ void dependency_hashes_expect(Target *target, const Pb__Plan *plan)
     pg_target(target)->drift_check_is_due = pg_target(target)->drift_check_is_due || plan->n_dependencies > 0;
 }
 
-/* `end` is "source" or "target". */
-static bool record(Target *target, const char *end, const GPtrArray *dependencies, bool *has_changed, GError **error)
+/* `side` is "source" or "target". */
+static bool store_hashes(Target *target, const char *side, const GPtrArray *dependencies, bool *has_changed,
+                         GError **error)
 {
     g_autoptr(GString) oids = array_new();
     g_autoptr(GString) attnums = array_new();
@@ -37,9 +38,9 @@ static bool record(Target *target, const char *end, const GPtrArray *dependencie
         array_add_number(hashes, dependency->hash);
     }
     g_autoptr(PGresult) changed = pg_query(
-        target, DEPENDENCY_HASHES_SQL, PARAMETERS(target->source, end, oids->str, attnums->str, hashes->str), error);
+        target, DEPENDENCY_HASHES_SQL, PARAMETERS(target->source, side, oids->str, attnums->str, hashes->str), error);
     for (int row = 0; row < PQntuples(changed); row++) {
-        g_autofree char *where = g_strconcat("on the ", end, NULL);
+        g_autofree char *where = g_strconcat("on the ", side, NULL);
         load_reason_log(target->who, PQgetvalue(changed, row, 0), PB__LOAD_REASON__DEPENDENCY_CHANGED, where);
         *has_changed = true;
     }
@@ -57,6 +58,6 @@ bool dependency_hashes_check(Target *target, const char *labels, bool *has_chang
 
     return live != NULL &&
            column_dependencies_read(pg_database(target), PQgetvalue(live, 0, 0), add_dependency, own, error) &&
-           record(target, "target", own, has_changed, error) &&
-           record(target, "source", pg_target(target)->source_dependencies, has_changed, error);
+           store_hashes(target, "target", own, has_changed, error) &&
+           store_hashes(target, "source", pg_target(target)->source_dependencies, has_changed, error);
 }

@@ -1,5 +1,6 @@
-/* A composite type that is altered on the target still reads the source's text, but into other attributes. Its layout
- * is compared with its own earlier one, since a load also accepts attributes that are wider than the source's. */
+/* After a composite type is altered on the target, it still accepts the source's text, but puts the values into other
+ * attributes. Its layout is compared with the stored one, and not with the source's, which may have narrower
+ * attributes. */
 #include "target/postgres/state/drift_check.h"
 
 #include "plan/load_reason.h"
@@ -15,8 +16,8 @@ enum {
     RECORDED
 };
 
-static bool review_type(Target *target, const PGresult *types, int row, const char *layout, bool *has_changed,
-                        GError **error)
+static bool check_layout(Target *target, const PGresult *types, int row, const char *layout, bool *has_changed,
+                         GError **error)
 {
     const char *label = PQgetvalue(types, row, LABEL);
     const char *type = PQgetvalue(types, row, TYPE);
@@ -33,12 +34,12 @@ static bool review_type(Target *target, const PGresult *types, int row, const ch
     }
     load_reason_log(target->who, label, PB__LOAD_REASON__TARGET_TYPE_ALTERED, type);
     *has_changed = true;
-    /* Without its shape, a repair cannot stand in for the load. */
+    /* The column hash is cleared, so that a repair cannot replace the load. */
     return pg_execute(target, "UPDATE trailhub.tables SET state = 'awaiting', shape = 0 WHERE label = $1",
                       PARAMETERS(label), error);
 }
 
-static bool check_tables(Target *target, const char *labels, bool *has_changed, GError **error)
+static bool check_live_tables(Target *target, const char *labels, bool *has_changed, GError **error)
 {
     g_autoptr(PGresult) types =
         pg_query(target,
@@ -56,12 +57,12 @@ static bool check_tables(Target *target, const char *labels, bool *has_changed, 
         g_array_append_val(oids, oid);
     }
     g_autoptr(GHashTable) layouts = type_layouts_read(pg_database(target), oids, error);
-    bool sound = layouts != NULL;
-    for (int row = 0; sound && row < PQntuples(types); row++) {
+    bool ok = layouts != NULL;
+    for (int row = 0; ok && row < PQntuples(types); row++) {
         const char *layout = g_hash_table_lookup(layouts, GUINT_TO_POINTER(g_array_index(oids, uint32_t, row)));
-        sound = review_type(target, types, row, layout, has_changed, error);
+        ok = check_layout(target, types, row, layout, has_changed, error);
     }
-    return sound && restore_guard_check(target, labels, has_changed, error) &&
+    return ok && restore_guard_check(target, labels, has_changed, error) &&
            dependency_hashes_check(target, labels, has_changed, error);
 }
 
@@ -80,5 +81,5 @@ bool drift_check(Target *target, bool *has_changed, GError **error)
     }
     pg->drift_check_is_due = false;
     g_hash_table_remove_all(pg->labels_to_check);
-    return check_tables(target, labels->str, has_changed, error);
+    return check_live_tables(target, labels->str, has_changed, error);
 }

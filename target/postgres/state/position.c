@@ -46,7 +46,7 @@ static bool ensure_schema(Target *target, GError **error)
                      PQgetvalue(format, 0, 0), STATE_FORMAT);
 }
 
-/* Sets `*copies` to how many ledgers have been put into this one, itself included. */
+/* Sets `*copies` to 1, plus the number of dumps that were restored over the target state. */
 static bool check_restore_has_ended(Target *target, int64_t *copies, GError **error)
 {
     g_autoptr(PGresult) refreshed = database_query(pg_database(target), "SELECT WHERE " IS_REFRESHED, NULL, error);
@@ -71,8 +71,8 @@ static bool check_restore_has_ended(Target *target, int64_t *copies, GError **er
     return error_hint(error, "if the dump had no data, run on the target: DROP SCHEMA trailhub CASCADE");
 }
 
-/* A dump that is restored over a ledger has added its rows to those that were loaded. */
-static bool await_after_restore(Target *target, const char *copies, GError **error)
+/* The dump has added its rows to those that the spoke had copied. */
+static bool request_loads(Target *target, const char *copies, GError **error)
 {
     g_autofree char *tables = g_strconcat("the tables of ", target->source, NULL);
 
@@ -83,7 +83,7 @@ static bool await_after_restore(Target *target, const char *copies, GError **err
            target_commit_in_place(target, error);
 }
 
-static bool read_position(Target *target, const char *copies, bool *was_overlaid, GError **error)
+static bool read_position(Target *target, const char *copies, bool *was_restored, GError **error)
 {
     enum {
         SPOKE,
@@ -91,7 +91,7 @@ static bool read_position(Target *target, const char *copies, bool *was_overlaid
         SEQUENCE,
         LSN,
         TIME,
-        WAS_OVERLAID
+        WAS_RESTORED
     };
     g_autoptr(PGresult) row = NULL;
 
@@ -99,7 +99,7 @@ static bool read_position(Target *target, const char *copies, bool *was_overlaid
             pg_database(target),
             "INSERT INTO trailhub.positions (source, spoke, copies) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
             PARAMETERS(target->source, target->options->spoke, copies), error)) {
-        /* The insert has waited for any transaction that was updating the row. */
+        /* The INSERT has waited for any transaction that was updating the row. */
         row = database_query(pg_database(target),
                              "SELECT spoke, epoch, sequence, lsn, (extract(epoch FROM committed_at) * 1000000)::int8, "
                              "copies <> $2 FROM trailhub.positions WHERE source = $1",
@@ -114,7 +114,7 @@ static bool read_position(Target *target, const char *copies, bool *was_overlaid
         return error_hint(error, "give each spoke a database of its own; if this one was renamed or copied, have its "
                                  "tables copied again, on the target: DELETE FROM trailhub.positions");
     }
-    *was_overlaid = result_bool(row, 0, WAS_OVERLAID);
+    *was_restored = result_bool(row, 0, WAS_RESTORED);
     target->position = (Position){(uint64_t)result_integer(row, 0, EPOCH),
                                   (uint64_t)result_integer(row, 0, SEQUENCE),
                                   result_lsn(row, 0, LSN),
@@ -126,7 +126,7 @@ static bool read_position(Target *target, const char *copies, bool *was_overlaid
 bool position_read(Target *target, GError **error)
 {
     int64_t count = 0;
-    bool was_overlaid = false;
+    bool was_restored = false;
     bool needs_load = false;
 
     restore_guard_attach(target);
@@ -135,9 +135,8 @@ bool position_read(Target *target, GError **error)
         return false;
     }
     const Bigint copies = bigint((uint64_t)count);
-    return read_position(target, copies.text, &was_overlaid, error) &&
-           (!was_overlaid || await_after_restore(target, copies.text, error)) &&
-           drift_check(target, &needs_load, error);
+    return read_position(target, copies.text, &was_restored, error) &&
+           (!was_restored || request_loads(target, copies.text, error)) && drift_check(target, &needs_load, error);
 }
 
 static bool write_heartbeat(Target *target, const Heartbeat *heartbeat, GError **error)
@@ -156,8 +155,8 @@ static bool write_heartbeat(Target *target, const Heartbeat *heartbeat, GError *
                     error);
 }
 
-/* A rule that is added to a live table may divert a change and still report its row. Adding one waits for our
- * transaction, so an answer just before the commit holds. */
+/* A rule that is added to a live table may divert a change, and still report a row as written. Adding one waits for our
+ * transaction, so a check just before the commit is reliable. */
 static bool expect_no_rules(Target *target, GError **error)
 {
     const Statement search = {
@@ -196,7 +195,7 @@ bool position_commit(Target *target, const Position *position, const Heartbeat *
     g_autofree char *lsn = g_strdup_printf(LSN_FORMAT, LSN_ARGUMENTS(position->lsn));
     const char *const values[] = {
         target->source, numbers[0].text, numbers[1].text, numbers[2].text, numbers[3].text, numbers[4].text, lsn};
-    const Statement fence = {
+    const Statement update = {
         .sql = "UPDATE trailhub.positions SET epoch = $4, sequence = $5, lsn = $7, "
                "committed_at = " TIME_OF("$6") " WHERE source = $1 AND epoch = $2 AND sequence = $3 "
                                                "AND copies = " COPIES " AND " IS_REFRESHED,
@@ -210,7 +209,7 @@ bool position_commit(Target *target, const Position *position, const Heartbeat *
     bool needs_load = false;
 
     if ((heartbeat != NULL && heartbeat->committed_us != 0 && !write_heartbeat(target, heartbeat, error)) ||
-        !pg_send(target, &fence, error) || !expect_no_rules(target, error)) {
+        !pg_send(target, &update, error) || !expect_no_rules(target, error)) {
         return false;
     }
     if (pg_wait(target, &failure) == NULL) {
@@ -224,9 +223,9 @@ bool position_commit(Target *target, const Position *position, const Heartbeat *
         error_prefix(error, "the commit of %s failed: ", lsn);
         return !error_is(*error, ERROR_RETRY) &&
                error_hint(error,
-                          "mend the deferred constraint or trigger on the target, and the spoke goes on from here");
+                          "fix the deferred constraint or trigger on the target, and the spoke goes on from here");
     }
     target->in_transaction = false;
     target->position = *position;
-    return !needs_load || error_set(error, ERROR_RETRY, "a table has to be loaded again");
+    return !needs_load || error_set(error, ERROR_RETRY, "a table needs to be copied again");
 }

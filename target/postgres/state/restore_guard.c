@@ -13,16 +13,16 @@ enum {
     LABEL,
     SOURCE_OID,
     IS_GONE,
-    RENEWED,
+    NEW_FILE_RELATION,
     WRITER,
     SCHEMA,
     NAME
 };
 
-/* Sets of the source's OIDs. */
+/* Sets of the source's OIDs. They outlive a connection. */
 typedef struct RestoreGuard {
     GHashTable *were_live;
-    GHashTable *emptied; /* and not loaded since */
+    GHashTable *emptied; /* and not copied since */
 } RestoreGuard;
 
 static void restore_guard_free(void *data)
@@ -46,7 +46,7 @@ void restore_guard_attach(Target *target)
     }
 }
 
-/* VACUUM FULL, CLUSTER and pg_repack make a new file too, but its rows are older than it. */
+/* VACUUM FULL, CLUSTER and pg_repack create a new file too, but then the rows are older than the file. */
 static bool was_truncated(Target *target, const PGresult *tables, int row, bool *answer, GError **error)
 {
     g_autofree char *sql = g_strdup_printf("SELECT FROM %s WHERE tableoid = $1 AND age(xmin) > age($2::xid) LIMIT 1",
@@ -54,15 +54,15 @@ static bool was_truncated(Target *target, const PGresult *tables, int row, bool 
     g_autoptr(PGresult) older =
         table_owners_check_named(pg_database(target), PQgetvalue(tables, row, SCHEMA), PQgetvalue(tables, row, NAME),
                                  error)
-            ? pg_query(target, sql, PARAMETERS(PQgetvalue(tables, row, RENEWED), PQgetvalue(tables, row, WRITER)),
-                       error)
+            ? pg_query(target, sql,
+                       PARAMETERS(PQgetvalue(tables, row, NEW_FILE_RELATION), PQgetvalue(tables, row, WRITER)), error)
             : NULL;
 
     *answer = older != NULL && PQntuples(older) == 0;
     return older != NULL;
 }
 
-static bool review_table(Target *target, const PGresult *tables, int row, bool *has_changed, GError **error)
+static bool check_table(Target *target, const PGresult *tables, int row, bool *has_changed, GError **error)
 {
     void *oid = GUINT_TO_POINTER((uint32_t)result_integer(tables, row, SOURCE_OID));
     const char *label = PQgetvalue(tables, row, LABEL);
@@ -70,7 +70,7 @@ static bool review_table(Target *target, const PGresult *tables, int row, bool *
 
     g_hash_table_add(pg_target(target)->restore_guard->were_live, oid);
     *has_changed = *has_changed || result_bool(tables, row, IS_GONE);
-    if (PQgetisnull(tables, row, RENEWED)) {
+    if (PQgetisnull(tables, row, NEW_FILE_RELATION)) {
         g_hash_table_remove(pg_target(target)->restore_guard->emptied, oid);
     } else if (!was_truncated(target, tables, row, &is_emptied, error)) {
         return false;
@@ -91,11 +91,11 @@ bool restore_guard_check(Target *target, const char *labels, bool *has_changed, 
         return true;
     }
     g_autoptr(PGresult) tables = pg_query(target, RESTORE_GUARD_SQL, PARAMETERS(target->source, labels), error);
-    bool sound = tables != NULL;
-    for (int row = 0; sound && row < PQntuples(tables); row++) {
-        sound = review_table(target, tables, row, has_changed, error);
+    bool ok = tables != NULL;
+    for (int row = 0; ok && row < PQntuples(tables); row++) {
+        ok = check_table(target, tables, row, has_changed, error);
     }
-    return sound;
+    return ok;
 }
 
 bool restore_guard_expect_new_file(Target *target, const char *label, GError **error)
@@ -106,7 +106,7 @@ bool restore_guard_expect_new_file(Target *target, const char *label, GError **e
                     PARAMETERS(label), error);
 }
 
-/* Every dump begins with these two settings. It adds a constraint that is NOT VALID after its rows, so a dump of this
+/* Every dump begins with these two settings. A dump adds a NOT VALID constraint only after its rows, so a dump of this
  * table can still be restored elsewhere. */
 bool restore_guard_protect_table(Target *target, const Pb__Table *table, TableState state, GError **error)
 {
