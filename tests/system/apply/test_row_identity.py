@@ -157,7 +157,7 @@ def test_a_declared_key_that_is_shared_within_a_batch_keeps_the_right_row(rig):
     rig.assert_exact()
 
 
-def test_a_missing_row_cannot_hide_behind_a_doubled_one(rig):
+def test_a_missing_row_is_noticed_although_another_is_duplicated(rig):
     """The statement would still hit as many rows as it should."""
     rig.define(READINGS, reading=BY_ZONE | {"key": ["seq"]})
     rig.replicate()
@@ -179,7 +179,7 @@ def test_a_declared_key_finds_a_row_whose_other_columns_differ(rig):
     ("create unique index on reading (seq, zone);", {}, "seq = 7"),
     ("create unique index on reading (seq, zone);", {}, "level = -1"),
 ], ids=["declared", "nullable", "null"])
-def test_a_loose_key_spares_the_target_a_scan(rig, index, settings, condition):
+def test_a_loose_key_avoids_a_scan_on_the_target(rig, index, settings, condition):
     def rows_read(inserted_or_updated):
         counts = "from pg_stat_user_tables where relname = 'reading'"
         rig.roles["run"].stop()  # its session reports its counts as it ends
