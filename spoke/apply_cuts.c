@@ -156,8 +156,12 @@ bool apply_small_cut(ApplyState *state, const Position *position, GError **error
 {
     TableStates *states = state->states;
     const Pb__PlanEdit *edit = state->last_cut->edit;
-    bool ok = cut_advance(&states->cut, cut_copy_changes(state->last_cut), error);
 
+    /* A description borrows its table, which the new cut frees. */
+    for (size_t i = 0; i < edit->n_changed; i++) {
+        table_states_forget_description(states, edit->changed[i]);
+    }
+    bool ok = cut_advance(&states->cut, cut_copy_changes(state->last_cut), error);
     state->blamed = position->sequence;
     state->current = *position;
     state->is_reconciled = state->states_changed = true;

@@ -10,7 +10,7 @@ MUST_CHECK bool apply_confirm_history(ApplyState *state, uint64_t sequence, int6
 MUST_CHECK bool apply_cut(ApplyState *state, const Pb__Cut *cut, const Position *position, GError **error);
 /* Whether `last_cut` only changes a few tables that the target already has under their names, as after most DDL. */
 bool apply_is_small_cut(const ApplyState *state, const Position *position);
-/* For such a cut, in place of origin_check_cut() and apply_cut(). Its cost does not depend on the other tables. */
+/* For such a cut, in place of origin_check_cut() and apply_cut(). It runs no statement for the other tables. */
 MUST_CHECK bool apply_small_cut(ApplyState *state, const Position *position, GError **error);
 MUST_CHECK bool apply_table_change(ApplyState *state, const Record *record, GError **error);
 /* For a transaction that begins while `is_reconciled` is false. */

@@ -89,7 +89,7 @@ static GError *find_need_for_load(ApplyState *state, const IncomingChange *incom
     Change *change = &state->applier->change;
     GError *problem = NULL;
 
-    if (incoming->target_table->checks_rows && (kind == RECORD_INSERT || kind == RECORD_UPDATE) &&
+    if (incoming->target_table->rows_may_need_load && (kind == RECORD_INSERT || kind == RECORD_UPDATE) &&
         record_read_change(incoming->record, incoming->target_table->table, change, NULL) &&
         !state->target->driver->check_row(state->target, incoming->target_table, change->new_row, &problem) &&
         !error_is(problem, ERROR_PROBLEM)) {

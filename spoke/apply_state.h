@@ -24,20 +24,20 @@ typedef struct {
     Discarder *discarder;
     WorkerPool *pool;      /* NULL with one worker */
     TableStates *states;   /* NULL before the first cut */
-    bool states_changed;   /* since the last report */
     Pb__Cut *last_cut;     /* as the trail has it; the next partial cut is completed from it */
     GHashTable *unchanged; /* the last cut's tables that table changes have replaced in `states`, by index */
-    bool is_reconciled;    /* the target state is known to agree with the plan in `states` */
 
     Position current;     /* the last transaction that was begun */
-    bool is_skipping;     /* the target already has that transaction */
-    bool is_confirmed;    /* the trail is known to contain the target's position */
     uint64_t first_taken; /* the first transaction that is neither committed nor with a worker, or 0 */
     int64_t first_taken_ms;
-    bool had_huge_row;
-    Heartbeat heartbeat;       /* the last one since the commit */
-    bool has_lagging_sequence; /* among the sequences that came before the next mark */
+    Heartbeat heartbeat; /* the last one since the commit */
+    uint64_t blamed;     /* the transaction that a failure belongs to, if the driver cannot tell */
 
-    uint64_t blamed; /* the transaction that a failure belongs to, if the driver cannot tell */
-    bool is_refused; /* the target refused one of its changes */
+    bool is_refused;     /* the target refused a change of the blamed transaction */
+    bool is_skipping;    /* the target already has the current transaction */
+    bool is_confirmed;   /* the trail is known to contain the target's position */
+    bool is_reconciled;  /* the target state is known to agree with the plan in `states` */
+    bool states_changed; /* since the last report */
+    bool had_huge_row;
+    bool has_lagging_sequence; /* among the sequences that came before the next mark */
 } ApplyState;

@@ -152,7 +152,7 @@ static SpokeSource *source_start(Spoke *spoke, const char *name)
 
     *source = (SpokeSource){.spoke = spoke,
                             .name = copy,
-                            .options = {&POSTGRES_DRIVER, spoke->dsn, spoke->config->name, .source = copy},
+                            .options = {&POSTGRES_DRIVER, spoke->dsn, spoke->who, spoke->config->name, .source = copy},
                             .discard_lists = g_ptr_array_new_with_free_func((GDestroyNotify)discard_list_free)};
     spoke_requests_init(&source->requests);
     source->runner = runner_start(spoke->who, name, false, run_attempt, source);

@@ -75,7 +75,7 @@ static bool digest_row(void *context, const Value *row, GError **error)
     return true;
 }
 
-/* The scan fails for a value that the source's encoding lacks. Comparing the rows then finds that one. */
+/* A value that the source's encoding lacks fails the scan with ERROR_CONFLICT. Comparing the rows then finds it. */
 static bool digest_table(Verifier *verifier, uint32_t index, GError **error)
 {
     VerifiedTable *table = &verifier->tables[index];
@@ -84,6 +84,10 @@ static bool digest_table(Verifier *verifier, uint32_t index, GError **error)
     verifier->index = index;
     table->has_digest =
         verifier->target->driver->scan(verifier->target, table->target_table, digest_row, verifier, &failure);
+    if (error_is(failure, ERROR_PROBLEM)) {
+        set_problem(table->result, failure->message);
+        close_result(verifier, table);
+    }
     return roll_back_after(verifier, &failure, error);
 }
 

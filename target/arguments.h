@@ -14,6 +14,7 @@ typedef struct TargetDriver TargetDriver;
 typedef struct {
     const TargetDriver *driver;
     const void *dsn; /* as the driver has parsed it */
+    const char *who; /* for the log, and as the application name */
     const char *spoke;
     const char *source;
     _Atomic Pb__LoadPolicy load_policy; /* any thread may change these two */
@@ -61,7 +62,7 @@ typedef struct {
 } WriteLabel;
 
 typedef struct {
-    const char *sqlstate; /* valid until the next call */
+    const char *sqlstate; /* as PostgreSQL would give it, which `on_error` relies on; valid until the next call */
     ChangeId change;
     bool is_aborted;                /* the transaction can only be rolled back */
     bool may_lack_object;           /* a value may name an object that the target lacks: see object_columns.h */

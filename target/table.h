@@ -18,6 +18,7 @@ typedef struct {
     bool has_key_index;        /* a row is found by its key without a scan */
     bool keeps_order;          /* it has triggers that must see each change, in the source's order */
     bool checks_rows;          /* its rows must pass the driver's check_row() */
+    bool rows_may_need_load;   /* check_row() may fail with ERROR_PROBLEM */
     bool may_have_lost_values; /* it does not fit, in a way that may have destroyed values that were loaded */
 
     bool is_verbatim;           /* it holds each of the source's columns as it is, and has no map */

@@ -13,7 +13,7 @@ struct Target {
     const TargetDriver *driver;
     TargetOptions *options;
     const char *source;
-    char *who;         /* for the log */
+    const char *who;   /* for the log */
     Position position; /* as committed */
     bool in_transaction;
 };

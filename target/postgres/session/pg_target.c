@@ -16,8 +16,7 @@ enum {
 
 Target *pg_open(TargetOptions *options, Latch *latch, GError **error)
 {
-    g_autofree char *who = g_strconcat("spoke ", options->spoke, NULL);
-    g_autoptr(Database) database = database_connect(options->dsn, CONNECT_TARGET, who, latch, error);
+    g_autoptr(Database) database = database_connect(options->dsn, CONNECT_TARGET, options->who, latch, error);
     bool is_superuser = false;
 
     if (database == NULL || !database_pin(database, APPLY_SETTINGS_SQL, error) ||
@@ -25,15 +24,12 @@ Target *pg_open(TargetOptions *options, Latch *latch, GError **error)
         return NULL;
     }
     PgTarget *pg = g_new(PgTarget, 1);
-    *pg =
-        (PgTarget){.base = {.driver = options->driver,
-                            .options = options,
-                            .source = options->source,
-                            .who = g_steal_pointer(&who)},
-                   .pipeline = pipeline_new(database),
-                   .checked_owners = is_superuser ? g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) : NULL,
-                   .labels_to_check = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                   .source_dependencies = g_ptr_array_new_with_free_func(message_free)};
+    *pg = (PgTarget){
+        .base = {.driver = options->driver, .options = options, .source = options->source, .who = options->who},
+        .pipeline = pipeline_new(database),
+        .checked_owners = is_superuser ? g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) : NULL,
+        .labels_to_check = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .source_dependencies = g_ptr_array_new_with_free_func(message_free)};
     pg->database = g_steal_pointer(&database);
     return &pg->base;
 }
@@ -62,7 +58,6 @@ void pg_close(Target *target, CloseMode mode)
     g_clear_pointer(&pg->checked_owners, g_hash_table_unref);
     g_ptr_array_unref(pg->source_dependencies);
     g_hash_table_unref(pg->labels_to_check);
-    g_free(target->who);
     g_free(pg);
     if (socket >= 0) {
         wait_for_server_to_close(socket);

@@ -105,7 +105,8 @@ static void summarize(PgRelation *relation)
 {
     TargetTable *base = &relation->base;
 
-    base->checks_rows = relation->limited->len > 0 || relation->object_columns->len > 0;
+    base->rows_may_need_load = relation->object_columns->len > 0;
+    base->checks_rows = base->rows_may_need_load || relation->limited->len > 0;
     base->may_have_lost_values = relation->is_unlogged || g_hash_table_size(relation->mismatch_columns) > 0;
     base->is_verbatim = relation->mapping == NULL;
     for (uint32_t i = 0; i < relation_width(relation); i++) {

@@ -267,3 +267,11 @@ def test_a_target_table_that_no_longer_fits_is_unverified_and_the_others_are_ver
     found = findings(verify(rig, expect=1))
     assert found.pop(("n", "public.ping")) == ("different", 1, 0, 0)
     assert [(*key, found[key][0]) for key in found] == [(spoke, "public.item", "unverified") for spoke in "ns"]
+
+
+def test_verifying_one_spoke_does_not_disturb_another_that_has_just_applied_a_change(rig):
+    rig.replicate()
+    rig.source.script("insert into item values (70, 'n', 1)")
+    wait_until(lambda: rig.north.value("select count(*) from item where id = 70") == 1, "the row arrives")
+    rig.command("verify", "s")
+    rig.assert_exact()

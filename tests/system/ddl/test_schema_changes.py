@@ -1,7 +1,7 @@
 """DDL on the source reaches the spokes, and a table is copied again only if it must be."""
 import pytest
 
-from system.rig import BY_ZONE, row_versions
+from system.rig import BY_ZONE, ITEMS, row_versions
 from system.schemas import PAINTS, TRIPS, assert_alike, replicate_items
 
 IN_PLACE = [
@@ -217,3 +217,10 @@ def test_a_rename_under_a_wildcard_with_a_target_stays_in_the_targets_schema(rig
     assert rig.north.column('select id from "Far Off"."New One" order by 1') == [1, 2, 3]
     assert row_versions(rig.north, '"Far Off"."New One"', "id = 1") == loaded
     assert not rig.north.has_table('"Far Off".item')
+
+
+def test_a_transaction_may_write_a_table_that_it_has_just_altered(rig):
+    rig.define(ITEMS, item=BY_ZONE)
+    rig.replicate()
+    rig.source.script("begin; alter table item add column x int; insert into item values (9, 'n', 1, 5); commit;")
+    rig.assert_exact()
