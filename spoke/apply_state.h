@@ -2,9 +2,9 @@
 #pragma once
 
 #include "spoke/requests.h"
-#include "spoke/retry_state.h"
 #include "spoke/table_states.h"
 #include "target/apply/discarder.h"
+#include "target/apply/retry_state.h"
 #include "target/apply/worker_pool.h"
 #include "trail/receiver.h"
 

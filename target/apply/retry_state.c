@@ -1,4 +1,4 @@
-#include "spoke/retry_state.h"
+#include "target/apply/retry_state.h"
 
 enum {
     MIN_SERIAL_MS = 1000,

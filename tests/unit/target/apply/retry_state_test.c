@@ -1,4 +1,4 @@
-#include "spoke/retry_state.h"
+#include "target/apply/retry_state.h"
 
 #include <criterion/criterion.h>
 
