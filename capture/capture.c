@@ -4,7 +4,6 @@
 #include "base/log.h"
 #include "capture/common/slot.h"
 #include "capture/gauges.h"
-#include "capture/paused.h"
 #include "capture/reload_check.h"
 #include "capture/session.h"
 #include "capture/status_file.h"
@@ -76,7 +75,7 @@ static bool work(void *data, Runner *runner, GError **error)
     }
     trail_writer_publish(capture->writer);
     if (!runner_begin_writing(runner)) {
-        return paused_run(&capture->context, runner, capture->hub_requests, error);
+        return gauges_run_while_paused(&capture->context, runner, capture->hub_requests, error);
     }
     if (capture_session(&capture->context, runner, capture->hub_requests, capture->writer, error)) {
         g_clear_pointer(&capture->writer, trail_writer_close);

@@ -1,13 +1,15 @@
 #include "capture/gauges.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "capture/absent_standbys.sql.h"
 #include "capture/common/server_version.h"
 #include "capture/open_transactions.sql.h"
 #include "trail/disk_space.h"
 
 enum {
-    WAL_PAGE_BYTES = 8192
+    WAL_PAGE_BYTES = 8192,
+    PAUSED_INTERVAL_MS = 5000
 };
 
 void gauge_reader_clear(GaugeReader *reader)
@@ -29,8 +31,7 @@ static void read_trail(const CaptureContext *capture, Trail *trail, Pb__Gauges *
     gauges->trail_bytes = usage.bytes;
     gauges->pending_us = trail_progress(trail).pending_us;
     gauges->checkpoint_age_us = clock_age_us(trail_activity(trail).written_ms);
-    gauges->end = MESSAGE_NEW(position);
-    position_to_message(&end, gauges->end);
+    gauges->end = message_from_position(&end);
 }
 
 /* How long the log has had something that the stream has not read. The stream reveals a commit's age only when it
@@ -124,4 +125,40 @@ void gauges_withdraw(Runner *runner)
 
     g_clear_pointer(&report->gauges, message_free);
     runner_publish(runner);
+}
+
+/* Does not stay connected, because the pause may be for maintenance of the source. */
+static bool check_slot(GaugeReader *reader, const CaptureContext *capture, Latch *latch, GError **error)
+{
+    g_autoptr(Database) database = database_connect(capture->dsn, CONNECT_SQL, capture->who, latch, error);
+    g_autofree char *name = database != NULL ? slot_name(database, capture->name, error) : NULL;
+
+    return name != NULL && gauges_report(reader, &(ReplicationSlot){capture, name}, database, error);
+}
+
+bool gauges_run_while_paused(const CaptureContext *capture, Runner *runner, HubRequests *hub_requests, GError **error)
+{
+    Latch *latch = runner_latch(runner);
+    g_auto(GaugeReader) reader = {.runner = runner, .hub_requests = hub_requests};
+    g_autoptr(GError) last = NULL;
+
+    do {
+        g_autoptr(GError) failure = NULL;
+        if (!check_slot(&reader, capture, latch, &failure) && !latch_is_cancelled(latch)) {
+            gauges_withdraw(runner);
+            if (!error_equal(failure, last)) {
+                log_error(capture->who, "is paused, and cannot check its slot", failure);
+            }
+        }
+        /* If the source cannot be reached, that may be the reason for the pause, and it says nothing new about the
+         * slot. */
+        if (!error_is(failure, ERROR_RETRY)) {
+            runner_set_paused_problem(runner, failure);
+        }
+        g_clear_error(&last);
+        last = g_steal_pointer(&failure);
+    } while (latch_sleep(latch, PAUSED_INTERVAL_MS, error));
+    runner_set_paused_problem(runner, NULL);
+    gauges_withdraw(runner);
+    return false;
 }

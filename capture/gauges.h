@@ -21,3 +21,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GaugeReader, gauge_reader_clear)
 MUST_CHECK bool gauges_report(GaugeReader *reader, const ReplicationSlot *slot, Database *database, GError **error);
 /* Removes the last reading from the report. Otherwise it would stay there unchanged while the slot's WAL grows. */
 void gauges_withdraw(Runner *runner);
+
+/* What capture does instead of a session while the operator has paused it: it reports how much WAL the slot holds, or
+ * that the slot is lost. Ends when it is cancelled. */
+bool gauges_run_while_paused(const CaptureContext *capture, Runner *runner, HubRequests *hub_requests, GError **error);

@@ -117,7 +117,7 @@ static bool assess(const ReloadCheck *check, SourceReport *report, Pb__Assessmen
 
     report->keeps_unlisted = proposal->step != PB__PROPOSAL__STEP__UNPUBLISH;
     report->former = proposal->former;
-    source_check_run(report, check->capture->dsn, COUNT_FOR_ERRORS, check->latch);
+    source_check_run(report, COUNT_FOR_ERRORS, check->latch);
     if (!check_findings(report, &lacks_rights, error)) {
         if (lacks_rights && report->resolved != NULL && source_report_has_work(report)) {
             g_autofree char *script = prepare_script(report, NULL);
@@ -145,13 +145,13 @@ static bool assess(const ReloadCheck *check, SourceReport *report, Pb__Assessmen
         return true;
     }
     log_info(check->capture->who, "prepares the source for the changed configuration");
-    return prepare_run(report, check->capture->dsn, check->latch, error);
+    return prepare_run(report, check->latch, error);
 }
 
 static bool run(void *context, Latch *latch, GError **error)
 {
     const ReloadCheck *check = context;
-    SourceReport *report = source_report_new(check->capture->name, check->proposal->spec);
+    SourceReport *report = source_report_new(check->capture->name, check->proposal->spec, check->capture->dsn);
     g_autoptr(Pb__Assessment) assessment = MESSAGE_NEW(assessment);
     g_autoptr(GError) failure = NULL;
 

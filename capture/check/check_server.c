@@ -8,8 +8,7 @@
 #include <inttypes.h>
 
 enum {
-    SLOTS_NEEDED = 2, /* one for the stream, and one that a snapshot uses for a moment */
-    FAILOVER_SLOTS_SINCE = 170000
+    SLOTS_NEEDED = 2 /* one for the stream, and one that a snapshot uses for a moment */
 };
 
 enum {
@@ -113,8 +112,7 @@ bool check_source_server(SourceReport *report, Database *database, GError **erro
         return false;
     }
     report->version = g_strdup_printf("%d.%d", version / 10000, version % 10000);
-    report->sends_generated = database_sends_generated(database);
-    report->has_failover_slots = version >= FAILOVER_SLOTS_SINCE;
+    report->version_number = version;
     report->state.has_schema = result_bool(facts, 0, HAS_SCHEMA);
     report->state.has_publication = result_bool(facts, 0, HAS_PUBLICATION);
     report->state.publishes_everything = result_bool(facts, 0, PUBLISHES_EVERYTHING);

@@ -30,12 +30,9 @@ static bool check_wildcards(SourceReport *report, Database *database, GError **e
                 "check the schema and the database; a wildcard matches the logged tables that no other entry names");
         }
     }
-    g_autoptr(PGresult) result = database_query(database, UNMATCHED_RELATIONS_SQL, PARAMETERS(schemas->str), error);
-    for (int row = 0; row < PQntuples(result); row++) {
-        const UnmatchedRelation relation = {result_copy(result, row, 0), result_copy(result, row, 1)};
-        g_array_append_val(report->unmatched, relation);
-    }
-    return result != NULL;
+    report->unmatched =
+        rows_from_result(database_query(database, UNMATCHED_RELATIONS_SQL, PARAMETERS(schemas->str), error));
+    return report->unmatched != NULL;
 }
 
 /* TimescaleDB makes a chunk without running event triggers, unless it is told to. */
@@ -108,16 +105,11 @@ static void warn_of_no_key(const CheckedTable *checked, GPtrArray *findings)
                    checked->bad_columns->len > 0 ? " (those columns as text)" : "");
 }
 
-/* Array parameters of OIDs. */
-typedef struct {
-    const char *tables;
-    const char *leaves;
-    const char *publication_entries; /* of the leaves' rows in pg_publication_rel */
-} ListedOids;
-
 /* Finds what the publication has and should not. The event trigger itself publishes the listed partitioned tables, and
- * an upgrade drops the table in the schema trailhub that an earlier release has published. */
-static bool find_surplus(SourceReport *report, Database *database, ListedOids listed, GError **error)
+ * an upgrade drops the table in the schema trailhub that an earlier release has published.
+ * The array parameters have the OIDs of the listed tables, of their leaves, and of those in pg_publication_rel. */
+static bool find_surplus(SourceReport *report, Database *database, const char *tables, const char *leaves,
+                         const char *entries, GError **error)
 {
     g_autoptr(PGresult) surplus =
         database_query(database,
@@ -125,8 +117,8 @@ static bool find_surplus(SourceReport *report, Database *database, ListedOids li
                        "WHERE p.pubname = $1 AND r.oid <> ALL ($2::oid[]) AND (NOT $3 OR prrelid = ANY ($4::oid[])) "
                        "AND prrelid NOT IN (SELECT oid FROM pg_class WHERE relnamespace = to_regnamespace('trailhub') "
                        "OR relkind = 'p' AND oid = ANY ($5::oid[])) ORDER BY 1",
-                       PARAMETERS(report->slot, listed.publication_entries, report->keeps_unlisted ? "true" : "false",
-                                  listed.leaves, report->event_trigger.is_wanted ? listed.tables : "{}"),
+                       PARAMETERS(report->slot, entries, report->keeps_unlisted ? "true" : "false", leaves,
+                                  report->event_trigger.is_wanted ? tables : "{}"),
                        error);
 
     for (int row = 0; row < PQntuples(surplus); row++) {
@@ -154,7 +146,7 @@ bool check_source_tables(SourceReport *report, Database *database, GError **erro
             }
         }
     }
-    if (!find_surplus(report, database, (ListedOids){tables->str, leaves->str, entries->str}, error) ||
+    if (!find_surplus(report, database, tables->str, leaves->str, entries->str, error) ||
         !grants_check(database, SOURCE_GRANTS_SQL,
                       PARAMETERS(leaves->str, unprepared->str, report->slot,
                                  source_report_has_work(report) ? "true" : "false",

@@ -83,13 +83,13 @@ static bool run_checks(SourceReport *report, CountDepth depth, Latch *latch, GEr
            check_source_maps(report, database, error) && check_source_sequences(report, database, tables, error);
 }
 
-void source_check_run(SourceReport *report, const Dsn *dsn, CountDepth depth, Latch *latch)
+void source_check_run(SourceReport *report, CountDepth depth, Latch *latch)
 {
     g_autoptr(GError) failure = NULL;
 
-    report->dsn = dsn;
     if (!run_checks(report, depth, latch, &failure)) {
-        Finding *finding = findings_add_error(report->findings, SEVERITY_PROBLEM, "unreachable", dsn->place, failure);
+        Finding *finding =
+            findings_add_error(report->findings, SEVERITY_PROBLEM, "unreachable", report->dsn->place, failure);
         if (finding->remedies->len == 0) {
             finding_remedy(finding, "the check of this source did not finish; try again");
         }

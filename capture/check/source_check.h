@@ -5,4 +5,4 @@
 #include "capture/check/source_report.h"
 
 /* Fills in a new report. Whatever goes wrong becomes a finding. */
-void source_check_run(SourceReport *report, const Dsn *dsn, CountDepth depth, Latch *latch);
+void source_check_run(SourceReport *report, CountDepth depth, Latch *latch);

@@ -9,29 +9,20 @@ static void table_clear(void *data)
     g_free(table->rule_changes);
 }
 
-static void unmatched_clear(void *data)
-{
-    UnmatchedRelation *relation = data;
-
-    g_free(relation->label);
-    g_free(relation->kind);
-}
-
-SourceReport *source_report_new(const char *source, const Pb__Spec *spec)
+SourceReport *source_report_new(const char *source, const Pb__Spec *spec, const Dsn *dsn)
 {
     SourceReport *report = g_new(SourceReport, 1);
 
     *report = (SourceReport){.source = source,
                              .spec = spec,
+                             .dsn = dsn,
                              .findings = findings_new(),
                              .upgrade = g_strdup(""),
                              .spellings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
                              .state.surplus = g_ptr_array_new_with_free_func(g_free),
                              .state.unprepared = g_ptr_array_new(),
-                             .tables = g_array_new(FALSE, FALSE, sizeof(CheckedTable)),
-                             .unmatched = g_array_new(FALSE, FALSE, sizeof(UnmatchedRelation))};
+                             .tables = g_array_new(FALSE, FALSE, sizeof(CheckedTable))};
     g_array_set_clear_func(report->tables, table_clear);
-    g_array_set_clear_func(report->unmatched, unmatched_clear);
     resolver_check_rules(spec, report->findings);
     return report;
 }
@@ -41,7 +32,7 @@ void source_report_free(SourceReport *report)
     g_clear_pointer(&report->summary, source_summary_free);
     g_hash_table_unref(report->spellings);
     g_free(report->database_identity);
-    g_array_unref(report->unmatched);
+    rows_free(report->unmatched);
     g_array_unref(report->tables);
     g_ptr_array_unref(report->state.surplus);
     g_ptr_array_unref(report->state.unprepared);

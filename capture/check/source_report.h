@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/plan/table_resolver.h"
+#include "postgres/client/rows.h"
 #include "postgres/compat/source_summary.h"
 
 typedef enum {
@@ -33,12 +34,6 @@ typedef struct {
     RowMoves *rule_changes; /* for each spoke; NULL unless some subset differs under the former spec */
 } CheckedTable;
 
-/* A relation that a wildcard does not match. */
-typedef struct {
-    char *label;
-    char *kind; /* such as "view" */
-} UnmatchedRelation;
-
 /* What `prepare` has already made. */
 typedef struct {
     bool has_schema;
@@ -52,7 +47,7 @@ typedef struct {
 typedef struct {
     const char *source;
     const Pb__Spec *spec;
-    const Dsn *dsn;         /* while the check runs */
+    const Dsn *dsn;
     bool resets;            /* the slot is to be made again, so it is no error if it is lost */
     bool keeps_unlisted;    /* tables that the spec lacks stay published */
     const Pb__Spec *former; /* the spec in force, to count the rows that a change would move; may be NULL */
@@ -60,23 +55,22 @@ typedef struct {
     GPtrArray *findings;
     ResolvedTables *resolved; /* NULL if the source could not be read; the fields below are then not valid */
     char *slot;               /* also the name of the publication */
-    char *database_identity;  /* of its database */
-    SourceSummary *summary;   /* NULL unless the source was checked to the end */
-    GHashTable *spellings;    /* maps each column name that SQL has to quote to its quoted form */
+    char *database_identity;
+    SourceSummary *summary; /* NULL unless the source was checked to the end */
+    GHashTable *spellings;  /* maps each column name that SQL has to quote to its quoted form */
     char *version;
     bool is_schema_ours; /* nothing in the schema trailhub belongs to a role with fewer rights */
-    bool sends_generated;
-    bool has_failover_slots;
+    int version_number;  /* as in server_version_num */
     SourceState state;
     char *upgrade; /* from upgrade_sql() */
     EventTriggerState event_trigger;
     bool event_trigger_is_stale; /* `prepare` must install it, or give it the configuration's entries */
     GArray *tables;              /* of CheckedTable: the resolved tables that exist and hold rows */
-    GArray *unmatched;           /* of UnmatchedRelation */
+    Rows *unmatched;             /* the label and kind of each relation that the wildcards do not match */
 } SourceReport;
 
-/* Borrows `source` and `spec`, and checks what needs no server. */
-SourceReport *source_report_new(const char *source, const Pb__Spec *spec);
+/* Borrows its arguments, and checks what needs no server. */
+SourceReport *source_report_new(const char *source, const Pb__Spec *spec, const Dsn *dsn);
 void source_report_free(SourceReport *report);
 
 /* What is left for `prepare` to do. These need `resolved` to be set. */

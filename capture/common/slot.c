@@ -1,6 +1,7 @@
 #include "capture/common/slot.h"
 
 #include "base/text.h"
+#include "capture/common/open_writers.sql.h"
 #include "postgres/admin/trailhub_schema.h"
 #include "proto/position.h"
 
@@ -69,6 +70,19 @@ bool slot_advance(const ReplicationSlot *slot, Database *database, uint64_t lsn,
                                            slot->name, LSN_ARGUMENTS(lsn));
 
     return database_execute(database, sql, NULL, error);
+}
+
+bool slot_find_writers(Database *database, char **transactions, char **description, GError **error)
+{
+    g_autoptr(PGresult) result =
+        database_query(database, OPEN_WRITERS_SQL, PARAMETERS(*transactions != NULL ? *transactions : "{}"), error);
+
+    g_clear_pointer(transactions, g_free);
+    if (result != NULL && !PQgetisnull(result, 0, 0)) {
+        *transactions = result_copy(result, 0, 0);
+        *description = g_strdup_printf("an open transaction on the source (%s)", PQgetvalue(result, 0, 1));
+    }
+    return result != NULL;
 }
 
 bool slot_read_record(const char *name, Database *database, SlotRecord *record, GError **error)

@@ -31,6 +31,11 @@ MUST_CHECK bool slot_await_release(const ReplicationSlot *slot, Database *databa
 /* Moves a slot that nobody is reading. The server reads its log up to `lsn` for that. */
 MUST_CHECK bool slot_advance(const ReplicationSlot *slot, Database *database, uint64_t lsn, GError **error);
 
+/* Finds the source's open transactions that have written. No slot, and so no snapshot, can be made until they end.
+ * Pass NULL in `*transactions` at first. Later calls then look only for the transactions that were found before. If
+ * there are any, sets `*description` to a text about the oldest. */
+MUST_CHECK bool slot_find_writers(Database *database, char **transactions, char **description, GError **error);
+
 /* What `prepare` recorded when it made the slot. All zero if there is no record. */
 typedef struct {
     uint64_t lsn;

@@ -94,7 +94,8 @@ static bool prepare_due_leaves(const Cutter *cutter, const Pb__Plan *plan, bool 
     if (surplus == NULL || leaves->len + surplus->len == 0) {
         return surplus != NULL;
     }
-    *has_prepared = prepare_leaves(context->database, context->capture, input.publication, surplus, leaves, &failure);
+    *has_prepared = prepare_leaves(&(StepRunner){context->database, context->capture->who, NULL},
+                                   context->capture->name, input.publication, surplus, leaves, &failure);
     if (*has_prepared && leaves->len > 0) {
         log_info(context->capture->who, "has prepared %s%s", ((const CatalogLeaf *)leaves->pdata[0])->label,
                  leaves->len > 1 ? " and others" : "");

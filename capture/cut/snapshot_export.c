@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "capture/common/open_writers.h"
 #include "postgres/client/quote.h"
 #include "proto/message.h"
 
@@ -37,7 +36,7 @@ bool snapshot_export_check_writers(SnapshotExport *export, const CutterContext *
 {
     g_autofree char *oldest = NULL;
 
-    if (!open_writers_find(context->database, &export->writers, &oldest, error)) {
+    if (!slot_find_writers(context->database, &export->writers, &oldest, error)) {
         return false;
     }
     report_waiting(context, clock_ms() - export->began_ms >= NAME_WRITERS_AFTER_MS ? oldest : NULL);

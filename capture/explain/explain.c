@@ -135,11 +135,8 @@ static bool route_row(Explanation *explanation, Database *database, const GArray
         return error_hint(error, "begin the rule with a condition that excludes such rows; one of them makes the table "
                                  "need to be copied again");
     }
-    explanation->gets = g_new0(bool, explanation->spec->n_spokes + 1);
     explanation->verdict = verdict_for(explanation, table->table, set);
-    explanation->trace =
-        follow_trace_read(database, resolved, table->table, explanation->row->values, set, explanation->gets, error);
-    return explanation->trace != NULL;
+    return follow_trace_read(&explanation->trace, database, resolved, explanation->row, set, error);
 }
 
 Explanation *explanation_make(const Dsn *dsn, const Pb__Spec *spec, const TableName *table, const GArray *given,
@@ -169,8 +166,8 @@ Explanation *explanation_make(const Dsn *dsn, const Pb__Spec *spec, const TableN
 
 void explanation_free(Explanation *explanation)
 {
-    g_clear_pointer(&explanation->trace, follow_trace_free);
-    g_free(explanation->gets);
+    g_clear_pointer(&explanation->trace.links, g_array_unref);
+    g_free(explanation->trace.gets);
     g_clear_pointer(&explanation->row, given_row_free);
     g_clear_pointer(&explanation->resolved, resolved_tables_free);
     message_free(explanation->spec);

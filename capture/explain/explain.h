@@ -25,8 +25,7 @@ typedef struct {
     /* Only for a table that is replicated. */
     ResolvedTables *resolved;
     GivenRow *row;
-    bool *gets; /* for each spoke */
-    FollowTrace *trace;
+    FollowTrace trace;
 } Explanation;
 
 /* `given` is an array of GivenValue. Fails with the table's first error, if it has one. */

@@ -1,6 +1,5 @@
 #include "capture/explain/follow_trace.h"
 
-#include "capture/explain/given_row.h"
 #include "plan/table_links.h"
 #include "postgres/client/quote.h"
 #include "routing/follow/follow_filter.h"
@@ -14,6 +13,7 @@ typedef struct {
     Database *database;
     const ResolvedTables *resolved;
     FollowTrace *trace;
+    GPtrArray *texts;
     unsigned rows;
 } Tracer;
 
@@ -124,7 +124,7 @@ static bool trace_link(Tracer *tracer, const Pb__Table *table, const Value *row,
     bool ok = rows != NULL && (PQntuples(rows) > 0 || trace_row(tracer, anchor_row, rule, true, filter, error));
     for (int i = 0; ok && i < PQntuples(rows) && !tracer->trace->is_cut_short; i++) {
         anchor_row.row = given_row_new_values(anchor);
-        given_row_take_result(anchor_row.row, columns, rows, i, tracer->trace->texts);
+        given_row_take_result(anchor_row.row, columns, rows, i, tracer->texts);
         ok = trace_row(tracer, anchor_row, rule, i < SHOWN_ROWS, filter, error);
         tracer->trace->is_cut_short = ++tracer->rows > MOST_ROWS;
     }
@@ -149,21 +149,12 @@ static bool trace_links(Tracer *tracer, const Pb__Table *table, const Value *row
     return true;
 }
 
-FollowTrace *follow_trace_read(Database *database, const ResolvedTables *resolved, const Pb__Table *table,
-                               const Value *row, SpokeSet by_rule, bool *gets, GError **error)
+bool follow_trace_read(FollowTrace *trace, Database *database, const ResolvedTables *resolved, const GivenRow *row,
+                       SpokeSet by_rule, GError **error)
 {
-    g_autoptr(FollowTrace) trace = g_new(FollowTrace, 1);
-
-    *trace = (FollowTrace){g_array_new(FALSE, FALSE, sizeof(AnchorRow)), false, g_ptr_array_new_with_free_func(g_free)};
+    trace->gets = g_new0(bool, resolved->whole.n_spokes + 1);
+    trace->links = g_array_new(FALSE, FALSE, sizeof(AnchorRow));
     g_array_set_clear_func(trace->links, anchor_row_clear);
-    return trace_links(&(Tracer){database, resolved, trace, 0}, table, row, by_rule, 0, gets, error)
-               ? g_steal_pointer(&trace)
-               : NULL;
-}
-
-void follow_trace_free(FollowTrace *trace)
-{
-    g_array_unref(trace->links);
-    g_ptr_array_unref(trace->texts);
-    g_free(trace);
+    return trace_links(&(Tracer){database, resolved, trace, row->texts, 0}, row->table->table, row->values, by_rule, 0,
+                       trace->gets, error);
 }

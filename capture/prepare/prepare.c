@@ -2,8 +2,7 @@
 
 #include "base/log.h"
 #include "capture/check/checks.h"
-#include "capture/common/lock_retry.h"
-#include "capture/common/open_writers.h"
+#include "capture/common/slot.h"
 #include "capture/plan/filter_guard_store.h"
 #include "capture/prepare/current_identities.sql.h"
 #include "capture/prepare/record_identities.sql.h"
@@ -12,7 +11,8 @@
 #include "postgres/client/quote.h"
 
 enum {
-    FIRST_SLOT_TIMEOUT_MS = 2000
+    FIRST_SLOT_TIMEOUT_MS = 2000,
+    FAILOVER_SLOTS_SINCE = 170000
 };
 
 /* The relations to change. Each is one step. */
@@ -35,12 +35,12 @@ static char *setup_sql(const SourceReport *report)
     if (!state->publishes_everything) {
         /* From PostgreSQL 18 on, an update fails if the replica identity has a generated column that is not
          * published. */
-        g_string_append_printf(sql,
-                               "%s PUBLICATION %s %s (publish = 'insert, update, delete, truncate', "
-                               "publish_via_partition_root = false%s);\n",
-                               state->has_publication ? "ALTER" : "CREATE", report->slot,
-                               state->has_publication ? "SET" : "WITH",
-                               report->sends_generated ? ", publish_generated_columns = stored" : "");
+        g_string_append_printf(
+            sql,
+            "%s PUBLICATION %s %s (publish = 'insert, update, delete, truncate', "
+            "publish_via_partition_root = false%s);\n",
+            state->has_publication ? "ALTER" : "CREATE", report->slot, state->has_publication ? "SET" : "WITH",
+            version_sends_generated(report->version_number) ? ", publish_generated_columns = stored" : "");
     }
     return g_string_free(sql, FALSE);
 }
@@ -99,8 +99,8 @@ static bool write_steps(void *context, guint first, guint count, GString *sql, G
     return true;
 }
 
-static bool change_tables(const StepRunner *runner, const char *source, const char *publication,
-                          const GPtrArray *surplus, const GPtrArray *leaves, GError **error)
+bool prepare_leaves(const StepRunner *runner, const char *source, const char *publication, const GPtrArray *surplus,
+                    const GPtrArray *leaves, GError **error)
 {
     g_autoptr(GPtrArray) labels = g_ptr_array_new();
     g_autoptr(GPtrArray) changed = g_ptr_array_new();
@@ -149,7 +149,7 @@ static char *slot_sql(const SourceReport *report)
         "  SELECT '%s' AS slot, %s AS source, current_setting('trailhub.slot_lsn') AS lsn,\n"
         "    greatest(%s, (SELECT reset_at + '1 ms' FROM trailhub.prepared_slots WHERE slot = '%s')) "
         "AS reset_at) AS r;\n",
-        report->slot, report->has_failover_slots ? ", failover => true" : "", report->slot, source,
+        report->slot, report->version_number >= FAILOVER_SLOTS_SINCE ? ", failover => true" : "", report->slot, source,
         report->resets ? "now()" : "NULL", report->slot);
     return g_string_free(sql, FALSE);
 }
@@ -177,7 +177,7 @@ static bool make_slot(const StepRunner *runner, const SourceReport *report, GErr
             return database_failed_with(database, INSUFFICIENT_PRIVILEGE) && report->resets &&
                    error_hint(error, "if capture connects as another user, stop it first");
         }
-        if (!open_writers_find(database, &writers, &oldest, error)) {
+        if (!slot_find_writers(database, &writers, &oldest, error)) {
             return false;
         }
         if (oldest != NULL) {
@@ -196,8 +196,8 @@ static bool run_steps(const StepRunner *runner, const SourceReport *report, GErr
         needs_slot && !report->resets ? filter_guard_store_seed_sql(report->source, report->resolved) : g_strdup("");
 
     return upgrade_run(runner, report->upgrade, error) && step_run(runner, setup, "the publication", error) &&
-           change_tables(runner, report->source, report->slot, report->state.surplus, report->state.unprepared,
-                         error) &&
+           prepare_leaves(runner, report->source, report->slot, report->state.surplus, report->state.unprepared,
+                          error) &&
            step_run(runner, event_trigger, "the event trigger", error) &&
            step_run(runner, filter_guards, "trailhub.claims", error) &&
            (!needs_slot || make_slot(runner, report, error));
@@ -210,18 +210,11 @@ char *prepare_script(const SourceReport *report, GError **error)
     return g_string_free(script, !run_steps(&(StepRunner){.script = script}, report, error));
 }
 
-bool prepare_run(const SourceReport *report, const Dsn *dsn, Latch *latch, GError **error)
+bool prepare_run(const SourceReport *report, Latch *latch, GError **error)
 {
     g_autofree char *who = g_strconcat("prepare ", report->source, NULL);
-    g_autoptr(Database) database = database_connect(dsn, CONNECT_SQL, who, latch, error);
+    g_autoptr(Database) database = database_connect(report->dsn, CONNECT_SQL, who, latch, error);
 
     return (database != NULL && run_steps(&(StepRunner){database, who, NULL}, report, error)) ||
            error_prefix(error, "source %s: ", report->source);
-}
-
-bool prepare_leaves(Database *database, const CaptureContext *capture, const char *publication,
-                    const GPtrArray *surplus, const GPtrArray *leaves, GError **error)
-{
-    return change_tables(&(StepRunner){database, capture->who, NULL}, capture->name, publication, surplus, leaves,
-                         error);
 }

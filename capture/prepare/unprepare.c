@@ -1,6 +1,9 @@
 #include "capture/prepare/unprepare.h"
 
+#include "capture/prepare/current_identities.sql.h"
+#include "capture/prepare/unprepare_actions.sql.h"
 #include "capture/prepare/unprepare_schema.sql.h"
+#include "capture/prepare/unprepare_tables.sql.h"
 #include "capture/prepare/unprepare_unowned.sql.h"
 #include "capture/trailhub_schema/upgrade.h"
 #include "postgres/admin/database_identity.h"
@@ -12,6 +15,111 @@ enum {
     CAPTURE_POLLS = 20,
     CAPTURE_POLL_MS = 100
 };
+
+static void add_name(GString *schemas, GString *names, const TableName *table)
+{
+    array_add(schemas, table->schema);
+    array_add(names, table->name != NULL ? table->name : "");
+}
+
+/* Finds the prepared relations that hold rows of `tables`, or all if that is NULL. `entries` has the configuration's
+ * ConfigTables: a child with an entry of its own is not part of its parent. */
+static bool find_tables(Unprepare *unprepare, const GArray *tables, const GPtrArray *entries, GError **error)
+{
+    g_autoptr(GString) schemas = array_new();
+    g_autoptr(GString) names = array_new();
+    g_autoptr(GString) entry_schemas = array_new();
+    g_autoptr(GString) entry_names = array_new();
+
+    for (guint i = 0; tables != NULL && i < tables->len; i++) {
+        add_name(schemas, names, &g_array_index(tables, TableName, i));
+    }
+    for (guint i = 0; i < entries->len; i++) {
+        add_name(entry_schemas, entry_names, &((const ConfigTable *)entries->pdata[i])->name);
+    }
+    g_autoptr(PGresult) found =
+        database_query(unprepare->database, UNPREPARE_TABLES_SQL,
+                       PARAMETERS(unprepare->source, unprepare->slot, schemas->str, names->str,
+                                  tables == NULL ? "true" : "false", entry_schemas->str, entry_names->str),
+                       error);
+
+    for (int row = 0; row < PQntuples(found); row++) {
+        const uint32_t oid = (uint32_t)result_integer(found, row, 0);
+        g_array_append_val(unprepare->oids, oid);
+        g_ptr_array_add(unprepare->labels, result_copy(found, row, 1));
+        g_ptr_array_add(unprepare->notes, NULL);
+    }
+    return found != NULL;
+}
+
+static GString *oids_parameter(const Unprepare *unprepare, guint first, guint count)
+{
+    GString *oids = array_new();
+
+    for (guint i = first; i < first + count; i++) {
+        array_add_number(oids, g_array_index(unprepare->oids, uint32_t, i));
+    }
+    return oids;
+}
+
+/* The columns of unprepare_actions.sql. */
+enum {
+    IS_PUBLISHED,
+    IS_REPLACED,
+    IS_OURS,
+    EARLIER_CLAUSE,
+    LOST_INDEX,
+    NEEDED_BY
+};
+
+/* Appends the statement, if there is one. Returns a note for the operator, or NULL. */
+static char *restore_identity(const PGresult *actions, int row, const char *label, GString *sql)
+{
+    const char *earlier = PQgetvalue(actions, row, EARLIER_CLAUSE);
+
+    if (!result_bool(actions, row, IS_REPLACED)) {
+        return NULL;
+    }
+    if (!result_bool(actions, row, IS_OURS)) {
+        return g_strdup_printf("%s keeps its replica identity, which was changed after `prepare`", label);
+    }
+    if (!PQgetisnull(actions, row, NEEDED_BY)) {
+        return g_strdup_printf("%s keeps its replica identity, which the publication %s needs; it had %s", label,
+                               PQgetvalue(actions, row, NEEDED_BY), earlier);
+    }
+    g_string_append_printf(sql, "ALTER TABLE %s REPLICA IDENTITY %s;\n", label, earlier);
+    return PQgetisnull(actions, row, LOST_INDEX)
+               ? NULL
+               : g_strdup_printf(
+                     "%s gets the replica identity %s, because its earlier index %s is gone or can no longer be used",
+                     label, earlier, PQgetvalue(actions, row, LOST_INDEX));
+}
+
+/* Each step reads the catalog again to see what it has to do. Fills in the notes. */
+static bool write_steps(void *context, guint first, guint count, GString *sql, GError **error)
+{
+    const Unprepare *unprepare = context;
+    g_autofree char *query = g_strconcat("WITH ", CURRENT_IDENTITIES_SQL, UNPREPARE_ACTIONS_SQL, NULL);
+    g_autoptr(GString) oids = oids_parameter(unprepare, first, count);
+    g_autoptr(PGresult) actions =
+        database_query(unprepare->database, query, PARAMETERS(unprepare->source, unprepare->slot, oids->str), error);
+
+    for (int row = 0; row < PQntuples(actions); row++) {
+        const guint step = first + (guint)row;
+        const char *label = unprepare->labels->pdata[step];
+        if (!unprepare->is_whole && result_bool(actions, row, IS_PUBLISHED)) {
+            g_string_append_printf(sql, "ALTER PUBLICATION %s DROP TABLE ONLY %s;\n", unprepare->slot, label);
+        }
+        g_free(unprepare->notes->pdata[step]);
+        unprepare->notes->pdata[step] = restore_identity(actions, row, label, sql);
+    }
+    g_autofree char *source = quoted_literal(unprepare->source);
+    g_string_append_printf(sql,
+                           "SELECT trailhub.write_records('prepared_tables', 'remove', json_agg(r))\n"
+                           "  FROM (SELECT %s AS source, unnest('%s'::oid[]) AS relation) AS r;\n",
+                           source, oids->str);
+    return actions != NULL;
+}
 
 static bool read_state(Unprepare *unprepare, const ConfigSource *source, const GArray *tables, GError **error)
 {
@@ -29,7 +137,7 @@ static bool read_state(Unprepare *unprepare, const ConfigSource *source, const G
     unprepare->has_slot_or_publication = result_bool(state, 0, 0) || result_bool(state, 0, 1);
     unprepare->has_records = result_bool(state, 0, 2);
     return (!unprepare->has_records || (trailhub_schema_check(database, unprepare->slot, error) &&
-                                        identity_restore_find(&unprepare->restore, tables, source->tables, error))) &&
+                                        find_tables(unprepare, tables, source->tables, error))) &&
            (unprepare->upgrade = upgrade_sql(database, error)) != NULL;
 }
 
@@ -37,16 +145,23 @@ Unprepare *unprepare_plan(const ConfigSource *source, const Dsn *dsn, const GArr
 {
     g_autoptr(Unprepare) unprepare = g_new(Unprepare, 1);
 
-    *unprepare = (Unprepare){g_strconcat("unprepare ", source->name, NULL), latch_new(), .is_whole = tables == NULL};
+    *unprepare = (Unprepare){.source = source->name,
+                             .who = g_strconcat("unprepare ", source->name, NULL),
+                             .latch = latch_new(),
+                             .is_whole = tables == NULL,
+                             .oids = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+                             .labels = g_ptr_array_new_with_free_func(g_free),
+                             .notes = g_ptr_array_new_with_free_func(g_free)};
     unprepare->database = database_connect(dsn, CONNECT_SQL, unprepare->who, unprepare->latch, error);
     unprepare->slot = unprepare->database != NULL ? slot_name(unprepare->database, source->name, error) : NULL;
-    unprepare->restore = identity_restore_new(unprepare->database, source->name, unprepare->slot);
     return unprepare->slot != NULL && read_state(unprepare, source, tables, error) ? g_steal_pointer(&unprepare) : NULL;
 }
 
 void unprepare_free(Unprepare *unprepare)
 {
-    identity_restore_clear(&unprepare->restore);
+    g_array_unref(unprepare->oids);
+    g_ptr_array_unref(unprepare->labels);
+    g_ptr_array_unref(unprepare->notes);
     g_clear_pointer(&unprepare->database, database_close);
     latch_free(unprepare->latch);
     g_free(unprepare->upgrade);
@@ -67,30 +182,24 @@ bool unprepare_knows(const Unprepare *unprepare, const TableName *table, bool *i
     return found != NULL;
 }
 
-GPtrArray *unprepare_find_strays(const Unprepare *unprepare, GError **error)
+PGresult *unprepare_find_strays(const Unprepare *unprepare, GError **error)
 {
-    g_autoptr(PGresult) slots =
-        database_query(unprepare->database,
-                       "SELECT format('the slot %s of database %I is still there, and holds WAL', slot_name, database) "
-                       "FROM pg_replication_slots WHERE starts_with(slot_name, 'trailhub_') AND NOT active AND "
-                       "slot_name <> $1 ORDER BY 1",
-                       PARAMETERS(unprepare->slot), error);
-    GPtrArray *lines = slots != NULL ? g_ptr_array_new_with_free_func(g_free) : NULL;
-
-    for (int row = 0; row < PQntuples(slots); row++) {
-        g_ptr_array_add(lines, result_copy(slots, row, 0));
-    }
-    return lines;
+    return database_query(
+        unprepare->database,
+        "SELECT format('the slot %s of database %I is still there, and holds WAL', slot_name, database) "
+        "FROM pg_replication_slots WHERE starts_with(slot_name, 'trailhub_') AND NOT active AND "
+        "slot_name <> $1 ORDER BY 1",
+        PARAMETERS(unprepare->slot), error);
 }
 
 bool unprepare_has_work(const Unprepare *unprepare)
 {
-    return unprepare->restore.labels->len > 0 || (unprepare->is_whole && unprepare->has_slot_or_publication);
+    return unprepare->labels->len > 0 || (unprepare->is_whole && unprepare->has_slot_or_publication);
 }
 
 static bool check_owner(const Unprepare *unprepare, GError **error)
 {
-    g_autoptr(GString) oids = identity_restore_oids(&unprepare->restore, 0, unprepare->restore.oids->len);
+    g_autoptr(GString) oids = oids_parameter(unprepare, 0, unprepare->oids->len);
     g_autoptr(PGresult) unowned =
         database_query(unprepare->database, UNPREPARE_UNOWNED_SQL, PARAMETERS(unprepare->slot, oids->str), error);
 
@@ -105,7 +214,7 @@ static bool check_owner(const Unprepare *unprepare, GError **error)
 
 static char *capture_application(const Unprepare *unprepare)
 {
-    return g_strconcat("trailhub capture ", unprepare->restore.source, NULL);
+    return g_strconcat("trailhub capture ", unprepare->source, NULL);
 }
 
 /* A capture does not hold the slot all the time, but it always has an ordinary session. */
@@ -126,7 +235,7 @@ static bool check_no_capture(const Unprepare *unprepare, GError **error)
         if (polls == CAPTURE_POLLS) {
             error_set(error, ERROR_PROBLEM, "the slot %s is in use (pid %s on the source)", unprepare->slot,
                       PQgetvalue(users, 0, 0));
-            error_hint(error, "stop `trailhub capture %s`, or `trailhub run`, first", unprepare->restore.source);
+            error_hint(error, "stop `trailhub capture %s`, or `trailhub run`, first", unprepare->source);
             return error_hint(error, "if its host is gone: SELECT pg_terminate_backend(%s)", PQgetvalue(users, 0, 0));
         }
     }
@@ -156,7 +265,7 @@ static char *slots_sql(const Unprepare *unprepare)
 /* The lock keeps out a `prepare` of another source, whose new records would be dropped with the schema. */
 static char *records_sql(const Unprepare *unprepare)
 {
-    g_autofree char *source = quoted_literal(unprepare->restore.source);
+    g_autofree char *source = quoted_literal(unprepare->source);
 
     return g_strdup_printf(SCHEMA_LOCK_SQL "SELECT trailhub.write_records(kind, 'remove', json_agg(r)) FROM (\n"
                                            "  SELECT kind, key AS source, relation FROM trailhub.records\n"
@@ -165,7 +274,7 @@ static char *records_sql(const Unprepare *unprepare)
                            source, unprepare->slot, UNPREPARE_SCHEMA_SQL);
 }
 
-static bool run_steps(Unprepare *unprepare, GString *script, GError **error)
+bool unprepare_run(Unprepare *unprepare, GString *script, GError **error)
 {
     const StepRunner runner = {unprepare->database, unprepare->who, script};
     const bool drops_slot = unprepare->is_whole && (script == NULL || unprepare_has_work(unprepare));
@@ -176,18 +285,6 @@ static bool run_steps(Unprepare *unprepare, GString *script, GError **error)
     return upgrade_run(&runner, unprepare->upgrade, error) &&
            (!drops_slot ||
             (step_run_bare(&runner, slots, error) && step_run(&runner, publication, "the publication", error))) &&
-           identity_restore_run(&runner, &unprepare->restore, error) &&
+           steps_run_for_tables(&runner, &(TableSteps){unprepare->labels, write_steps, unprepare}, error) &&
            step_run(&runner, records, "the schema trailhub", error);
-}
-
-char *unprepare_script(Unprepare *unprepare, GError **error)
-{
-    GString *script = g_string_new(NULL);
-
-    return g_string_free(script, !run_steps(unprepare, script, error));
-}
-
-bool unprepare_run(Unprepare *unprepare, GError **error)
-{
-    return run_steps(unprepare, NULL, error);
 }

@@ -1,10 +1,14 @@
 /* Undoes `prepare` on one source, for some tables or for all. It drops the slot first and the records last. So after an
- * interruption the source holds no WAL, and the next run finds what is left. */
+ * interruption the source holds no WAL, and the next run finds what is left.
+ *
+ * Each table gets back the replica identity that it had before `prepare`. It keeps its current one if its owner has
+ * chosen that since, or if another publication needs it. */
 #pragma once
 
-#include "capture/prepare/restore_identity.h"
+#include "capture/common/lock_retry.h"
 
 typedef struct {
+    const char *source;
     char *who;
     Latch *latch;
     Database *database;
@@ -13,7 +17,9 @@ typedef struct {
     bool is_whole;
     bool has_slot_or_publication;
     bool has_records;
-    IdentityRestore restore;
+    GArray *oids; /* of the tables to unprepare */
+    GPtrArray *labels;
+    GPtrArray *notes; /* for each table: what to tell the operator about its step, or NULL */
 } Unprepare;
 
 /* Connects, and finds what has to be done. `tables` is an array of TableName, or NULL for the whole source. Changes
@@ -24,12 +30,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Unprepare, unprepare_free)
 
 /* Whether the source has that table, or for a wildcard that schema, prepared or not. */
 MUST_CHECK bool unprepare_knows(const Unprepare *unprepare, const TableName *table, bool *is_known, GError **error);
-/* A warning for each of trailhub's other slots on the server that nobody is reading. */
-GPtrArray *unprepare_find_strays(const Unprepare *unprepare, GError **error);
+/* A row with a warning for each of trailhub's other slots on the server that nobody is reading. */
+PGresult *unprepare_find_strays(const Unprepare *unprepare, GError **error);
 bool unprepare_has_work(const Unprepare *unprepare);
 /* Fails if the user lacks a privilege, or if the slot is to be dropped while a capture runs. */
 MUST_CHECK bool unprepare_check(const Unprepare *unprepare, GError **error);
 
-/* The steps as a psql script. Like unprepare_run(), it fills in the notes in `restore`. */
-char *unprepare_script(Unprepare *unprepare, GError **error);
-MUST_CHECK bool unprepare_run(Unprepare *unprepare, GError **error);
+/* Runs the steps, or appends them to `script` if that is not NULL. Fills in the notes. */
+MUST_CHECK bool unprepare_run(Unprepare *unprepare, GString *script, GError **error);

@@ -12,7 +12,7 @@ struct Relations {
     const Pb__Plan *plan;
     unsigned plan_number;
     GHashTable *tables; /* from a leaf's OID to a GSList of its tables' places in the plan's array */
-    GHashTable *known;  /* from an OID to Known */
+    GHashTable *known;  /* from an OID to a KnownRelation */
 };
 
 static void relation_clear(Relation *relation)

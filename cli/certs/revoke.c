@@ -51,8 +51,8 @@ static bool revoke_node(const Invocation *invocation, const Identity *identity, 
     const Exchange exchange = {REQUEST(REVOCATION, revocation, &request), PB__FRAME__BODY_VERDICT,
                                .timeout_ms = CLIENT_TIMEOUT_MS, .part = PB__FRAME__BODY_REVOCATION, .parts = records};
     g_autoptr(Pb__Frame) answer = client_ask(invocation->config, &exchange, &failure);
-    const Pb__Frame *record = records->len > 0 ? records->pdata[0] : NULL;
-    if ((record != NULL && !record_here(invocation->config, identity, record->revocation->time, retire, error)) ||
+    const Pb__Revocation *record = records->len > 0 ? records->pdata[0] : NULL;
+    if ((record != NULL && !record_here(invocation->config, identity, record->time, retire, error)) ||
         !(answer != NULL ? verdict_check(answer->verdict, error)
                          : revoke_without_hub(invocation, identity, retire, &failure, error))) {
         return false;

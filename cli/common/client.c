@@ -41,12 +41,13 @@ static void show_progress(Client *client, const Pb__LoadProgress *load, const ch
     progress_show(&client->bar, load, note);
 }
 
-static void show_notice(Client *client, const char *text)
+/* The message that the frame carries. */
+static const void *frame_body(const Pb__Frame *frame)
 {
-    g_autofree char *notice = error_printable(text);
+    const ProtobufCFieldDescriptor *field =
+        protobuf_c_message_descriptor_get_field(&pb__frame__descriptor, frame->body_case);
 
-    progress_erase(&client->bar);
-    (void)fprintf(stderr, "%s\n", notice);
+    return G_STRUCT_MEMBER(void *, frame, field->offset);
 }
 
 static void on_opened(void *context, Connection *conn)
@@ -59,7 +60,9 @@ static bool on_received(void *context, Connection *conn G_GNUC_UNUSED, Pb__Frame
     Client *client = context;
 
     if (frame->body_case == PB__FRAME__BODY_PROGRESS && frame->progress->notice[0] != '\0') {
-        show_notice(client, frame->progress->notice);
+        g_autofree char *notice = error_printable(frame->progress->notice);
+        progress_erase(&client->bar);
+        (void)fprintf(stderr, "%s\n", notice);
         return true;
     }
     if (frame->body_case == PB__FRAME__BODY_PROGRESS) {
@@ -67,7 +70,7 @@ static bool on_received(void *context, Connection *conn G_GNUC_UNUSED, Pb__Frame
         return true;
     }
     if (client->exchange->parts != NULL && frame->body_case == client->exchange->part) {
-        g_ptr_array_add(client->exchange->parts, message_copy(frame));
+        g_ptr_array_add(client->exchange->parts, message_copy(frame_body(frame)));
         return true;
     }
     if (frame->body_case != client->exchange->answer || is_finished(client)) {
@@ -177,21 +180,16 @@ bool client_wait(const Invocation *invocation, Pb__Wait *request, GError **error
 static bool ask_agent(const Invocation *invocation, const char *role, const char *name, Pb__AgentRequest request,
                       Answers *answers, GError **error)
 {
-    g_autoptr(GPtrArray) frames = g_ptr_array_new_with_free_func(message_free);
     Pb__Node node = PB__NODE__INIT;
 
+    answers->replies = g_ptr_array_new_with_free_func(message_free);
     node.role = (char *)role;
     node.name = (char *)name;
     request.node = &node;
     request.source = invocation->source_name != NULL ? invocation->source_name : "";
     const Exchange exchange = {REQUEST(AGENT_REQUEST, agent_request, &request), .timeout_ms = invocation->timeout_ms,
-                               .part = PB__FRAME__BODY_REPLY, .parts = frames, .ending = &answers->ending};
-    const bool is_answered = client_collect(invocation->config, exchange, error);
-    answers->replies = g_ptr_array_new_with_free_func(message_free);
-    for (guint i = 0; i < frames->len; i++) {
-        g_ptr_array_add(answers->replies, g_steal_pointer(&((Pb__Frame *)frames->pdata[i])->reply));
-    }
-    return is_answered;
+                               .part = PB__FRAME__BODY_REPLY, .parts = answers->replies, .ending = &answers->ending};
+    return client_collect(invocation->config, exchange, error);
 }
 
 GPtrArray *client_ask_spoke(const Invocation *invocation, Pb__AgentRequest request, GError **error)

@@ -16,7 +16,7 @@ enum {
                   .body_case = PB__FRAME__BODY_##CASE,                     \
                   .field = (message)})
 
-/* More about why there was no answer than the error's code tells. */
+/* Why there was no answer, in more detail than the error's code gives. */
 typedef struct {
     bool has_timed_out;
     Rejection rejection;
@@ -29,7 +29,7 @@ typedef struct {
     int64_t timeout_ms;         /* negative for none */
     const Pin *pin;             /* to connect without a certificate, for enrolment; otherwise NULL */
     Pb__Frame__BodyCase part;   /* the kind of frame that may come before the answer */
-    GPtrArray *parts;           /* gets copies of those frames, even if the exchange fails */
+    GPtrArray *parts;           /* gets copies of their bodies, even if the exchange fails */
     Ending *ending;             /* filled in unless it is NULL */
 } Exchange;
 

@@ -55,7 +55,7 @@ HealthSocket *health_socket_open(Loop *loop, GError **error)
     if (!is_enabled()) {
         return g_steal_pointer(&health);
     }
-    const int fd = unix_address_from_variable(&health->own, VARIABLE, error) ? unix_datagram_socket(error) : -1;
+    const int fd = unix_datagram_open(&health->own, VARIABLE, error);
     if (fd < 0) {
         return NULL;
     }
@@ -109,7 +109,7 @@ bool command_health(const Invocation *invocation, GError **error)
         return error_hint(error,
                           "set it to the same path for the daemon and for this command, such as /run/trailhub/health");
     }
-    const int fd = unix_address_from_variable(&daemon, VARIABLE, error) ? unix_datagram_socket(error) : -1;
+    const int fd = unix_datagram_open(&daemon, VARIABLE, error);
     const bool answered = fd >= 0 && ask(fd, &daemon, timeout_ms, error);
 
     if (fd >= 0) {

@@ -43,10 +43,8 @@ SdNotifier *sd_notifier_start(Loop *loop)
 {
     g_autoptr(GError) failure = NULL;
     SdNotifier *notifier = g_new0(SdNotifier, 1);
-    const bool is_managed =
-        g_getenv(VARIABLE) != NULL && unix_address_from_variable(&notifier->manager, VARIABLE, &failure);
 
-    notifier->fd = is_managed ? unix_datagram_socket(&failure) : -1;
+    notifier->fd = g_getenv(VARIABLE) != NULL ? unix_datagram_open(&notifier->manager, VARIABLE, &failure) : -1;
     notifier->watchdog = alarm_new(loop, on_watchdog, notifier);
     notifier->watchdog_ms = variable_as_number("WATCHDOG_USEC", 0) / 1000 / 2;
     if (failure != NULL) {

@@ -11,9 +11,7 @@ typedef struct {
     socklen_t length;
 } UnixAddress;
 
-/* The environment variable must be set. Fails with ERROR_CONFIG. */
-MUST_CHECK bool unix_address_from_variable(UnixAddress *peer, const char *variable, GError **error);
-/* Returns an unbound, non-blocking socket, or -1. */
-int unix_datagram_socket(GError **error);
+/* Reads `peer` from an environment variable, which must be set. Returns an unbound, non-blocking socket, or -1. */
+int unix_datagram_open(UnixAddress *peer, const char *variable, GError **error);
 /* Sets errno on failure. */
 bool unix_datagram_send(int fd, const UnixAddress *peer, const char *text);

@@ -20,7 +20,7 @@ static json_t *describe_dry_run(const GPtrArray *parts)
     json_t *changes = json_array();
 
     for (guint i = 0; i < parts->len; i++) {
-        const Pb__Assessment *part = ((const Pb__Frame *)parts->pdata[i])->assessment;
+        const Pb__Assessment *part = parts->pdata[i];
         for (size_t k = 0; k < part->n_rule_changes; k++) {
             g_ptr_array_add(counts, part->rule_changes[k]);
         }
@@ -61,7 +61,7 @@ static void append_text(GString *text, const json_t *report)
 static void show_scripts(const GPtrArray *parts)
 {
     for (guint i = 0; i < parts->len; i++) {
-        const Pb__Assessment *part = ((const Pb__Frame *)parts->pdata[i])->assessment;
+        const Pb__Assessment *part = parts->pdata[i];
         if (part->sql[0] != '\0') {
             printf("-- source %s\n%s", part->source, part->sql);
         }

@@ -88,10 +88,9 @@ static json_t *json_source(const SourceReport *report)
     for (guint i = 0; i < report->tables->len; i++) {
         json_array_append_new(tables, json_table(report, checked_table(report, i)));
     }
-    for (guint i = 0; i < report->unmatched->len; i++) {
-        const UnmatchedRelation *relation = &g_array_index(report->unmatched, UnmatchedRelation, i);
-        json_array_append_new(unmatched,
-                              json_pack("{s:o, s:s}", "name", json_text(relation->label), "kind", relation->kind));
+    for (int i = 0; i < rows_count(report->unmatched); i++) {
+        json_array_append_new(unmatched, json_pack("{s:o, s:s}", "name", json_text(rows_text(report->unmatched, i, 0)),
+                                                   "kind", rows_text(report->unmatched, i, 1)));
     }
     return json_pack("{s:s, s:b, s:s?, s:b, s:b, s:o, s:o}", "name", report->source, "checked", is_read, "version",
                      report->version, "prepared", is_read && !source_report_has_work(report), "event_trigger",
@@ -117,12 +116,12 @@ json_t *check_findings_as_json(const CheckResult *result, bool wants_warnings)
     json_t *array = json_array();
 
     for (guint i = 0; i < result->sources->len; i++) {
-        const SourceReport *report = g_array_index(result->sources, CheckedSource, i).report;
+        const SourceReport *report = result->sources->pdata[i];
         add_findings(array, wants_warnings, "source", report->source, report->findings);
     }
-    for (guint i = 0; i < result->visits->len; i++) {
-        const TargetReport *visit = &g_array_index(result->visits, TargetReport, i);
-        add_findings(array, wants_warnings, "spoke", visit->spoke->name, visit->findings);
+    for (guint i = 0; i < result->targets->len; i++) {
+        const TargetReport *target = &g_array_index(result->targets, TargetReport, i);
+        add_findings(array, wants_warnings, "spoke", target->spoke->name, target->findings);
     }
     return array;
 }
@@ -133,12 +132,12 @@ json_t *check_as_json(const CheckResult *result)
     json_t *spokes = json_array();
 
     for (guint i = 0; i < result->sources->len; i++) {
-        json_array_append_new(sources, json_source(g_array_index(result->sources, CheckedSource, i).report));
+        json_array_append_new(sources, json_source(result->sources->pdata[i]));
     }
-    for (guint i = 0; i < result->visits->len; i++) {
-        const TargetReport *visit = &g_array_index(result->visits, TargetReport, i);
+    for (guint i = 0; i < result->targets->len; i++) {
+        const TargetReport *target = &g_array_index(result->targets, TargetReport, i);
         json_array_append_new(spokes,
-                              json_pack("{s:s, s:b}", "name", visit->spoke->name, "checked", visit->is_checked));
+                              json_pack("{s:s, s:b}", "name", target->spoke->name, "checked", target->is_checked));
     }
     return json_pack("{s:o, s:o, s:o, s:o}", "sources", sources, "spokes", spokes, "errors",
                      check_findings_as_json(result, false), "warnings", check_findings_as_json(result, true));

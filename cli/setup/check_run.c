@@ -6,47 +6,27 @@
 #include "plan/spec.h"
 #include "proto/message.h"
 
-static void source_clear(void *data)
-{
-    CheckedSource *source = data;
-
-    source_report_free(source->report);
-    g_clear_pointer(&source->dsn, dsn_free);
-    message_free(source->spec);
-}
-
-static CheckedSource check_source(const Invocation *invocation, const ConfigSource *source, CountDepth depth)
+static void check_source(CheckResult *result, const Invocation *invocation, const ConfigSource *source,
+                         CountDepth depth)
 {
     const Config *config = invocation->config;
     g_autoptr(GError) failure = NULL;
+    g_autoptr(Latch) latch = latch_new();
     Pb__Spec *spec = spec_from_config(config, source);
-    const CheckedSource checked = {spec, dsn_resolve(config, &source->dsn, &failure),
-                                   source_report_new(source->name, spec)};
+    Dsn *dsn = dsn_resolve(config, &source->dsn, &failure);
+    SourceReport *report = source_report_new(source->name, spec, dsn);
 
-    checked.report->resets = invocation->reset;
-    config_check_tables(config, source, checked.report->findings);
-    if (checked.dsn != NULL) {
-        g_autoptr(Latch) latch = latch_new();
-        source_check_run(checked.report, checked.dsn, depth, latch);
+    g_ptr_array_add(result->specs, spec);
+    g_ptr_array_add(result->sources, report);
+    report->resets = invocation->reset;
+    config_check_tables(config, source, report->findings);
+    if (dsn != NULL) {
+        g_ptr_array_add(result->dsns, dsn);
+        source_check_run(report, depth, latch);
     } else {
         g_autofree char *place = g_strdup_printf("%s:%u", config->path, source->dsn.line);
-        findings_add_error(checked.report->findings, SEVERITY_MISTAKE, "dsn", place, failure);
+        findings_add_error(report->findings, SEVERITY_MISTAKE, "dsn", place, failure);
     }
-    return checked;
-}
-
-static GArray *list_offers(const GArray *sources)
-{
-    GArray *offers = g_array_new(FALSE, FALSE, sizeof(SourceToCheck));
-
-    for (guint i = 0; i < sources->len; i++) {
-        const SourceReport *report = g_array_index(sources, CheckedSource, i).report;
-        const SourceToCheck offer = {report->source, report->database_identity, report->summary};
-        if (offer.summary != NULL) {
-            g_array_append_val(offers, offer);
-        }
-    }
-    return offers;
 }
 
 static void count_findings(CheckResult *result, const GPtrArray *findings)
@@ -56,9 +36,10 @@ static void count_findings(CheckResult *result, const GPtrArray *findings)
     }
 }
 
-static void check_sources(CheckResult *result, const Invocation *invocation, CountDepth depth)
+static void check_all(CheckResult *result, const Invocation *invocation, CountDepth depth)
 {
     const Config *config = invocation->config;
+    g_autoptr(GArray) summaries = g_array_new(FALSE, FALSE, sizeof(SourceToCheck));
     g_autoptr(GHashTable) targets = duplicate_targets_new();
     g_autoptr(GPtrArray) ignored = findings_new();
 
@@ -66,18 +47,25 @@ static void check_sources(CheckResult *result, const Invocation *invocation, Cou
         const ConfigSource *source = config->sources->pdata[i];
         if (invocation->argument_count == 0 ||
             g_strv_contains((const char *const *)invocation->arguments, source->name)) {
-            const CheckedSource checked = check_source(invocation, source, depth);
-            g_array_append_val(result->sources, checked);
+            check_source(result, invocation, source, depth);
         } else {
             duplicate_targets_add_unchecked(targets, config, source, ignored);
         }
     }
     for (guint i = 0; i < result->sources->len; i++) {
-        SourceReport *report = g_array_index(result->sources, CheckedSource, i).report;
+        SourceReport *report = result->sources->pdata[i];
         if (report->resolved != NULL) {
             duplicate_targets_add(targets, report->source, report->resolved->tables, report->findings);
         }
+        if (report->summary != NULL) {
+            g_array_append_vals(summaries, &(SourceToCheck){report->source, report->database_identity, report->summary},
+                                1);
+        }
         count_findings(result, report->findings);
+    }
+    result->targets = check_targets(config, summaries);
+    for (guint i = 0; i < result->targets->len; i++) {
+        count_findings(result, g_array_index(result->targets, TargetReport, i).findings);
     }
 }
 
@@ -92,22 +80,19 @@ CheckResult *check_run(const Invocation *invocation, CountDepth depth, GError **
         return NULL;
     }
     CheckResult *result = g_new0(CheckResult, 1);
-    result->sources = g_array_new(FALSE, FALSE, sizeof(CheckedSource));
-    g_array_set_clear_func(result->sources, source_clear);
-    check_sources(result, invocation, depth);
-
-    g_autoptr(GArray) offers = list_offers(result->sources);
-    result->visits = check_targets(invocation->config, offers);
-    for (guint i = 0; i < result->visits->len; i++) {
-        count_findings(result, g_array_index(result->visits, TargetReport, i).findings);
-    }
+    result->sources = g_ptr_array_new_with_free_func((GDestroyNotify)source_report_free);
+    result->specs = g_ptr_array_new_with_free_func(message_free);
+    result->dsns = g_ptr_array_new_with_free_func((GDestroyNotify)dsn_free);
+    check_all(result, invocation, depth);
     return result;
 }
 
 void check_result_free(CheckResult *result)
 {
-    g_array_unref(result->visits);
-    g_array_unref(result->sources);
+    g_array_unref(result->targets);
+    g_ptr_array_unref(result->sources);
+    g_ptr_array_unref(result->dsns);
+    g_ptr_array_unref(result->specs);
     g_free(result);
 }
 

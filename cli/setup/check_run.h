@@ -7,14 +7,10 @@
 #include "target/postgres/check/target_check.h"
 
 typedef struct {
-    Pb__Spec *spec;
-    Dsn *dsn; /* NULL if it is invalid */
-    SourceReport *report;
-} CheckedSource;
-
-typedef struct {
-    GArray *sources; /* of CheckedSource: those that the command line names, or all */
-    GArray *visits;  /* of Visit */
+    GPtrArray *sources; /* a SourceReport for each source that the command line names, or for all */
+    GPtrArray *specs;   /* the reports borrow these, and the DSNs */
+    GPtrArray *dsns;
+    GArray *targets; /* of TargetReport */
     unsigned counts[SEVERITY_MISTAKE + 1];
 } CheckResult;
 

@@ -8,7 +8,6 @@ enum {
 
 /* One finding with all the spokes that have it, or the findings of keyless tables that have the same hints. */
 typedef struct {
-    const json_t *finding;
     GPtrArray *spokes;
     GPtrArray *findings; /* those whose messages are shown */
 } FindingGroup;
@@ -33,7 +32,7 @@ static GPtrArray *group_findings(const json_t *findings)
         g_autofree char *key = g_strjoin("\n", is_keyless ? "" : json_text_at(finding, "message"), remedies, sql, NULL);
         FindingGroup *group = spoke != NULL || is_keyless ? g_hash_table_lookup(known, key) : NULL;
         if (group == NULL) {
-            group = g_memdup2(&(FindingGroup){finding, g_ptr_array_new(), g_ptr_array_new()}, sizeof(FindingGroup));
+            group = g_memdup2(&(FindingGroup){g_ptr_array_new(), g_ptr_array_new()}, sizeof(FindingGroup));
             g_ptr_array_add(groups, group);
         }
         if (is_keyless || group->findings->len == 0) {
@@ -51,8 +50,8 @@ static GPtrArray *group_findings(const json_t *findings)
 
 static void append_group(GString *text, const char *heading, const FindingGroup *group)
 {
-    const json_t *remedies = json_object_get(group->finding, "remedies");
-    const json_t *sql = json_object_get(group->finding, "sql");
+    const json_t *remedies = json_object_get(group->findings->pdata[0], "remedies");
+    const json_t *sql = json_object_get(group->findings->pdata[0], "sql");
     const guint spokes = group->spokes->len;
     g_autofree char *names = text_list(group->spokes, TEXT_LIST_BRIEF);
 
@@ -78,7 +77,7 @@ void findings_append(GString *text, const json_t *findings, bool are_warnings)
 
     for (guint i = 0; i < groups->len; i++) {
         const FindingGroup *group = groups->pdata[i];
-        const char *kind = json_text_at(group->finding, "kind");
+        const char *kind = json_text_at(group->findings->pdata[0], "kind");
         const guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, kind)) + (group->spokes->len > 0);
         g_hash_table_insert(counts, (void *)kind, GUINT_TO_POINTER(count));
         if (are_warnings && group->spokes->len > 0 && count > MOST_OF_A_KIND) {

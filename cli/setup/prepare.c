@@ -3,9 +3,8 @@
 
 #include <stdio.h>
 
-static bool prepare_source(const Invocation *invocation, const CheckedSource *source, GError **error)
+static bool prepare_source(const Invocation *invocation, const SourceReport *report, GError **error)
 {
-    const SourceReport *report = source->report;
     const bool has_work = source_report_has_work(report);
 
     if (invocation->dry_run) {
@@ -17,7 +16,7 @@ static bool prepare_source(const Invocation *invocation, const CheckedSource *so
         return true;
     }
     g_autoptr(Latch) latch = latch_new();
-    if (has_work && !prepare_run(report, source->dsn, latch, error)) {
+    if (has_work && !prepare_run(report, latch, error)) {
         return false;
     }
     printf("source %s is %sprepared: %u table%s%s\n", report->source, has_work ? "" : "already ", report->tables->len,
@@ -31,7 +30,7 @@ static bool lacks_only_privileges(const CheckResult *result)
     unsigned missing = 0;
 
     for (guint i = 0; i < result->sources->len; i++) {
-        const SourceReport *report = g_array_index(result->sources, CheckedSource, i).report;
+        const SourceReport *report = result->sources->pdata[i];
         for (guint k = 0; report->resolved != NULL && k < report->findings->len; k++) {
             const Finding *finding = report->findings->pdata[k];
             missing += finding->severity == SEVERITY_PROBLEM && strcmp(finding->kind, "grant") == 0;
@@ -56,7 +55,7 @@ bool command_prepare(const Invocation *invocation, GError **error)
     findings_append(text, findings, passes);
     (void)fputs(text->str, stderr);
     for (guint i = 0; ok && i < result->sources->len; i++) {
-        ok = prepare_source(invocation, &g_array_index(result->sources, CheckedSource, i), error);
+        ok = prepare_source(invocation, result->sources->pdata[i], error);
     }
     return ok;
 }

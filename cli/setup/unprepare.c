@@ -59,36 +59,26 @@ static bool check_known(const GPtrArray *plans, const TableName *table, const ch
     return true;
 }
 
-static void print_notes(const IdentityRestore *restore)
+static void print_notes(const GPtrArray *notes)
 {
-    for (guint i = 0; i < restore->notes->len; i++) {
-        if (restore->notes->pdata[i] != NULL) {
-            g_autofree char *note = text_printable(restore->notes->pdata[i], strlen(restore->notes->pdata[i]));
-            (void)fprintf(stderr, "%s\n", note);
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    for (guint i = 0; i < notes->len; i++) {
+        if (notes->pdata[i] != NULL) {
+            text_append_line(text, "%s", (const char *)notes->pdata[i]);
         }
     }
-}
-
-static bool print_plan(Unprepare *plan, GError **error)
-{
-    g_autofree char *script = unprepare_script(plan, error);
-    const char *remark = plan->is_whole ? ": stop its capture first" : "";
-
-    if (script != NULL) {
-        printf("-- source %s%s\n%s", plan->restore.source,
-               unprepare_has_work(plan) ? remark : " has nothing to unprepare", script);
-    }
-    return script != NULL;
+    (void)fputs(text->str, stderr);
 }
 
 /* A slot is left behind if its source was renamed in the configuration, or its dsn now names another database. */
 static bool warn_of_unused_slots(const Unprepare *plan, GError **error)
 {
-    g_autoptr(GPtrArray) warnings = unprepare_find_strays(plan, error);
+    g_autoptr(PGresult) warnings = unprepare_find_strays(plan, error);
     g_autoptr(GString) text = g_string_new(NULL);
 
-    for (guint i = 0; warnings != NULL && i < warnings->len; i++) {
-        text_append_line(text, "warning: %s", (const char *)warnings->pdata[i]);
+    for (int row = 0; row < PQntuples(warnings); row++) {
+        text_append_line(text, "warning: %s", PQgetvalue(warnings, row, 0));
     }
     if (text->len > 0) {
         (void)fprintf(
@@ -99,21 +89,25 @@ static bool warn_of_unused_slots(const Unprepare *plan, GError **error)
     return warnings != NULL;
 }
 
-static bool run_plan(Unprepare *plan, GError **error)
+static bool run_plan(Unprepare *plan, bool is_dry_run, GError **error)
 {
-    const IdentityRestore *restore = &plan->restore;
+    g_autoptr(GString) script = is_dry_run ? g_string_new(NULL) : NULL;
 
-    if (!unprepare_run(plan, error)) {
+    if (!unprepare_run(plan, script, error)) {
         return false;
     }
-    if (!unprepare_has_work(plan)) {
-        printf("source %s has nothing to unprepare\n", restore->source);
+    if (is_dry_run) {
+        const char *remark = plan->is_whole ? ": stop its capture first" : "";
+        printf("-- source %s%s\n%s", plan->source, unprepare_has_work(plan) ? remark : " has nothing to unprepare",
+               script->str);
+    } else if (!unprepare_has_work(plan)) {
+        printf("source %s has nothing to unprepare\n", plan->source);
     } else if (plan->is_whole) {
-        printf("source %s is unprepared; the spokes keep their rows\n", restore->source);
+        printf("source %s is unprepared; the spokes keep their rows\n", plan->source);
     } else {
-        for (guint i = 0; i < restore->labels->len; i++) {
-            g_autofree char *label = text_printable(restore->labels->pdata[i], strlen(restore->labels->pdata[i]));
-            printf("%s of source %s is unprepared\n", label, restore->source);
+        for (guint i = 0; i < plan->labels->len; i++) {
+            g_autofree char *label = text_printable(plan->labels->pdata[i], strlen(plan->labels->pdata[i]));
+            printf("%s of source %s is unprepared\n", label, plan->source);
         }
         puts("the spokes keep their rows; `status` and `wait` fail for a table that is still in the hub's "
              "configuration");
@@ -136,9 +130,8 @@ bool command_unprepare(const Invocation *invocation, GError **error)
     }
     for (guint i = 0; ok && i < plans->len; i++) {
         Unprepare *plan = plans->pdata[i];
-        ok = (invocation->dry_run ? print_plan : run_plan)(plan, error) ||
-             error_prefix(error, "source %s: ", plan->restore.source);
-        print_notes(&plan->restore);
+        ok = run_plan(plan, invocation->dry_run, error) || error_prefix(error, "source %s: ", plan->source);
+        print_notes(plan->notes);
     }
     for (guint i = 0; ok && tables->len == 0 && !invocation->dry_run && i < plans->len; i++) {
         ok = warn_of_unused_slots(plans->pdata[i], error);
