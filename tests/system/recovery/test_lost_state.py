@@ -147,7 +147,7 @@ def test_a_dump_that_is_restored_under_a_running_spoke_adds_no_rows(rig, tmp_pat
     assert "a dump is being restored" in rig.wait(expect=1).stderr
     run("pg_restore", "--section=post-data", dump)
     rig.assert_exact()
-    assert ("restored over them" in rig.roles["spoke n"].stderr) == loads_first
+    assert ("a dump was restored on the target" in rig.roles["spoke n"].stderr) == loads_first
 
 
 @pytest.mark.own_source
