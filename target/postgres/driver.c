@@ -9,7 +9,7 @@
 #include "target/postgres/ddl/sequences.h"
 #include "target/postgres/ddl/site_replica_identity.h"
 #include "target/postgres/load_table.h"
-#include "target/postgres/state/dependency_hashes.h"
+#include "target/postgres/state/drift_check.h"
 #include "target/postgres/state/origin.h"
 #include "target/postgres/state/position.h"
 #include "target/postgres/state/stored_discards.h"
@@ -146,7 +146,7 @@ static const TargetStateDriver STATE_DRIVER = {
     .retire = stored_table_retire,
     .mark_diverged = stored_table_add_discards,
     .mark_equal = stored_table_mark_equal,
-    .expect_dependencies = dependency_hashes_expect,
+    .expect_dependencies = drift_check_expect_dependencies,
     .add_discard = stored_discard_add,
     .overtake_rows = stored_discards_overtake_rows,
     .overtake_table = stored_discards_overtake_table,

@@ -1,7 +1,14 @@
-/* Keeps a target's sequences from lagging behind the source's. */
+/* Keeps a target's sequences in step with the source's. A missing one is created if the configuration lists it, or if a
+ * spoke created its table. One that a spoke created gets the source's type, options, name and owner. The site's own is
+ * only widened and advanced. */
 #pragma once
 
-#include "target/postgres/ddl/sequence_match.h"
+#include "target/postgres/session/pg_target.h"
+
+typedef enum {
+    SEQUENCES_OF_TABLE, /* one table's; a sequence that it only uses may have an unknown owner */
+    SEQUENCES_OF_SOURCE,
+} SequenceScope;
 
 /* Moves each forward within its bounds, and never back. If the user may not read and set one, this still succeeds, but
  * sets `*problem` unless that is NULL. */

@@ -17,13 +17,14 @@ typedef struct {
     Target base;
     Database *database;
     Pipeline *pipeline;
-    GHashTable *checked_owners;         /* labels, in this transaction; NULL unless the user is a superuser */
-    GPtrArray *source_dependencies;     /* of Pb__Dependency, from the last new cut */
-    bool drift_check_is_due;            /* for all tables, at the next commit */
-    GHashTable *labels_to_check;        /* for drift at the next commit, if not all are due */
-    struct RestoreGuard *restore_guard; /* NULL on a worker's connection */
-    struct BatchSql *batch_sql;         /* NULL before the first batch */
-    struct PgLoad *load;                /* NULL outside a load */
+    GHashTable *checked_owners;     /* labels, in this transaction; NULL unless the user is a superuser */
+    GPtrArray *source_dependencies; /* of Pb__Dependency, from the last new cut */
+    bool drift_check_is_due;        /* for all tables, at the next commit */
+    GHashTable *labels_to_check;    /* for drift at the next commit, if not all are due */
+    GHashTable *were_live;          /* source OIDs, for restore_guard.h; NULL on a worker's connection */
+    GHashTable *emptied;            /* those of them that were truncated, and not copied since */
+    struct BatchSql *batch_sql;     /* NULL before the first batch */
+    struct PgLoad *load;            /* NULL outside a load */
 } PgTarget;
 
 static inline PgTarget *pg_target(Target *target)

@@ -44,30 +44,25 @@ bool origin_set(Target *target, uint64_t hub, const Pb__Cut *cut, GError **error
                       target->source);
 }
 
-typedef struct {
-    Database *database;
-    GHashTable *is_here; /* for each upstream database that was asked about */
-} CycleSearch;
-
-/* Sets `*is_same` if the upstream is the table that the rows would go to, or one of its partitions or parents. */
-static bool compare_upstream(const CycleSearch *search, const Pb__Table *table, Pb__Upstream *upstream, bool *is_same,
-                             GError **error)
+/* Sets `*is_same` if the upstream is the table that the rows would go to, or one of its partitions or parents.
+ * `is_local` caches whether an upstream's database is this one. */
+static bool compare_upstream(Database *database, GHashTable *is_local, const Pb__Table *table, Pb__Upstream *upstream,
+                             bool *is_same, GError **error)
 {
     void *known = NULL;
-    const bool is_known = g_hash_table_lookup_extended(search->is_here, &upstream->database, NULL, &known);
+    const bool is_known = g_hash_table_lookup_extended(is_local, &upstream->database, NULL, &known);
     bool is_here = known != NULL;
 
-    if (!is_known &&
-        !database_identity_is_source(search->database, upstream->source, upstream->database, &is_here, error)) {
+    if (!is_known && !database_identity_is_source(database, upstream->source, upstream->database, &is_here, error)) {
         return false;
     }
-    g_hash_table_insert(search->is_here, &upstream->database, is_here ? upstream : NULL);
+    g_hash_table_insert(is_local, &upstream->database, is_here ? upstream : NULL);
     if (!is_here) {
         return true;
     }
     g_autofree char *oid = g_strdup_printf("%u", upstream->oid);
     g_autoptr(PGresult) same = database_query(
-        search->database,
+        database,
         "SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = $1 AND relname = $2 AND "
         "(c.oid = $3::oid OR $3::oid IN (SELECT pg_partition_ancestors(c.oid)) "
         "OR c.oid IN (SELECT pg_partition_ancestors($3::oid)))",
@@ -78,16 +73,16 @@ static bool compare_upstream(const CycleSearch *search, const Pb__Table *table, 
 
 GPtrArray *origin_find_cycles(Target *target, const Pb__Plan *plan, GError **error)
 {
-    g_autoptr(GHashTable) is_here = g_hash_table_new(g_int64_hash, g_int64_equal);
+    g_autoptr(GHashTable) is_local = g_hash_table_new(g_int64_hash, g_int64_equal);
     g_autoptr(GPtrArray) cyclic = g_ptr_array_new();
-    const CycleSearch search = {pg_wait(target, error), is_here};
-    bool ok = search.database != NULL;
+    Database *database = pg_wait(target, error);
+    bool ok = database != NULL;
 
     for (size_t i = 0; ok && i < plan->n_tables; i++) {
         Pb__Table *table = plan->tables[i];
         bool is_cycle = false;
         for (size_t k = 0; ok && !is_cycle && k < table->n_upstreams; k++) {
-            ok = compare_upstream(&search, table, table->upstreams[k], &is_cycle, error);
+            ok = compare_upstream(database, is_local, table, table->upstreams[k], &is_cycle, error);
         }
         if (is_cycle) {
             g_ptr_array_add(cyclic, table);

@@ -19,31 +19,20 @@ enum {
     NAME
 };
 
-/* Sets of the source's OIDs. They outlive a connection. */
-typedef struct RestoreGuard {
-    GHashTable *were_live;
-    GHashTable *emptied; /* and not copied since */
-} RestoreGuard;
-
-static void restore_guard_free(void *data)
+static GHashTable *lasting_set(Target *target, const char *name)
 {
-    RestoreGuard *restore_guard = data;
+    GData **data = &target->options->driver_data;
 
-    g_hash_table_unref(restore_guard->were_live);
-    g_hash_table_unref(restore_guard->emptied);
-    g_free(restore_guard);
+    if (g_datalist_get_data(data, name) == NULL) {
+        g_datalist_set_data_full(data, name, g_hash_table_new(NULL, NULL), (GDestroyNotify)g_hash_table_unref);
+    }
+    return g_datalist_get_data(data, name);
 }
 
 void restore_guard_attach(Target *target)
 {
-    PgTarget *pg = pg_target(target);
-
-    pg->restore_guard = g_datalist_get_data(&target->options->driver_data, "restores");
-    if (pg->restore_guard == NULL) {
-        pg->restore_guard = g_memdup2(&(RestoreGuard){g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)},
-                                      sizeof(RestoreGuard));
-        g_datalist_set_data_full(&target->options->driver_data, "restores", pg->restore_guard, restore_guard_free);
-    }
+    pg_target(target)->were_live = lasting_set(target, "were live");
+    pg_target(target)->emptied = lasting_set(target, "emptied");
 }
 
 /* VACUUM FULL, CLUSTER and pg_repack create a new file too, but then the rows are older than the file. */
@@ -68,10 +57,10 @@ static bool check_table(Target *target, const PGresult *tables, int row, bool *h
     const char *label = PQgetvalue(tables, row, LABEL);
     bool is_emptied = false;
 
-    g_hash_table_add(pg_target(target)->restore_guard->were_live, oid);
+    g_hash_table_add(pg_target(target)->were_live, oid);
     *has_changed = *has_changed || result_bool(tables, row, IS_GONE);
     if (PQgetisnull(tables, row, NEW_FILE_RELATION)) {
-        g_hash_table_remove(pg_target(target)->restore_guard->emptied, oid);
+        g_hash_table_remove(pg_target(target)->emptied, oid);
     } else if (!was_truncated(target, tables, row, &is_emptied, error)) {
         return false;
     }
@@ -79,7 +68,7 @@ static bool check_table(Target *target, const PGresult *tables, int row, bool *h
         return true;
     }
     load_reason_log(target->who, label, PB__LOAD_REASON__TARGET_TRUNCATED, NULL);
-    g_hash_table_add(pg_target(target)->restore_guard->emptied, oid);
+    g_hash_table_add(pg_target(target)->emptied, oid);
     *has_changed = true;
     return pg_execute(target, "UPDATE trailhub.tables SET state = 'awaiting' WHERE label = $1", PARAMETERS(label),
                       error);
@@ -87,7 +76,7 @@ static bool check_table(Target *target, const PGresult *tables, int row, bool *h
 
 bool restore_guard_check(Target *target, const char *labels, bool *has_changed, GError **error)
 {
-    if (pg_target(target)->restore_guard == NULL) {
+    if (pg_target(target)->were_live == NULL) {
         return true;
     }
     g_autoptr(PGresult) tables = pg_query(target, RESTORE_GUARD_SQL, PARAMETERS(target->source, labels), error);
@@ -110,12 +99,11 @@ bool restore_guard_expect_new_file(Target *target, const char *label, GError **e
  * table can still be restored elsewhere. */
 bool restore_guard_protect_table(Target *target, const Pb__Table *table, TableState state, GError **error)
 {
-    const RestoreGuard *restore_guard = pg_target(target)->restore_guard;
+    const PgTarget *pg = pg_target(target);
     g_autoptr(GError) refusal = NULL;
 
     if (target->options->halts_on_ddl ||
-        !g_hash_table_contains(state == TABLE_UNKNOWN ? restore_guard->were_live : restore_guard->emptied,
-                               GUINT_TO_POINTER(table->oid))) {
+        !g_hash_table_contains(state == TABLE_UNKNOWN ? pg->were_live : pg->emptied, GUINT_TO_POINTER(table->oid))) {
         return true;
     }
     g_autofree char *sql =
