@@ -5,7 +5,7 @@
 #include "capture/check/source_check.h"
 #include "capture/prepare/prepare.h"
 #include "net/replies.h"
-#include "plan/spec.h"
+#include "plan/capture_config.h"
 #include "plan/table.h"
 
 enum {

@@ -1,6 +1,6 @@
 #include "spoke/discard_retry.h"
 
-#include "plan/spec.h"
+#include "plan/capture_config.h"
 
 typedef struct {
     TableStates *states;

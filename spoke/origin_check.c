@@ -1,7 +1,7 @@
 #include "spoke/origin_check.h"
 
 #include "proto/message.h"
-#include "target/hints.h"
+#include "target/error_hints.h"
 #include "trail/receiver.h"
 
 static bool check_is_not_source(Target *target, const Pb__Cut *cut, GError **error)

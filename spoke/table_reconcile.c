@@ -1,7 +1,7 @@
 #include "spoke/table_reconcile.h"
 
+#include "plan/capture_config.h"
 #include "plan/load_reason.h"
-#include "plan/spec.h"
 
 static bool describe_new_tables(TableStates *states, GError **error)
 {

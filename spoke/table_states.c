@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "plan/table.h"
 #include "proto/message.h"
-#include "target/hints.h"
+#include "target/error_hints.h"
 
 enum {
     MAX_READ_AHEAD = 255

@@ -5,7 +5,7 @@
 #include "plan/row_digest.h"
 #include "proto/message.h"
 #include "spoke/table_reconcile.h"
-#include "target/hints.h"
+#include "target/error_hints.h"
 
 #include <inttypes.h>
 

@@ -6,8 +6,8 @@
  * ask failure() for the details, and then roll back or close. */
 #pragma once
 
-#include "target/arguments.h"
 #include "target/state.h"
+#include "target/target_types.h"
 
 struct Target {
     const TargetDriver *driver;

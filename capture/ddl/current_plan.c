@@ -7,8 +7,8 @@
 #include "capture/plan/named_objects.h"
 #include "capture/plan/plan_builder.h"
 #include "capture/plan/table_hashes.h"
+#include "plan/capture_config.h"
 #include "plan/partial_cut.h"
-#include "plan/spec.h"
 #include "plan/table.h"
 #include "plan/table_links.h"
 

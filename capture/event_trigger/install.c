@@ -9,7 +9,7 @@
 #include "capture/event_trigger/triggers.sql.h"
 #include "postgres/catalog/column_enums.sql.h"
 #include "postgres/catalog/columns.sql.h"
-#include "postgres/catalog/full_obstacles.sql.h"
+#include "postgres/catalog/identity_full_conflicts.sql.h"
 #include "postgres/catalog/leaves.sql.h"
 #include "postgres/catalog/structures.sql.h"
 #include "postgres/catalog/unique_indexes.sql.h"
@@ -27,7 +27,7 @@ static void append_queries(GString *sql)
         {"columns(oid[])", COLUMNS_SQL},
         {"structures(oid[])", STRUCTURES_SQL},
         {"leaves(oid[], name, oid[])", LEAVES_SQL},
-        {"full_obstacles(oid[], name)", FULL_OBSTACLES_SQL},
+        {"full_obstacles(oid[], name)", IDENTITY_FULL_CONFLICTS_SQL},
         {"unique_indexes(oid[])", UNIQUE_INDEXES_SQL},
         {"column_definitions(oid)", COLUMN_DEFINITIONS_SQL},
         {"index_definitions(oid)", INDEX_DEFINITIONS_SQL},

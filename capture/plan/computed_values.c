@@ -1,15 +1,15 @@
 #include "capture/plan/computed_values.h"
 
 #include "capture/plan/column_scan.h"
-#include "capture/plan/generation_inputs.sql.h"
+#include "capture/plan/generated_column_inputs.sql.h"
+#include "plan/capture_config.h"
 #include "plan/generated_columns.h"
 #include "plan/row_digest.h"
-#include "plan/spec.h"
 #include "plan/table.h"
 #include "postgres/definition/column_dependencies.h"
 #include "proto/message.h"
 
-/* Of generation_inputs.sql. */
+/* Of generated_column_inputs.sql. */
 enum {
     RELATION,
     ATTNUM,
@@ -72,7 +72,7 @@ bool computed_values_choose_appended(Database *database, Pb__Plan *plan, Pb__Pur
     }
     g_autoptr(GString) oids = table_oids_parameter(plan);
     g_autoptr(GHashTable) tables = tables_by_oid(plan);
-    g_autoptr(PGresult) inputs = database_query(database, GENERATION_INPUTS_SQL, PARAMETERS(oids->str), error);
+    g_autoptr(PGresult) inputs = database_query(database, GENERATED_COLUMN_INPUTS_SQL, PARAMETERS(oids->str), error);
 
     for (int row = 0; row < PQntuples(inputs);) {
         Pb__Table *table = g_hash_table_lookup(tables, GUINT_TO_POINTER(result_integer(inputs, row, RELATION)));

@@ -1,6 +1,6 @@
 #include "capture/plan/filter_guard.h"
 
-#include "plan/spec.h"
+#include "plan/capture_config.h"
 #include "plan/table_links.h"
 #include "postgres/client/quote.h"
 

@@ -1,6 +1,6 @@
 #include "capture/plan/follow_resolver.h"
 
-#include "plan/spec.h"
+#include "plan/capture_config.h"
 #include "plan/table.h"
 #include "plan/table_links.h"
 #include "postgres/catalog/column_names.h"

@@ -1,7 +1,7 @@
 #include "capture/plan/large_objects.h"
 
 #include "capture/plan/column_scan.h"
-#include "plan/spec.h"
+#include "plan/capture_config.h"
 #include "plan/table.h"
 #include "postgres/client/quote.h"
 #include "proto/message.h"

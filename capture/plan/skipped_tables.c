@@ -2,7 +2,7 @@
 
 #include "capture/plan/detached_tables.sql.h"
 #include "capture/plan/filter_guard.h"
-#include "plan/spec.h"
+#include "plan/capture_config.h"
 #include "plan/table.h"
 #include "postgres/client/quote.h"
 

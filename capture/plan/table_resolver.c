@@ -8,7 +8,7 @@
 #include "capture/plan/map_columns.h"
 #include "capture/plan/nearest_table.h"
 #include "capture/plan/skipped_tables.h"
-#include "plan/spec.h"
+#include "plan/capture_config.h"
 #include "plan/table.h"
 #include "plan/table_links.h"
 #include "plan/type_oids.h"

@@ -1,7 +1,7 @@
 #include "capture/snapshot/parent_query.h"
 
 #include "capture/snapshot/descendants.sql.h"
-#include "plan/spec.h"
+#include "plan/capture_config.h"
 #include "postgres/client/quote.h"
 
 /* The query locks each relation and all its indexes, and the server's lock table is shared with the application. */

@@ -1,7 +1,7 @@
 #include "cli/common/config_check.h"
 
 #include "capture/plan/table_resolver.h"
-#include "plan/spec.h"
+#include "plan/capture_config.h"
 #include "postgres/client/dsn.h"
 #include "proto/message.h"
 

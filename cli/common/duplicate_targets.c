@@ -1,7 +1,7 @@
 #include "cli/common/duplicate_targets.h"
 
 #include "base/clock.h"
-#include "plan/spec.h"
+#include "plan/capture_config.h"
 #include "plan/table.h"
 #include "postgres/catalog/catalog.h"
 #include "proto/message.h"

@@ -5,7 +5,7 @@
 #include "cli/common/text_table.h"
 #include "cli/common/value_text.h"
 #include "config/identifier.h"
-#include "plan/spec.h"
+#include "plan/capture_config.h"
 #include "plan/table.h"
 #include "proto/message.h"
 #include "routing/compile/vars.h"

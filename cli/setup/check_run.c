@@ -3,7 +3,7 @@
 #include "capture/check/source_check.h"
 #include "cli/common/config_check.h"
 #include "cli/common/duplicate_targets.h"
-#include "plan/spec.h"
+#include "plan/capture_config.h"
 #include "proto/message.h"
 
 static void check_source(CheckResult *result, const Invocation *invocation, const ConfigSource *source,

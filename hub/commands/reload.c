@@ -4,7 +4,7 @@
 #include "base/log.h"
 #include "hub/commands/operator_request.h"
 #include "net/replies.h"
-#include "plan/spec.h"
+#include "plan/capture_config.h"
 
 /* One capture's part in a reload. */
 typedef struct {

@@ -5,7 +5,7 @@
 #include "hub/commands/reload.h"
 #include "hub/commands/verify.h"
 #include "hub/snapshot/snapshot_scheduler.h"
-#include "plan/error_policies.h"
+#include "plan/on_error_lookup.h"
 
 struct AgentConnection {
     HubState *hub;

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "plan/spec.h"
+#include "plan/capture_config.h"
 
 #include <unistd.h>
 

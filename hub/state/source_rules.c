@@ -1,6 +1,6 @@
 #include "hub/state/source_rules.h"
 
-#include "plan/spec.h"
+#include "plan/capture_config.h"
 
 void source_rules_set_spec(SourceRules *rules, Pb__Spec *spec, const Pb__Cut *cut)
 {

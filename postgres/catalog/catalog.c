@@ -3,8 +3,8 @@
 #include "postgres/catalog/column_enums.sql.h"
 #include "postgres/catalog/columns.sql.h"
 #include "postgres/catalog/event_trigger_state.sql.h"
-#include "postgres/catalog/full_obstacles.sql.h"
 #include "postgres/catalog/hypertables.sql.h"
+#include "postgres/catalog/identity_full_conflicts.sql.h"
 #include "postgres/catalog/leaves.sql.h"
 #include "postgres/catalog/structures.sql.h"
 #include "postgres/catalog/tables.sql.h"
@@ -156,8 +156,8 @@ static bool read_parts(Database *database, const GPtrArray *tables, const char *
         array_add(with_leaves, rows_text(description.leaves, row, LEAF_OID));
     }
     if (!query(database, UNIQUE_INDEXES_SQL, PARAMETERS(with_leaves->str), &description.unique_indexes, error) ||
-        !query(database, FULL_OBSTACLES_SQL, PARAMETERS(with_leaves->str, publication), &description.full_obstacles,
-               error)) {
+        !query(database, IDENTITY_FULL_CONFLICTS_SQL, PARAMETERS(with_leaves->str, publication),
+               &description.full_obstacles, error)) {
         return false;
     }
     catalog_tables_describe(by_oid, &description);

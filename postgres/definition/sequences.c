@@ -1,6 +1,6 @@
 #include "postgres/definition/sequences.h"
 
-#include "plan/spec.h"
+#include "plan/capture_config.h"
 #include "plan/table.h"
 #include "postgres/client/quote.h"
 #include "postgres/definition/sequences.sql.h"

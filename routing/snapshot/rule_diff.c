@@ -1,6 +1,6 @@
 #include "routing/snapshot/rule_diff.h"
 
-#include "plan/spec.h"
+#include "plan/capture_config.h"
 
 struct RuleDiff {
     RowMatcher *former; /* or NULL */

@@ -1,6 +1,6 @@
 #include "routing/snapshot/snapshot_jobs.h"
 
-#include "plan/spec.h"
+#include "plan/capture_config.h"
 #include "plan/table_links.h"
 #include "proto/message.h"
 #include "routing/snapshot/rule_diff.h"

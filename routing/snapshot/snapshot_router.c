@@ -1,8 +1,8 @@
 #include "routing/snapshot/snapshot_router.h"
 
+#include "plan/capture_config.h"
 #include "plan/generated_columns.h"
 #include "plan/row_digest.h"
-#include "plan/spec.h"
 #include "proto/message.h"
 #include "routing/output/row_move.h"
 #include "routing/snapshot/rule_diff.h"

@@ -1,7 +1,7 @@
 #include "target/apply/applier.h"
 
 #include "base/text.h"
-#include "target/hints.h"
+#include "target/error_hints.h"
 
 #define SKIP_HINT "or skip this transaction: trailhub skip "
 

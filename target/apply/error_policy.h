@@ -1,7 +1,7 @@
 /* Applies one change under `on_error`: if the target refuses it, stops, discards it, or overwrites the target's row. */
 #pragma once
 
-#include "plan/error_policies.h"
+#include "plan/on_error_lookup.h"
 #include "target/apply/discarder.h"
 
 typedef enum {

@@ -2,7 +2,7 @@
  * the pool is busy, that thread must keep the tables' descriptions, and must not use its own connection. */
 #pragma once
 
-#include "target/apply/worker.h"
+#include "target/apply/parallel_worker.h"
 
 typedef struct WorkerPool WorkerPool;
 

@@ -5,7 +5,7 @@
 #include "postgres/client/quote.h"
 #include "postgres/definition/definition_adapt.h"
 #include "proto/message.h"
-#include "target/hints.h"
+#include "target/error_hints.h"
 #include "target/postgres/check/check_types.h"
 #include "target/postgres/ddl/generated_columns.h"
 #include "target/postgres/session/table_owners.h"

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "postgres/admin/database_identity.h"
 #include "postgres/admin/trailhub_schema.h"
-#include "target/hints.h"
+#include "target/error_hints.h"
 #include "target/postgres/check/check_tables.h"
 #include "target/postgres/check/target_check.sql.h"
 #include "target/postgres/state/state_schema.sql.h"

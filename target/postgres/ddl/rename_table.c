@@ -1,6 +1,6 @@
 #include "target/postgres/ddl/rename_table.h"
 
-#include "plan/spec.h"
+#include "plan/capture_config.h"
 #include "plan/table.h"
 #include "postgres/client/quote.h"
 #include "proto/message.h"

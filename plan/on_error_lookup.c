@@ -1,4 +1,4 @@
-#include "plan/error_policies.h"
+#include "plan/on_error_lookup.h"
 
 #include "base/sqlstate.h"
 #include "plan/table.h"

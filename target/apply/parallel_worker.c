@@ -1,4 +1,4 @@
-#include "target/apply/worker.h"
+#include "target/apply/parallel_worker.h"
 
 #include "base/clock.h"
 #include "base/thread.h"

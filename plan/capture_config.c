@@ -1,4 +1,4 @@
-#include "plan/spec.h"
+#include "plan/capture_config.h"
 
 #include "proto/message.h"
 
