@@ -19,7 +19,7 @@ enum {
     AGE_UNKNOWN = -1
 };
 
-/* How long ago that was; AGE_UNKNOWN for 0, which stands for never. */
+/* The time since `then_ms`. AGE_UNKNOWN if that is 0, which stands for never. */
 static inline int64_t clock_age_us(int64_t then_ms)
 {
     return then_ms != 0 ? (clock_ms() - then_ms) * 1000 : AGE_UNKNOWN;

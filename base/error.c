@@ -8,11 +8,6 @@ enum {
     SQLSTATE_LENGTH = 5
 };
 
-GQuark error_domain(void)
-{
-    return g_quark_from_static_string("trailhub");
-}
-
 bool error_set(GError **error, ErrorCode code, const char *format, ...)
 {
     FORMAT_ARGUMENTS(text, text_format_printable);

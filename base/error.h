@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 #define MUST_CHECK __attribute__((warn_unused_result))
-#define TRAILHUB_ERROR (error_domain())
+#define TRAILHUB_ERROR g_quark_from_static_string("trailhub")
 
 typedef enum {
     ERROR_RETRY,    /* goes away by itself: a lost connection, a deadlock */
@@ -16,8 +16,6 @@ typedef enum {
     ERROR_CORRUPT,  /* stored or received bytes are not what was written */
     ERROR_FULL,     /* goes away once there is room on a disk or in a trail: the role pauses */
 } ErrorCode;
-
-GQuark error_domain(void);
 
 /* These format through text_printable(), so that users' text cannot add lines. `error` may be NULL.
  * All return false, for `return error_set(...)`. */

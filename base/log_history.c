@@ -30,11 +30,6 @@ LogHistory *log_history_new(void)
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, ring_free);
 }
 
-void log_history_free(LogHistory *history)
-{
-    g_hash_table_unref(history);
-}
-
 static size_t event_bytes(const LogEvent *event)
 {
     return sizeof *event + strlen(event->text) + 1;

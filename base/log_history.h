@@ -23,7 +23,6 @@ enum {
 };
 
 LogHistory *log_history_new(void);
-void log_history_free(LogHistory *history);
 
 /* Keeps only the start and the end of a long text. If `who` is not a role, such as "trailhub", the event is shown for
  * every role. */

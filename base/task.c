@@ -2,7 +2,7 @@
 
 /* The loop holds one reference, and the thread that does the work holds another. */
 struct Task {
-    TaskCallbacks steps;
+    TaskCallbacks callbacks;
     GDestroyNotify destroy;
     GMutex lock;
     Alarm *ended; /* NULL once the loop has abandoned the task */
@@ -13,7 +13,7 @@ static void task_clear(void *data)
     Task *task = data;
 
     if (task->destroy != NULL) {
-        task->destroy(task->steps.data);
+        task->destroy(task->callbacks.data);
     }
     g_mutex_clear(&task->lock);
 }
@@ -22,7 +22,7 @@ static void *run(void *data)
 {
     Task *task = data;
 
-    task->steps.work(task->steps.data);
+    task->callbacks.work(task->callbacks.data);
     g_mutex_lock(&task->lock);
     if (task->ended != NULL) {
         alarm_wake(task->ended);
@@ -37,11 +37,11 @@ static void run_pooled(void *task, void *pool G_GNUC_UNUSED)
     run(task);
 }
 
-static Task *task_new(const TaskCallbacks *steps)
+static Task *task_new(const TaskCallbacks *callbacks)
 {
     Task *task = g_atomic_rc_box_new0(Task);
 
-    task->steps = *steps;
+    task->callbacks = *callbacks;
     g_mutex_init(&task->lock);
     return task;
 }
@@ -63,15 +63,15 @@ void task_pool_destroy(TaskPool *pool, GDestroyNotify destroy, void *data)
 
 static void on_ended(void *context)
 {
-    const TaskCallbacks steps = ((Task *)context)->steps;
+    const TaskCallbacks callbacks = ((Task *)context)->callbacks;
 
     task_abandon(context, NULL);
-    steps.done(steps.context);
+    callbacks.done(callbacks.context);
 }
 
-Task *task_start(Loop *loop, TaskPool *pool, const TaskCallbacks *steps)
+Task *task_start(Loop *loop, TaskPool *pool, const TaskCallbacks *callbacks)
 {
-    Task *task = task_new(steps);
+    Task *task = task_new(callbacks);
 
     task->ended = alarm_new(loop, on_ended, task);
     if (pool != NULL) {

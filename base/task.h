@@ -24,6 +24,6 @@ typedef struct {
 } TaskCallbacks;
 
 /* If `pool` is NULL, the task gets a thread of its own. The process does not wait for that thread when it exits. */
-Task *task_start(Loop *loop, TaskPool *pool, const TaskCallbacks *steps);
+Task *task_start(Loop *loop, TaskPool *pool, const TaskCallbacks *callbacks);
 /* Does not wait. `done` is never called. Once the work has ended, either thread calls `destroy` with the data. */
 void task_abandon(Task *task, GDestroyNotify destroy);

@@ -85,7 +85,6 @@ typedef struct {
     char *name;
     bool is_list;
     GPtrArray *values; /* of text as written, or NULL for a YAML null; exactly one unless `is_list` */
-    unsigned line;
 } ConfigVar;
 
 /* What the first load does with a target table that already has rows. */

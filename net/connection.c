@@ -145,10 +145,8 @@ void connection_refuse(Connection *conn, const GError *cause)
 
 void connection_probe(Connection *conn)
 {
-    Pb__Empty probe = PB__EMPTY__INIT;
-
     if (conn->socket != NULL && conn->deadline_ms > clock_ms() + PROBE_MS) {
-        CONNECTION_SEND(conn, PROBE, probe, &probe);
+        CONNECTION_SEND(conn, PROBE, probe, &(Pb__Empty)PB__EMPTY__INIT);
         conn->deadline_ms = clock_ms() + PROBE_MS;
         alarm_set(conn->tick, PROBE_MS + 1);
     }
@@ -156,10 +154,8 @@ void connection_probe(Connection *conn)
 
 static void ping(Connection *conn)
 {
-    Pb__Empty empty = PB__EMPTY__INIT;
-
     if (conn->is_open && connection_has_room(conn)) {
-        CONNECTION_SEND(conn, PING, ping, &empty);
+        CONNECTION_SEND(conn, PING, ping, &(Pb__Empty)PB__EMPTY__INIT);
     }
 }
 
@@ -180,7 +176,11 @@ X509 *connection_peer_certificate(const Connection *conn)
 
 bool connection_unexpected(const Pb__Frame *frame, GError **error)
 {
-    return error_set(error, ERROR_PROBLEM, "a frame of kind %s is not allowed here", frame_kind(frame));
+    const ProtobufCFieldDescriptor *body =
+        protobuf_c_message_descriptor_get_field(&pb__frame__descriptor, frame->body_case);
+
+    return error_set(error, ERROR_PROBLEM, "a frame of kind %s is not allowed here",
+                     body != NULL ? body->name : "unknown");
 }
 
 static void send_hello(Connection *conn)

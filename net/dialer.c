@@ -44,10 +44,9 @@ static void on_opened(void *context, Connection *conn)
 static void take_renewal(const Dialer *dialer, Connection *conn, const Pb__Certificate *renewal)
 {
     g_autoptr(GError) failure = NULL;
-    Pb__Empty installed = PB__EMPTY__INIT;
 
     if (node_certificate_take_renewal(dialer->config->data_dir, &dialer->identity, renewal->certificate, &failure)) {
-        CONNECTION_SEND(conn, INSTALLED, installed, &installed);
+        CONNECTION_SEND(conn, INSTALLED, installed, &(Pb__Empty)PB__EMPTY__INIT);
     }
     if (dialer->who != NULL && failure != NULL) {
         log_error(dialer->who, "cannot store its renewed certificate", failure);

@@ -23,14 +23,6 @@ size_t frame_max_bytes(Role sender, Role receiver)
     return sender == ROLE_SPOKE ? REPORT_MAX_BYTES : PLAIN_MAX_BYTES;
 }
 
-const char *frame_kind(const Pb__Frame *frame)
-{
-    const ProtobufCFieldDescriptor *field =
-        protobuf_c_message_descriptor_get_field(&pb__frame__descriptor, frame->body_case);
-
-    return field != NULL ? field->name : "unknown";
-}
-
 /* Reserves one piece of the buffer, because each piece becomes a TLS record of its own. */
 size_t frame_write(struct evbuffer *output, const Pb__Frame *frame)
 {

@@ -12,8 +12,6 @@ enum {
 
 /* The limit for a frame after the Hello. */
 size_t frame_max_bytes(Role sender, Role receiver);
-/* The name of its body in protocol.proto. */
-const char *frame_kind(const Pb__Frame *frame);
 
 /* Returns its length. */
 size_t frame_write(struct evbuffer *output, const Pb__Frame *frame);

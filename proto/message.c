@@ -90,11 +90,6 @@ void message_clear_texts(char ***field, size_t *count)
     *count = 0;
 }
 
-void *message_grow(void *items, size_t count, size_t item_bytes)
-{
-    return g_realloc_n(items, count + 1, item_bytes);
-}
-
 GBytes *message_pack(const void *message)
 {
     const size_t length = protobuf_c_message_get_packed_size(message);

@@ -13,8 +13,8 @@
 #define MESSAGE_NEW(name) message_new(&pb__##name##__descriptor)
 
 /* Adds `item` to a repeated field, which takes it over. */
-#define MESSAGE_APPEND(message, field, item)                                                            \
-    ((message)->field = message_grow((message)->field, (message)->n_##field, sizeof(__typeof__(item))), \
+#define MESSAGE_APPEND(message, field, item)                                                               \
+    ((message)->field = g_realloc_n((message)->field, (message)->n_##field + 1, sizeof(__typeof__(item))), \
      (message)->field[(message)->n_##field++] = (item))
 
 void *message_new(const ProtobufCMessageDescriptor *descriptor);
@@ -26,8 +26,6 @@ Pb__Position *message_from_position(const Position *position);
 void message_take_text(char **field, char *text);
 /* Empties a repeated string field. */
 void message_clear_texts(char ***field, size_t *count);
-/* For MESSAGE_APPEND: reallocates `items` to hold `count` plus one. */
-void *message_grow(void *items, size_t count, size_t item_bytes);
 
 GBytes *message_pack(const void *message);
 /* Fails with ERROR_CORRUPT. */

@@ -8,7 +8,7 @@
 
 typedef enum {
     VALUE_NULL,
-    VALUE_ABSENT, /* not told: unchanged in a new row; the same as the new value, or not logged, in an old one */
+    VALUE_ABSENT, /* in a new row: unchanged; in an old row: the same as the new value, or not logged */
     VALUE_TEXT,
 } ValueKind;
 

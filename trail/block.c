@@ -1,7 +1,6 @@
 #include "trail/block.h"
 
 #include "proto/message.h"
-#include "proto/record.h"
 
 #include <xxhash.h>
 #include <zstd_errors.h>

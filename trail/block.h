@@ -2,8 +2,8 @@
  *
  *   checksum:8 length:4 envelope-length:1 envelope payload
  *
- * `length` counts the whole block, and the XXH3 checksum covers all behind itself. A block holds whole transactions,
- * or one part of a single transaction that is too large for one, or nothing, to show a gap. No I/O. */
+ * `length` counts the whole block, and the XXH3 checksum covers all that comes after it. A block holds whole
+ * transactions, or one part of a single transaction that is too large for one, or nothing, to show a gap. No I/O. */
 #pragma once
 
 #include "base/bytes.h"

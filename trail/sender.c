@@ -63,7 +63,7 @@ static void subscription_free(void *data)
     Reading *reading = subscription->reading;
 
     if (reading != NULL) {
-        trail_unwatch(reading->trail, subscription);
+        trail_unwatch(reading->trail, subscription->sender->pump);
         if (subscription->wanted->snapshot != 0) {
             trail_discard(reading->trail);
         }
@@ -75,12 +75,6 @@ static void subscription_free(void *data)
     }
     message_free(subscription->wanted);
     g_free(subscription);
-}
-
-static void on_trail_moved(void *context)
-{
-    const Subscription *subscription = context;
-    trail_sender_pump(subscription->sender);
 }
 
 static bool attach(Subscription *subscription, GError **error)
@@ -95,7 +89,7 @@ static bool attach(Subscription *subscription, GError **error)
         const Position end = trail_readable(trail);
         const Position after =
             subscription->wanted->is_from_end ? end : position_from_message(subscription->wanted->after);
-        trail_watch(trail, on_trail_moved, subscription);
+        trail_watch(trail, sender->pump);
         if (!subscription->wanted->is_from_end) {
             trail_acknowledge(trail, after.epoch == end.epoch ? &after : &(Position){0});
         }

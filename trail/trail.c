@@ -6,11 +6,6 @@
 
 #include <stdatomic.h>
 
-typedef struct {
-    void (*notify)(void *context);
-    void *context;
-} Watcher;
-
 struct Trail {
     char *directory;
     bool is_temporary;
@@ -26,7 +21,7 @@ struct Trail {
     TrailActivity activity;
     bool consumer_is_dropped;
     uint64_t damaged_segment;
-    GArray *watchers;
+    GPtrArray *watchers; /* of Alarm */
 };
 
 Trail *trail_new(const char *directory, GArray *segments, const TrailEnd *end, bool is_temporary)
@@ -38,7 +33,7 @@ Trail *trail_new(const char *directory, GArray *segments, const TrailEnd *end, b
     trail->is_temporary = is_temporary;
     trail->segments = segments;
     trail->end = *end;
-    trail->watchers = g_array_new(FALSE, FALSE, sizeof(Watcher));
+    trail->watchers = g_ptr_array_new();
     return trail;
 }
 
@@ -55,7 +50,7 @@ static void trail_clear(void *data)
     if (trail->discarded && !directory_remove(trail->directory, &failure)) {
         log_error("trail", "cannot be removed", failure);
     }
-    g_array_unref(trail->watchers);
+    g_ptr_array_unref(trail->watchers);
     g_array_unref(trail->segments);
     g_free(trail->directory);
     g_mutex_clear(&trail->lock);
@@ -90,8 +85,7 @@ Position trail_readable(Trail *trail)
 static void notify_watchers(const Trail *trail)
 {
     for (guint i = 0; i < trail->watchers->len; i++) {
-        const Watcher *watcher = &g_array_index(trail->watchers, Watcher, i);
-        watcher->notify(watcher->context);
+        alarm_wake(trail->watchers->pdata[i]);
     }
 }
 
@@ -195,24 +189,18 @@ bool trail_is_discarded(Trail *trail)
     return trail->discarded;
 }
 
-void trail_watch(Trail *trail, void (*notify)(void *context), void *context)
+void trail_watch(Trail *trail, Alarm *alarm)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
-    const Watcher watcher = {notify, context};
 
-    g_array_append_val(trail->watchers, watcher);
+    g_ptr_array_add(trail->watchers, alarm);
 }
 
-void trail_unwatch(Trail *trail, void *context)
+void trail_unwatch(Trail *trail, Alarm *alarm)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
 
-    for (guint i = 0; i < trail->watchers->len; i++) {
-        if (g_array_index(trail->watchers, Watcher, i).context == context) {
-            g_array_remove_index_fast(trail->watchers, i);
-            return;
-        }
-    }
+    g_ptr_array_remove_fast(trail->watchers, alarm);
 }
 
 static Segment *segment_at(const Trail *trail, guint index)
@@ -294,8 +282,7 @@ TrailUsage trail_usage(Trail *trail)
     return measure_usage(trail);
 }
 
-/* The first segment that is to stay. */
-static uint64_t plan_purge(Trail *trail, const Purge *purge)
+uint64_t trail_plan_purge(Trail *trail, const Purge *purge)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
     const guint passed = count_passed(trail, purge->sequence);
@@ -310,11 +297,6 @@ static uint64_t plan_purge(Trail *trail, const Purge *purge)
         bytes -= segment->bytes;
     }
     return count > 0 ? segment_at(trail, count)->number : 0;
-}
-
-bool trail_purge(Trail *trail, const Purge *purge, GError **error)
-{
-    return trail_purge_before(trail, plan_purge(trail, purge), error);
 }
 
 bool trail_purge_before(Trail *trail, uint64_t number, GError **error)

@@ -4,6 +4,7 @@
  * readable end, which is always the end of a transaction. */
 #pragma once
 
+#include "base/loop.h"
 #include "trail/segment.h"
 
 typedef struct Trail Trail;
@@ -64,10 +65,9 @@ TrailUsage trail_usage(Trail *trail);
 void trail_discard(Trail *trail);
 bool trail_is_discarded(Trail *trail);
 
-/* Calls `notify` when the readable end moves or the trail ends, from the thread that does it, until
- * trail_unwatch(). It must not call back into the trail. */
-void trail_watch(Trail *trail, void (*notify)(void *context), void *context);
-void trail_unwatch(Trail *trail, void *context);
+/* Wakes `alarm` whenever the readable end moves or the trail ends. Each trail_watch() needs one trail_unwatch(). */
+void trail_watch(Trail *trail, Alarm *alarm);
+void trail_unwatch(Trail *trail, Alarm *alarm);
 
 /* --- Private to trail/ */
 
@@ -100,7 +100,8 @@ typedef struct {
     uint64_t kept_bytes;
 } Purge;
 
-MUST_CHECK bool trail_purge(Trail *trail, const Purge *purge, GError **error);
+/* The first segment that is to stay, or 0 if all are. */
+uint64_t trail_plan_purge(Trail *trail, const Purge *purge);
 /* Removes the segments before this one, whatever they hold. */
 MUST_CHECK bool trail_purge_before(Trail *trail, uint64_t number, GError **error);
 bool trail_was_purged(Trail *trail, uint64_t number);

@@ -340,7 +340,7 @@ bool trail_writer_purge(TrailWriter *writer, GError **error)
         .retain_ms = writer->config.retain_ms,
         .kept_bytes = is_dropped || room_bytes <= 0 ? 0 : trail_purge_target_bytes(&writer->config),
     };
-    return trail_purge(trail, &purge, error);
+    return trail_purge_before(trail, trail_plan_purge(trail, &purge), error);
 }
 
 bool trail_writer_drop_consumer(TrailWriter *writer, GError **error)

@@ -105,7 +105,6 @@ static bool read_var(const YamlEntry *entry, void *vars, GError **error)
         .name = g_strdup(entry->key),
         .is_list = value->kind == NODE_LIST,
         .values = g_ptr_array_new_with_free_func(g_free),
-        .line = entry->line,
     };
     g_ptr_array_add(vars, var);
     if (!check_var_name(entry, error)) {

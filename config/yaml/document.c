@@ -11,7 +11,7 @@ typedef struct {
     yaml_parser_t parser;
     yaml_event_t event; /* a read_ function starts on the first event of its part, and stops on the last */
     YamlDocument *document;
-    GHashTable *anchors; /* name to finished Node */
+    GHashTable *anchors; /* from a name to its finished YamlNode */
     size_t weight;
     unsigned depth;
     const YamlNode *dsn; /* the value of the last key that was read, if that was `dsn` */
@@ -346,9 +346,7 @@ YamlDocument *document_parse(const GString *input, GError **error)
 
 void document_free(YamlDocument *document)
 {
-    if (document != NULL) {
-        g_ptr_array_unref(document->nodes);
-        g_ptr_array_unref(document->labels);
-        g_free(document);
-    }
+    g_ptr_array_unref(document->nodes);
+    g_ptr_array_unref(document->labels);
+    g_free(document);
 }

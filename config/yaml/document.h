@@ -23,8 +23,8 @@ typedef struct {
     size_t weight; /* what it counts towards DOCUMENT_MAX_NODES */
     bool unquoted;
     char *text;       /* NODE_NULL and NODE_TEXT: as written */
-    GPtrArray *items; /* NODE_LIST: of Node */
-    GArray *entries;  /* NODE_MAP: of Entry, with distinct keys: first its own, then the merged ones */
+    GPtrArray *items; /* NODE_LIST: of YamlNode */
+    GArray *entries;  /* NODE_MAP: of YamlEntry, with distinct keys: first its own, then the merged ones */
 } YamlNode;
 
 typedef struct {

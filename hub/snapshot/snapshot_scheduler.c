@@ -81,10 +81,8 @@ uint64_t snapshots_request(HubSource *source, Pb__CutRequest *request)
 
 void snapshots_withdraw(HubSource *source, uint64_t id)
 {
-    Pb__CutRequest nothing = PB__CUT_REQUEST__INIT;
-
     if (snapshot_state_is_requested(snapshots_state(source), id) && source->capture.conn != NULL) {
-        CONNECTION_SEND(source->capture.conn, CUT, cut, &nothing);
+        CONNECTION_SEND(source->capture.conn, CUT, cut, &(Pb__CutRequest)PB__CUT_REQUEST__INIT);
         advance(source, SNAPSHOT_ON_WITHDRAW);
     }
 }

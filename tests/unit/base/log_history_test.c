@@ -11,7 +11,7 @@ static void set_up(void)
 
 static void tear_down(void)
 {
-    log_history_free(history);
+    g_hash_table_unref(history);
 }
 
 TestSuite(log_history, .init = set_up, .fini = tear_down);
