@@ -4,6 +4,7 @@
 
 #include "base/log_history.h"
 
+#include <jansson.h>
 #include <stdbool.h>
 
 /* Formats through text_printable(). */
@@ -21,3 +22,9 @@ bool log_is_json(void);
 /* As log_history_read() and log_history_forget(). */
 GPtrArray *log_recall(const char *who, const char *about);
 void log_forget(const char *who);
+
+/* These only format a line. `text` must be printable, except for the line breaks before its hints. The result does not
+ * end with a newline. */
+char *log_line_text(const char *who, int64_t time_us, const char *text);
+/* With time, level, role, name, message and hints. */
+json_t *log_line_json(const char *who, int64_t time_us, LogLevel level, const char *text);

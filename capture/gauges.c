@@ -30,7 +30,7 @@ static void read_trail(const CaptureContext *capture, Trail *trail, Pb__Gauges *
     gauges->room_bytes = (uint64_t)MAX(MIN(on_disk, in_trail), 0);
     gauges->trail_bytes = usage.bytes;
     gauges->pending_us = trail_progress(trail).pending_us;
-    gauges->checkpoint_age_us = clock_age_us(trail_activity(trail).written_ms);
+    gauges->checkpoint_age_us = clock_age_us(trail_progress(trail).written_ms);
     gauges->end = message_from_position(&end);
 }
 

@@ -10,7 +10,6 @@ struct Trail {
     char *directory;
     bool is_temporary;
     _Atomic Consumer consumer;
-    atomic_int_least64_t heard_ms;
     atomic_bool finished;
     atomic_bool discarded;
 
@@ -18,8 +17,6 @@ struct Trail {
     GArray *segments;
     TrailEnd end;
     TrailProgress progress;
-    TrailActivity activity;
-    bool consumer_is_dropped;
     uint64_t damaged_segment;
     GPtrArray *watchers; /* of Alarm */
 };
@@ -98,7 +95,7 @@ void trail_set_end(Trail *trail, const TrailEnd *end, int64_t oldest_us)
             trail->progress.pending_us = oldest_us != 0 ? oldest_us : end->position.time_us;
         }
         trail->end = *end;
-        trail->activity.written_ms = clock_ms();
+        trail->progress.written_ms = clock_ms();
         notify_watchers(trail);
     }
 }
@@ -111,22 +108,11 @@ void trail_acknowledge(Trail *trail, const Position *position)
 
     progress->pending_us = rewound ? position->time_us : MAX(progress->pending_us, position->time_us);
     if (position->sequence > progress->acknowledged.sequence) {
-        trail->activity.taken_ms = clock_ms();
+        progress->taken_ms = clock_ms();
     }
     progress->acknowledged = *position;
-    trail->consumer_is_dropped = false;
-    trail->heard_ms = clock_ms();
-}
-
-TrailActivity trail_activity(Trail *trail)
-{
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
-    return trail->activity;
-}
-
-int64_t trail_heard_ms(Trail *trail)
-{
-    return trail->heard_ms;
+    progress->is_dropped = false;
+    progress->heard_ms = clock_ms();
 }
 
 void trail_set_consumer(Trail *trail, Consumer consumer)
@@ -142,27 +128,24 @@ Consumer trail_consumer(Trail *trail)
 void trail_drop_consumer(Trail *trail)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
-    trail->consumer_is_dropped = true;
-}
-
-bool trail_consumer_is_dropped(Trail *trail)
-{
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
-    return trail->consumer_is_dropped;
+    trail->progress.is_dropped = true;
 }
 
 TrailProgress trail_progress(Trail *trail)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
-    const bool caught_up = trail->progress.acknowledged.sequence >= trail->end.position.sequence;
+    TrailProgress progress = trail->progress;
 
-    return (TrailProgress){trail->progress.acknowledged, caught_up ? 0 : trail->progress.pending_us};
+    progress.pending_us = progress.acknowledged.sequence >= trail->end.position.sequence ? 0 : progress.pending_us;
+    return progress;
 }
 
-void trail_restore_progress(Trail *trail, const TrailProgress *progress)
+void trail_restore_progress(Trail *trail, Position acknowledged, int64_t pending_us)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
-    trail->progress = *progress;
+
+    trail->progress.acknowledged = acknowledged;
+    trail->progress.pending_us = pending_us;
 }
 
 void trail_finish(Trail *trail)

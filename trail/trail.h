@@ -17,16 +17,22 @@ const char *trail_directory(const Trail *trail);
 /* The last transaction that readers can see; all zero while there is none. */
 Position trail_readable(Trail *trail);
 
-/* How far a trail's one consumer has come. */
+/* How far a trail and its one consumer have come. */
 typedef struct {
     Position acknowledged;
     int64_t pending_us; /* about when the oldest transaction that it lacks was committed; 0 if it lacks none */
+    bool is_dropped;    /* from trail_writer_drop_consumer() until the next acknowledgement */
+
+    /* By clock_ms(). Each is 0 if that has not happened since the trail was opened. */
+    int64_t written_ms; /* when the readable end last moved */
+    int64_t heard_ms;   /* when the consumer last acknowledged anything, even within a large transaction */
+    int64_t taken_ms;   /* when it last acknowledged more than before */
 } TrailProgress;
 
 /* The consumer no longer needs anything up to `position`. After a restore, it may acknowledge an earlier position. */
 void trail_acknowledge(Trail *trail, const Position *position);
 TrailProgress trail_progress(Trail *trail);
-void trail_restore_progress(Trail *trail, const TrailProgress *progress);
+void trail_restore_progress(Trail *trail, Position acknowledged, int64_t pending_us);
 
 typedef enum {
     CONSUMER_AWAY, /* offline or stopped */
@@ -37,18 +43,6 @@ typedef enum {
 /* The hub uses this to decide whose backlog to drop. It starts as CONSUMER_AWAY. */
 void trail_set_consumer(Trail *trail, Consumer consumer);
 Consumer trail_consumer(Trail *trail);
-/* True from trail_writer_drop_consumer() until the next acknowledgement. */
-bool trail_consumer_is_dropped(Trail *trail);
-/* When the consumer last acknowledged anything, even within a large transaction; 0 for never. */
-int64_t trail_heard_ms(Trail *trail);
-
-/* By clock_ms(). Each is 0 if that has not happened since the trail was opened. */
-typedef struct {
-    int64_t written_ms; /* when the readable end last moved */
-    int64_t taken_ms;   /* when the consumer last acknowledged more than before */
-} TrailActivity;
-
-TrailActivity trail_activity(Trail *trail);
 
 /* In whole segments. */
 typedef struct {

@@ -328,8 +328,8 @@ bool trail_writer_purge(TrailWriter *writer, GError **error)
     if (synced == 0 || (writer->size < SMALL_SEGMENT_BYTES && trail_was_purged(trail, writer->segment - 1))) {
         return true;
     }
-    const bool is_dropped = trail_consumer_is_dropped(trail);
-    const uint64_t passed = is_dropped ? synced : trail_progress(trail).acknowledged.sequence;
+    const TrailProgress progress = trail_progress(trail);
+    const uint64_t passed = progress.is_dropped ? synced : progress.acknowledged.sequence;
     const int64_t room_bytes = disk_space_available(directory_of(writer), &writer->config, DISK_FOR_CAPTURE);
     if (room_bytes <= 0 && is_all_synced && passed >= synced && new_segment_saves_space(writer)) {
         return drop_segments(writer, writer->segment, error);
@@ -338,7 +338,7 @@ bool trail_writer_purge(TrailWriter *writer, GError **error)
         /* The segment with the last synced transaction must stay, because the next may not be on disk yet. */
         .sequence = MIN(passed, synced - 1),
         .retain_ms = writer->config.retain_ms,
-        .kept_bytes = is_dropped || room_bytes <= 0 ? 0 : trail_purge_target_bytes(&writer->config),
+        .kept_bytes = progress.is_dropped || room_bytes <= 0 ? 0 : trail_purge_target_bytes(&writer->config),
     };
     return trail_purge_before(trail, trail_plan_purge(trail, &purge), error);
 }

@@ -1,4 +1,4 @@
-#include "base/log_line.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "cli/common/client.h"
 #include "cli/common/json.h"

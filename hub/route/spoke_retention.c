@@ -21,7 +21,7 @@ static bool is_stuck(const SpokeTrail *trail)
 
 static bool drop(SpokeTrail *trail, const char *reason, GError **error)
 {
-    if (!trail_consumer_is_dropped(trail_of(trail))) {
+    if (!trail_progress(trail_of(trail)).is_dropped) {
         log_info("hub", "drops spoke %s from its trail, because %s; its tables will be copied again", trail->spoke,
                  reason);
     }
@@ -31,14 +31,14 @@ static bool drop(SpokeTrail *trail, const char *reason, GError **error)
 static bool purge_trail(SpokeTrail *trail, const ConfigTrail *config, GError **error)
 {
     const Consumer consumer = trail_consumer(trail_of(trail));
+    const TrailProgress progress = trail_progress(trail_of(trail));
     const TrailUsage usage = trail_usage(trail_of(trail));
     /* The last transaction does not count: no spoke could keep up with one that is larger than trail.max_size. */
     const uint64_t behind_bytes = usage.backlog_bytes - usage.transaction_bytes;
-    const bool is_healthy = consumer == CONSUMER_LOADING ||
-                            (consumer == CONSUMER_PRESENT && trail_progress(trail_of(trail)).pending_us == 0);
+    const bool is_healthy = consumer == CONSUMER_LOADING || (consumer == CONSUMER_PRESENT && progress.pending_us == 0);
 
     trail->active_ms = MAX(trail->active_ms, is_healthy                     ? clock_ms()
-                                             : consumer == CONSUMER_PRESENT ? trail_heard_ms(trail_of(trail))
+                                             : consumer == CONSUMER_PRESENT ? progress.heard_ms
                                                                             : 0);
     /* A long load can leave the spoke too far behind. Dropping it then would start another load, and so on for ever. */
     trail->may_exceed_cap =
@@ -59,7 +59,7 @@ static SpokeTrail *choose_trail_to_drop(const GPtrArray *trails, uint64_t wanted
     for (guint i = 0; i < trails->len; i++) {
         SpokeTrail *trail = trails->pdata[i];
         const TrailUsage usage = trail_usage(trail_of(trail));
-        if (is_stuck(trail) && usage.segments > 1 && !trail_consumer_is_dropped(trail_of(trail))) {
+        if (is_stuck(trail) && usage.segments > 1 && !trail_progress(trail_of(trail)).is_dropped) {
             all_bytes += usage.bytes;
             chosen = usage.bytes > largest_bytes ? trail : chosen;
             largest_bytes = MAX(largest_bytes, usage.bytes);

@@ -88,8 +88,8 @@ static bool open_checkpointed(SpokeTrails *outbound, const Pb__Checkpoint *check
             return false;
         }
         trail->is_served = true;
-        trail_restore_progress(trail_writer_trail(trail->writer),
-                               &(TrailProgress){position_from_message(end->acknowledged), end->pending_us});
+        trail_restore_progress(trail_writer_trail(trail->writer), position_from_message(end->acknowledged),
+                               end->pending_us);
     }
     return true;
 }

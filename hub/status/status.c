@@ -152,10 +152,9 @@ static Pb__FeedStatus *describe_spoke(const HubSource *source, const HubSpoke *s
     Pb__FeedStatus *status = status_new(source, subscriber->report, &progress.acknowledged);
 
     status->lag_us = MAX(own_lag_us, source_lag_us);
-    status->stage = stage_new(own_lag_us, source_lag_us,
-                              clock_age_us(trail != NULL ? trail_activity(trail).taken_ms : 0), usage.bytes);
+    status->stage = stage_new(own_lag_us, source_lag_us, clock_age_us(progress.taken_ms), usage.bytes);
     status->backlog_bytes = progress.pending_us != 0 ? usage.backlog_bytes : 0;
-    status->is_dropped = trail != NULL && trail_consumer_is_dropped(trail);
+    status->is_dropped = progress.is_dropped;
     status->paused_by_operator = pauses_contain(source->hub->pauses, ROLE_SPOKE, name);
     status->lacks_target_state = !subscriber->report->has_target_state;
     status->total = change_counts_describe_total(source->counts, name);
