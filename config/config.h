@@ -3,6 +3,7 @@
 #pragma once
 
 #include "config/table_name.h"
+#include "proto/protocol.pb-c.h"
 
 #include <stdint.h>
 
@@ -30,18 +31,6 @@ typedef struct {
     unsigned line;
 } ConfigMapColumn;
 
-typedef enum {
-    ON_ERROR_STOP,
-    ON_ERROR_DISCARD,
-    ON_ERROR_OVERWRITE,
-} ErrorAction;
-
-/* An entry of `on_error`: what a spoke does when its target rejects a change with this SQLSTATE. */
-typedef struct {
-    char sqlstate[6]; /* or a class of two characters; empty for `default` */
-    ErrorAction action;
-} ConfigErrorPolicy;
-
 typedef struct {
     TableName name;
     char *where;        /* NULL: every row */
@@ -51,7 +40,7 @@ typedef struct {
     GPtrArray *exclude; /* of column names, like the key */
     GPtrArray *columns;
     GArray *map;           /* of ConfigMapColumn */
-    GArray *on_error;      /* of ConfigErrorPolicy */
+    GPtrArray *on_error;   /* of Pb__Policy */
     TableName follow;      /* the schema is NULL if not set */
     GPtrArray *by;         /* of column names, like the key */
     GArray *referenced_by; /* of ListedName */
@@ -83,25 +72,12 @@ typedef struct {
 
 typedef struct {
     char *name;
-    bool is_list;
-    GPtrArray *values; /* of text as written, or NULL for a YAML null; exactly one unless `is_list` */
-} ConfigVar;
-
-/* What the first load does with a target table that already has rows. */
-typedef enum {
-    LOAD_REFUSE,
-    LOAD_REPLACE,
-    LOAD_NONE,
-} LoadPolicy;
-
-typedef struct {
-    char *name;
     ConfigDsn dsn;
-    GPtrArray *vars; /* of ConfigVar */
-    LoadPolicy load;
+    GPtrArray *vars; /* of Pb__Var */
+    Pb__LoadPolicy load;
     bool halts_on_ddl;
     uint32_t workers;
-    GArray *on_error; /* of ConfigErrorPolicy */
+    GPtrArray *on_error; /* of Pb__Policy */
     unsigned line;
 } ConfigSpoke;
 

@@ -76,28 +76,13 @@ static Pb__TableSpec *describe_table(const Config *config, const ConfigTable *ta
     return spec;
 }
 
-static Pb__Var *describe_var(const ConfigVar *config)
-{
-    Pb__Var *var = MESSAGE_NEW(var);
-
-    var->name = g_strdup(config->name);
-    var->is_list = config->is_list;
-    for (guint i = 0; i < config->values->len; i++) {
-        Pb__Scalar *value = MESSAGE_NEW(scalar);
-        value->is_null = config->values->pdata[i] == NULL;
-        message_take_text(&value->text, g_strdup(config->values->pdata[i]));
-        MESSAGE_APPEND(var, values, value);
-    }
-    return var;
-}
-
 static Pb__Spoke *describe_spoke(const ConfigSpoke *config)
 {
     Pb__Spoke *spoke = MESSAGE_NEW(spoke);
 
     spoke->name = g_strdup(config->name);
     for (guint i = 0; i < config->vars->len; i++) {
-        MESSAGE_APPEND(spoke, vars, describe_var(config->vars->pdata[i]));
+        MESSAGE_APPEND(spoke, vars, (Pb__Var *)message_copy(config->vars->pdata[i]));
     }
     return spoke;
 }

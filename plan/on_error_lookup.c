@@ -4,19 +4,6 @@
 #include "plan/table.h"
 #include "proto/message.h"
 
-static Pb__Policy *describe_policy(const GArray *policies, guint i)
-{
-    static const Pb__ErrorAction actions[] = {[ON_ERROR_STOP] = PB__ERROR_ACTION__STOP,
-                                              [ON_ERROR_DISCARD] = PB__ERROR_ACTION__DISCARD,
-                                              [ON_ERROR_OVERWRITE] = PB__ERROR_ACTION__OVERWRITE};
-    const ConfigErrorPolicy *written = &g_array_index(policies, ConfigErrorPolicy, i);
-    Pb__Policy *policy = MESSAGE_NEW(policy);
-
-    policy->sqlstate = g_strdup(written->sqlstate);
-    policy->action = actions[written->action];
-    return policy;
-}
-
 static void describe_tables(const ConfigSource *source, Pb__Policies *policies)
 {
     g_autoptr(GHashTable) wildcards = g_hash_table_new(g_str_hash, g_str_equal);
@@ -37,7 +24,7 @@ static void describe_tables(const ConfigSource *source, Pb__Policies *policies)
         entry->schema = g_strdup(table->name.schema);
         message_take_text(&entry->name, g_strdup(table->name.name));
         for (guint k = 0; k < table->on_error->len; k++) {
-            MESSAGE_APPEND(entry, policies, describe_policy(table->on_error, k));
+            MESSAGE_APPEND(entry, policies, (Pb__Policy *)message_copy(table->on_error->pdata[k]));
         }
         MESSAGE_APPEND(policies, tables, entry);
     }
@@ -48,7 +35,7 @@ Pb__Policies *policies_from_config(const Config *config, const ConfigSpoke *spok
     Pb__Policies *policies = MESSAGE_NEW(policies);
 
     for (guint i = 0; i < spoke->on_error->len; i++) {
-        MESSAGE_APPEND(policies, own, describe_policy(spoke->on_error, i));
+        MESSAGE_APPEND(policies, own, (Pb__Policy *)message_copy(spoke->on_error->pdata[i]));
     }
     for (guint i = 0; i < config->sources->len; i++) {
         describe_tables(config->sources->pdata[i], policies);

@@ -99,7 +99,7 @@ static bool check_loadable(const Config *config, const ConfigTable *table, GErro
     for (guint i = 0; config_table_has_links(table) && i < config->spokes->len; i++) {
         const ConfigSpoke *spoke = config->spokes->pdata[i];
 
-        if (spoke->load == LOAD_NONE) {
+        if (spoke->load == PB__LOAD_POLICY__NONE) {
             config_error_at(
                 error, spoke->line,
                 "spoke %s has `load: none`, but %s.%s on line %u has follow or referenced_by, and must be copied",

@@ -4,6 +4,7 @@
 #include "config/config.h"
 #include "config/errors.h"
 #include "config/read/values.h"
+#include "proto/message.h"
 
 /* NULL if `kind` is not valid. */
 static char *sqlstate_of(const char *kind)
@@ -21,18 +22,19 @@ static char *sqlstate_of(const char *kind)
                : NULL;
 }
 
-static void add_policy(GArray *policies, const char *sqlstate, ErrorAction action)
+static void add_policy(GPtrArray *policies, const char *sqlstate, Pb__ErrorAction action)
 {
-    ConfigErrorPolicy policy = {.action = action};
+    Pb__Policy *policy = MESSAGE_NEW(policy);
 
-    g_strlcpy(policy.sqlstate, sqlstate, sizeof policy.sqlstate);
-    g_array_append_val(policies, policy);
+    policy->sqlstate = g_strdup(sqlstate);
+    policy->action = action;
+    g_ptr_array_add(policies, policy);
 }
 
 static bool read_policy(const YamlEntry *entry, void *policies, GError **error)
 {
     g_autofree char *sqlstate = sqlstate_of(entry->key);
-    ErrorAction action = ON_ERROR_STOP;
+    Pb__ErrorAction action = PB__ERROR_ACTION__STOP;
 
     if (sqlstate == NULL) {
         config_error_at(error, entry->line, "%s is not a kind of error", entry->label);
@@ -46,7 +48,7 @@ static bool read_policy(const YamlEntry *entry, void *policies, GError **error)
     if (!setting_read_error_action(entry, &action, error)) {
         return false;
     }
-    if (action == ON_ERROR_OVERWRITE && !g_str_equal(sqlstate, MISSING_ROW) &&
+    if (action == PB__ERROR_ACTION__OVERWRITE && !g_str_equal(sqlstate, MISSING_ROW) &&
         !g_str_equal(sqlstate, UNIQUE_VIOLATION)) {
         config_error_at(error, entry->line, "only missing_row and duplicate_key can be overwritten");
         return error_hint(error, "write stop or discard for %s", entry->label);
@@ -58,8 +60,8 @@ static bool read_policy(const YamlEntry *entry, void *policies, GError **error)
 bool on_error_read(const YamlEntry *entry, void *target, GError **error)
 {
     static const NameKind kind = {"missing_row", read_policy, sqlstate_of, "keep one of them"};
-    GArray *policies = *(GArray **)target;
-    ErrorAction action = ON_ERROR_STOP;
+    GPtrArray *policies = *(GPtrArray **)target;
+    Pb__ErrorAction action = PB__ERROR_ACTION__STOP;
 
     if (entry->value->text == NULL) {
         return section_read_names(entry, &kind, policies, error);
@@ -67,7 +69,7 @@ bool on_error_read(const YamlEntry *entry, void *target, GError **error)
     if (!setting_read_error_action(entry, &action, error)) {
         return false;
     }
-    if (action == ON_ERROR_OVERWRITE) {
+    if (action == PB__ERROR_ACTION__OVERWRITE) {
         add_policy(policies, MISSING_ROW, action);
         add_policy(policies, UNIQUE_VIOLATION, action);
     } else {

@@ -6,6 +6,7 @@
 #include "config/read/on_error.h"
 #include "config/read/tables.h"
 #include "config/read/values.h"
+#include "proto/message.h"
 
 #define HINT_CASE "names must differ in more than case"
 
@@ -20,15 +21,6 @@ void config_source_free(void *data)
     g_free(source);
 }
 
-static void var_free(void *data)
-{
-    ConfigVar *var = data;
-
-    g_free(var->name);
-    g_ptr_array_unref(var->values);
-    g_free(var);
-}
-
 void config_spoke_free(void *data)
 {
     ConfigSpoke *spoke = data;
@@ -36,7 +28,7 @@ void config_spoke_free(void *data)
     g_free(spoke->name);
     g_free(spoke->dsn.text);
     g_ptr_array_unref(spoke->vars);
-    g_array_unref(spoke->on_error);
+    g_ptr_array_unref(spoke->on_error);
     g_free(spoke);
 }
 
@@ -99,13 +91,10 @@ static bool check_var_name(const YamlEntry *entry, GError **error)
 static bool read_var(const YamlEntry *entry, void *vars, GError **error)
 {
     const YamlNode *value = entry->value;
-    ConfigVar *var = g_new(ConfigVar, 1);
+    Pb__Var *var = MESSAGE_NEW(var);
 
-    *var = (ConfigVar){
-        .name = g_strdup(entry->key),
-        .is_list = value->kind == NODE_LIST,
-        .values = g_ptr_array_new_with_free_func(g_free),
-    };
+    var->name = g_strdup(entry->key);
+    var->is_list = value->kind == NODE_LIST;
     g_ptr_array_add(vars, var);
     if (!check_var_name(entry, error)) {
         return false;
@@ -116,7 +105,10 @@ static bool read_var(const YamlEntry *entry, void *vars, GError **error)
             config_error_at(error, item->line, "the var %s must be one value or a flat list of values", entry->label);
             return error_hint(error, "write [a, b], with quotes around a value that has brackets or \": \"");
         }
-        g_ptr_array_add(var->values, item->kind == NODE_NULL ? NULL : g_strdup(item->text));
+        Pb__Scalar *scalar = MESSAGE_NEW(scalar);
+        scalar->is_null = item->kind == NODE_NULL;
+        scalar->text = g_strdup(scalar->is_null ? "" : item->text);
+        MESSAGE_APPEND(var, values, scalar);
     }
     return true;
 }
@@ -146,10 +138,10 @@ bool spoke_read(const YamlEntry *entry, void *spokes, GError **error)
     *spoke = (ConfigSpoke){
         .name = g_strdup(entry->key),
         .dsn.line = entry->line,
-        .vars = g_ptr_array_new_with_free_func(var_free),
-        .load = LOAD_REFUSE,
+        .vars = g_ptr_array_new_with_free_func(message_free),
+        .load = PB__LOAD_POLICY__REFUSE,
         .workers = 1,
-        .on_error = g_array_new(FALSE, FALSE, sizeof(ConfigErrorPolicy)),
+        .on_error = g_ptr_array_new_with_free_func(message_free),
         .line = entry->line,
     };
     g_ptr_array_add(spokes, spoke);

@@ -4,6 +4,7 @@
 #include "config/identifier.h"
 #include "config/read/on_error.h"
 #include "config/read/values.h"
+#include "proto/message.h"
 
 enum {
     MAP_MAX_COLUMNS = 250,
@@ -27,7 +28,7 @@ static ConfigTable *table_new(unsigned line)
         .exclude = g_ptr_array_new_with_free_func(g_free),
         .columns = g_ptr_array_new_with_free_func(g_free),
         .map = g_array_new(FALSE, FALSE, sizeof(ConfigMapColumn)),
-        .on_error = g_array_new(FALSE, FALSE, sizeof(ConfigErrorPolicy)),
+        .on_error = g_ptr_array_new_with_free_func(message_free),
         .by = g_ptr_array_new_with_free_func(g_free),
         .referenced_by = listed_names_new(),
         .line = line,
@@ -48,7 +49,7 @@ void config_table_free(void *data)
     g_ptr_array_unref(table->exclude);
     g_ptr_array_unref(table->columns);
     g_array_unref(table->map);
-    g_array_unref(table->on_error);
+    g_ptr_array_unref(table->on_error);
     table_name_clear(&table->follow);
     g_ptr_array_unref(table->by);
     g_array_unref(table->referenced_by);

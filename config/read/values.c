@@ -100,7 +100,7 @@ bool setting_read_load(const YamlEntry *entry, void *target, GError **error)
     bool is_none = false;
     const bool is_valid = read_switch(entry, "replace", "none", &is_none, error);
 
-    *(LoadPolicy *)target = is_none ? LOAD_NONE : LOAD_REPLACE;
+    *(Pb__LoadPolicy *)target = is_none ? PB__LOAD_POLICY__NONE : PB__LOAD_POLICY__REPLACE;
     return is_valid;
 }
 
@@ -121,11 +121,13 @@ bool setting_read_large_objects(const YamlEntry *entry, void *target, GError **e
 
 bool setting_read_error_action(const YamlEntry *entry, void *target, GError **error)
 {
-    static const char *const words[] = {
-        [ON_ERROR_STOP] = "stop", [ON_ERROR_DISCARD] = "discard", [ON_ERROR_OVERWRITE] = "overwrite", NULL};
+    static const char *const words[] = {[PB__ERROR_ACTION__STOP] = "stop",
+                                        [PB__ERROR_ACTION__DISCARD] = "discard",
+                                        [PB__ERROR_ACTION__OVERWRITE] = "overwrite",
+                                        NULL};
     const int index = read_choice(entry, words, "stop, discard or overwrite", error);
 
-    *(ErrorAction *)target = (ErrorAction)MAX(index, 0);
+    *(Pb__ErrorAction *)target = (Pb__ErrorAction)MAX(index, 0);
     return index >= 0;
 }
 

@@ -21,11 +21,11 @@ EntryReader setting_read_names;         /* GArray * from listed_names_new(), for
 EntryReader setting_read_directory;     /* char *, which it replaces */
 EntryReader setting_read_address;       /* ConfigAddress */
 EntryReader setting_read_dsn;           /* ConfigDsn */
-EntryReader setting_read_load;          /* LoadPolicy */
+EntryReader setting_read_load;          /* Pb__LoadPolicy */
 EntryReader setting_read_ddl;           /* bool: whether it is `stop` */
 EntryReader setting_read_old_rows;      /* bool: whether it is `hub` */
 EntryReader setting_read_large_objects; /* bool: whether it is `ignore` */
-EntryReader setting_read_error_action;  /* ErrorAction */
+EntryReader setting_read_error_action;  /* Pb__ErrorAction */
 EntryReader setting_read_workers;       /* uint32_t */
 EntryReader setting_read_segment_size;  /* uint64_t, in bytes */
 EntryReader setting_read_trail_size;    /* uint64_t, in bytes */

@@ -64,9 +64,6 @@ static void welcome_capture(AgentConnection *agent)
 
 static void welcome_spoke(AgentConnection *agent)
 {
-    static const Pb__LoadPolicy policies[] = {[LOAD_REFUSE] = PB__LOAD_POLICY__REFUSE,
-                                              [LOAD_REPLACE] = PB__LOAD_POLICY__REPLACE,
-                                              [LOAD_NONE] = PB__LOAD_POLICY__NONE};
     const HubState *hub = agent->hub;
     g_autofree char **sources = g_new(char *, hub->source_count);
     g_autoptr(Pb__Policies) on_error = policies_from_config(hub->config, agent->spoke->config);
@@ -82,7 +79,7 @@ static void welcome_spoke(AgentConnection *agent)
     welcome.policies = on_error;
     welcome.halts_on_ddl = agent->spoke->config->halts_on_ddl;
     welcome.workers = agent->spoke->config->workers;
-    welcome.load = policies[agent->spoke->config->load];
+    welcome.load = agent->spoke->config->load;
     CONNECTION_SEND(agent->conn, WELCOME, welcome, &welcome);
 }
 

@@ -220,7 +220,7 @@ static bool check_table(const TargetCheck *check, const SourceToCheck *incoming,
     check_key_index(check, relation);
     return (generated_definitions == NULL || has_pending_generated(generated_definitions, pending) ||
             check_generated(check, relation->base.table, generated_definitions, error)) &&
-           (fed_by != NULL || check->spoke->load != LOAD_REFUSE || check_rows(check, relation, error));
+           (fed_by != NULL || check->spoke->load != PB__LOAD_POLICY__REFUSE || check_rows(check, relation, error));
 }
 
 static bool check_constraints(const TargetCheck *check, const SourceSummary *summary, GError **error)

@@ -3,7 +3,7 @@
 #define TABLES "sources:\n  hq:\n    tables:\n      "
 #define VARS "spokes:\n  eu:\n    vars:\n      "
 
-static const ConfigVar *var_at(const Config *config, unsigned index)
+static const Pb__Var *var_at(const Config *config, unsigned index)
 {
     return spoke_at(config, 0)->vars->pdata[index];
 }
@@ -83,9 +83,9 @@ Test(sources_and_spokes, reads_the_load_policy)
 {
     g_autoptr(Config) config = load("spokes: {a: {}, b: {load: replace}, c: {load: none}}");
 
-    cr_assert_eq(spoke_at(config, 0)->load, LOAD_REFUSE);
-    cr_assert_eq(spoke_at(config, 1)->load, LOAD_REPLACE);
-    cr_assert_eq(spoke_at(config, 2)->load, LOAD_NONE);
+    cr_assert_eq(spoke_at(config, 0)->load, PB__LOAD_POLICY__REFUSE);
+    cr_assert_eq(spoke_at(config, 1)->load, PB__LOAD_POLICY__REPLACE);
+    cr_assert_eq(spoke_at(config, 2)->load, PB__LOAD_POLICY__NONE);
     assert_refused("spokes: {a: {load: no}}", 1, "replace or none");
 }
 
@@ -95,9 +95,9 @@ Test(sources_and_spokes, keeps_the_spelling_of_values)
     const char *const expected[] = {"NO", "01234", "1.10", "null", "", "~", "nULL"};
 
     cr_assert(var_at(config, 0)->is_list);
-    cr_assert_eq(var_at(config, 0)->values->len, G_N_ELEMENTS(expected));
+    cr_assert_eq(var_at(config, 0)->n_values, G_N_ELEMENTS(expected));
     for (size_t i = 0; i < G_N_ELEMENTS(expected); i++) {
-        cr_assert_str_eq(var_at(config, 0)->values->pdata[i], expected[i]);
+        cr_assert_str_eq(var_at(config, 0)->values[i]->text, expected[i]);
     }
 }
 
@@ -106,11 +106,11 @@ Test(sources_and_spokes, reads_only_unquoted_nulls_as_null)
     g_autoptr(Config) config = load(VARS "{a: null, b: ~, c: Null, d: NULL, e: , f: [~], g: []}");
 
     for (unsigned i = 0; i < 6; i++) {
-        cr_assert_eq(var_at(config, i)->values->len, 1);
-        cr_assert_null(var_at(config, i)->values->pdata[0]);
+        cr_assert_eq(var_at(config, i)->n_values, 1);
+        cr_assert(var_at(config, i)->values[0]->is_null);
         cr_assert_eq(var_at(config, i)->is_list, i == 5);
     }
-    cr_assert_eq(var_at(config, 6)->values->len, 0);
+    cr_assert_eq(var_at(config, 6)->n_values, 0);
 }
 
 Test(sources_and_spokes, refuses_a_var_that_no_rule_could_use)

@@ -37,11 +37,11 @@ Test(tables, a_mapping_that_could_mean_two_things_is_refused)
 Test(tables, on_error_takes_only_errors_that_are_not_temporary)
 {
     g_autoptr(Config) config = load(TABLES "a.b: {on_error: {Missing_Row: OVERWRITE, p0001: discard, 22: stop}}");
-    const ConfigErrorPolicy *policies = (const ConfigErrorPolicy *)(void *)table_at(config, 0)->on_error->data;
+    Pb__Policy **policies = (Pb__Policy **)table_at(config, 0)->on_error->pdata;
 
-    cr_assert(strcmp(policies[0].sqlstate, "02000") == 0 && policies[0].action == ON_ERROR_OVERWRITE);
-    cr_assert(strcmp(policies[1].sqlstate, "P0001") == 0 && policies[1].action == ON_ERROR_DISCARD);
-    cr_assert(strcmp(policies[2].sqlstate, "22") == 0 && policies[2].action == ON_ERROR_STOP);
+    cr_assert(strcmp(policies[0]->sqlstate, "02000") == 0 && policies[0]->action == PB__ERROR_ACTION__OVERWRITE);
+    cr_assert(strcmp(policies[1]->sqlstate, "P0001") == 0 && policies[1]->action == PB__ERROR_ACTION__DISCARD);
+    cr_assert(strcmp(policies[2]->sqlstate, "22") == 0 && policies[2]->action == PB__ERROR_ACTION__STOP);
     assert_refused(TABLES "a.b: {on_error: ignore}", 4, "stop, discard or overwrite");
     assert_refused(TABLES "a.b: {on_error: {check: discard}}", 4, "not a kind of error");
     assert_refused(TABLES "a.b: {on_error: {40P01: discard}}", 4, "always tries again");

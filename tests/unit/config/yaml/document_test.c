@@ -51,7 +51,7 @@ Test(document, merges_with_own_keys_first_and_then_earlier_maps)
 
     for (unsigned i = 0; i < 3; i++) {
         cr_assert_str_eq(spoke_at(config, i)->dsn.text, "own");
-        cr_assert_eq(spoke_at(config, i)->load, LOAD_NONE);
+        cr_assert_eq(spoke_at(config, i)->load, PB__LOAD_POLICY__NONE);
         cr_assert_eq(spoke_at(config, i)->vars->len, 1);
     }
     assert_refused("hub:\n  <<: text\n", 2, "only maps");
