@@ -144,10 +144,11 @@ bool apply_is_small_cut(const ApplyState *state, const Position *position)
 
     for (size_t i = 0; is_small && i < edit->n_changed; i++) {
         const Pb__Table *table = cut->plan->tables[edit->changed[i]];
+        const Pb__Table *before = table_states_table(state->states, edit->changed[i]);
         const StoredTableState *stored = g_hash_table_lookup(state->states->stored, table->label);
 
-        is_small = stored != NULL && stored->is_ours && stored->source_oid == table->oid && table->n_upstreams == 0 &&
-                   strcmp(table_states_table(state->states, edit->changed[i])->label, table->label) == 0;
+        is_small = stored != NULL && stored->is_ours && stored->source_oid == table->oid &&
+                   table->n_upstreams + before->n_upstreams == 0 && strcmp(before->label, table->label) == 0;
     }
     return is_small;
 }
@@ -219,8 +220,14 @@ static bool rename_table(TableStates *states, uint32_t index, char *former_label
             g_hash_table_insert(stored, labels[i], g_hash_table_lookup(states->stored, labels[i]));
         }
     }
-    return states->target->driver->rename(states->target, &(Pb__Cut){.plan = &plan}, stored, &has_changed, error) &&
-           (!has_changed || table_states_reread(states, index, former_label, error));
+    const bool ok =
+        states->target->driver->rename(states->target, &(Pb__Cut){.plan = &plan}, stored, &has_changed, error);
+    /* Other tables may hold its row type, and their descriptions have that type's old name. */
+    for (uint32_t i = 0; has_changed && i < states->cut->plan->n_tables; i++) {
+        table_states_forget_description(states, i);
+        states->entries[i].was_read_ahead = false;
+    }
+    return ok && (!has_changed || table_states_reread(states, index, former_label, error));
 }
 
 bool apply_table_change(ApplyState *state, const Record *record, GError **error)

@@ -186,3 +186,13 @@ def test_a_column_of_a_domain_that_is_unchanged_needs_no_load(rig):
     rig.source.script("alter table a add w two default 0.125")
     assert_same_types(rig)
     assert row_versions(rig.north, "a") == loaded
+
+
+@pytest.mark.parametrize("after", ["update b set v = '(2,s)' where id = 2", "insert into b values (3, '(3,t)')"])
+def test_a_table_is_written_before_and_after_the_table_whose_row_type_it_holds_is_renamed(rig, after):
+    rig.source.script("create table a (id int primary key, x text); create table b (id int primary key, v a);"
+                      "insert into b values (1, '(1,p)'), (2, '(2,q)')")
+    rig.tables.update({"public.*": {}})
+    rig.replicate()
+    rig.source.script(f"begin; delete from b where id = 1; alter table a rename to a2; {after}; commit")
+    rig.assert_exact()
