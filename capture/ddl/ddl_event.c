@@ -1,5 +1,7 @@
 #include "capture/ddl/ddl_event.h"
 
+#include "postgres/client/rows.h"
+
 #include <jansson.h>
 
 enum {
@@ -28,19 +30,18 @@ static GHashTable *read_set(const json_t *root, const char *key)
     return set;
 }
 
-static Rows *read_rows(const json_t *root, const char *key)
+static PGresult *read_rows(const json_t *root, const char *key)
 {
     const json_t *list = json_object_get(root, key);
-    Rows *rows = rows_new();
+    PGresult *rows = rows_new();
 
     for (size_t i = 0; i < json_array_size(list); i++) {
         const json_t *row = json_array_get(list, i);
 
-        rows_begin_row(rows);
         rows_add_record(rows, json_is_string(row) ? json_string_value(row) : "");
         /* The trigger of an earlier release wrote each row as an array. */
         for (size_t k = 0; k < json_array_size(row); k++) {
-            rows_add_value(rows, json_string_value(json_array_get(row, k)));
+            rows_set_value(rows, (int)i, (int)k, json_string_value(json_array_get(row, k)));
         }
     }
     return rows;
@@ -152,7 +153,7 @@ void ddl_event_free(DdlEvent *event)
         g_hash_table_unref(sets[i]);
     }
     description_clear(&event->description);
-    rows_free(event->former_labels);
+    PQclear(event->former_labels);
     g_free(event->schema);
     g_free(event->name);
     g_free(event->quoted_schema);
