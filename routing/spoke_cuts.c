@@ -11,7 +11,6 @@ static GArray *choose_tables(const Pb__Cut *cut, const SnapshotJobs *jobs)
 {
     const Pb__Plan *plan = cut->plan;
     g_autoptr(GArray) order = plan_by_rank(plan);
-    g_autoptr(GHashTable) changed = g_hash_table_new(NULL, NULL);
     g_autofree bool *is_changed = g_new0(bool, plan->n_tables + 1);
     GArray *chosen = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
@@ -24,14 +23,12 @@ static GArray *choose_tables(const Pb__Cut *cut, const SnapshotJobs *jobs)
         const Pb__Table *table = plan->tables[index];
 
         for (size_t k = 0; k < table->routing->n_links; k++) {
-            is_changed[index] |= g_hash_table_contains(changed, GUINT_TO_POINTER(table->routing->links[k]->anchor));
-        }
-        if (is_changed[index]) {
-            g_hash_table_add(changed, GUINT_TO_POINTER(table->oid));
+            const int64_t anchor = plan_find_anchor(plan, table, table->routing->links[k]);
+            is_changed[index] |= anchor >= 0 && is_changed[anchor];
         }
     }
     for (uint32_t i = 0; i < plan->n_tables; i++) {
-        if (cut->edit == NULL || is_changed[i] || snapshot_jobs_reads(jobs)[i] ||
+        if (cut->edit == NULL || is_changed[i] || jobs->is_read[i] ||
             (plan->tables[i]->change->needs_load && !plan->tables[i]->change->is_lost)) {
             g_array_append_val(chosen, i);
         }
@@ -53,7 +50,7 @@ bool spoke_cuts_send(const Pb__Cut *cut, const Position *position, BlockBuilder 
         g_ptr_array_add(hashes, table_rule_hashes(&(TableRule){cut->plan, NULL, table}));
     }
     for (size_t spoke = 0; ok && spoke < cut->plan->n_spokes; spoke++) {
-        const bool is_concerned = snapshot_jobs_concern_spoke(jobs, spoke);
+        const bool is_concerned = jobs->is_concerned[spoke];
 
         for (guint i = 0; i < indexes->len; i++) {
             const uint32_t index = g_array_index(indexes, uint32_t, i);

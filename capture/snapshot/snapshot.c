@@ -237,7 +237,7 @@ static GArray *choose_tables(const Pb__Cut *cut)
     GArray *tables = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
     for (guint i = 0; i < order->len; i++) {
-        if (snapshot_jobs_reads(jobs)[g_array_index(order, uint32_t, i)]) {
+        if (jobs->is_read[g_array_index(order, uint32_t, i)]) {
             g_array_append_val(tables, g_array_index(order, uint32_t, i));
         }
     }

@@ -116,7 +116,7 @@ static SnapshotEvent start_routing(const HubSource *source, const Pb__Cut *cut)
     if (cut->purpose == PB__PURPOSE__ROW_STORE_FILL) {
         return row_store_lacks_tables(source) ? SNAPSHOT_ON_FAIL : SNAPSHOT_ON_NOTHING_TO_ROUTE;
     }
-    if (!snapshot_jobs_exist(jobs)) {
+    if (!jobs->exist) {
         return SNAPSHOT_ON_NOTHING_TO_ROUTE;
     }
     source->snapshots->thread = snapshot_thread_start(&options, cut, &failure);

@@ -180,7 +180,7 @@ SnapshotThread *snapshot_thread_start(const SnapshotThreadOptions *options, cons
     thread->spools = g_new0(SpoolWriter, spool_count(thread) + 1);
     thread->latch = latch_new();
     for (size_t i = 0; i < thread->cut->plan->n_spokes; i++) {
-        if (!snapshot_jobs_concern_spoke(thread->jobs, i)) {
+        if (!thread->jobs->is_concerned[i]) {
             continue;
         }
         receivers++;

@@ -22,19 +22,15 @@ typedef struct {
 
 static inline void description_clear(Description *description)
 {
-    PGresult *const parts[] = {description->columns,
-                               description->structures,
-                               description->column_enums,
-                               description->leaves,
-                               description->unique_indexes,
-                               description->full_obstacles,
-                               description->column_definitions,
-                               description->index_definitions,
-                               description->sequences,
-                               description->row_security};
-
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-        PQclear(parts[i]);
-    }
+    PQclear(description->columns);
+    PQclear(description->structures);
+    PQclear(description->column_enums);
+    PQclear(description->leaves);
+    PQclear(description->unique_indexes);
+    PQclear(description->full_obstacles);
+    PQclear(description->column_definitions);
+    PQclear(description->index_definitions);
+    PQclear(description->sequences);
+    PQclear(description->row_security);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Description, description_clear)

@@ -236,26 +236,19 @@ const char *database_send_prepare(Database *database, const char *sql)
     return PQsendPrepare(database->connection, name, sql, 0, NULL) == 1 ? name : NULL;
 }
 
-static const char *prepare(Database *database, const char *sql, GError **error)
-{
-    const char *name = database_send_prepare(database, sql);
-    g_autoptr(PGresult) result = finish_sent(database, name != NULL, error);
-
-    if (result == NULL) {
-        g_hash_table_remove(database->prepared, sql);
-        return NULL;
-    }
-    return name;
-}
-
 PGresult *database_query_prepared(Database *database, const char *sql, const char *const *parameters, GError **error)
 {
     if (database_is_pooled(database)) {
         return database_query(database, sql, parameters, error);
     }
     const char *name = g_hash_table_lookup(database->prepared, sql);
-    if (name == NULL && (name = prepare(database, sql, error)) == NULL) {
-        return NULL;
+    if (name == NULL) {
+        name = database_send_prepare(database, sql);
+        g_autoptr(PGresult) prepared = finish_sent(database, name != NULL, error);
+        if (prepared == NULL) {
+            g_hash_table_remove(database->prepared, sql);
+            return NULL;
+        }
     }
     const int count = (int)g_strv_length((char **)parameters);
     return finish_sent(database, PQsendQueryPrepared(database->connection, name, count, parameters, NULL, NULL, 0) == 1,

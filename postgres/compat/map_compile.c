@@ -129,10 +129,9 @@ static bool find_type(const MapCompiler *compiler, const char *expression, MapEx
     if (none == NULL) {
         return false;
     }
-    g_autofree char *oid = g_strdup_printf("%u", PQftype(none, 0));
-    g_autofree char *modifier = g_strdup_printf("%d", PQfmod(none, 0));
     g_autoptr(PGresult) type =
-        database_query(compiler->database, "SELECT format_type($1, $2)", PARAMETERS(oid, modifier), error);
+        database_query(compiler->database, "SELECT format_type($1, $2)",
+                       PARAMETERS(bigint(PQftype(none, 0)).text, bigint((guint64)PQfmod(none, 0)).text), error);
     compiled->type = type != NULL ? result_copy(type, 0, 0) : NULL;
     return type != NULL;
 }

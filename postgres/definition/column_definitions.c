@@ -3,6 +3,7 @@
 #include "postgres/client/quote.h"
 #include "postgres/definition/column_definitions.sql.h"
 #include "postgres/definition/column_dependencies.h"
+#include "postgres/definition/expression_objects.sql.h"
 #include "postgres/definition/locale.h"
 #include "postgres/definition/partition_expressions.sql.h"
 #include "proto/message.h"
@@ -87,7 +88,8 @@ static bool hash_functions(Database *database, const char *relation, Pb__ColumnD
     g_autoptr(GString) relations = array_new();
 
     array_add(relations, relation);
-    g_autoptr(PGresult) expressions = column_dependencies_query_expressions(database, relations->str, error);
+    g_autoptr(PGresult) expressions =
+        database_query_prepared(database, EXPRESSION_OBJECTS_SQL, PARAMETERS(relations->str), error);
     for (int row = 0; row < PQntuples(expressions); row++) {
         for (size_t i = 0; i < count; i++) {
             if (columns[i]->attnum == result_integer(expressions, row, EXPRESSION_ATTNUM)) {

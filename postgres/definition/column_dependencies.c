@@ -16,11 +16,6 @@ typedef struct {
     Pb__Locale *locale; /* once it is needed */
 } DependencyReader;
 
-PGresult *column_dependencies_query_expressions(Database *database, const char *relations, GError **error)
-{
-    return database_query_prepared(database, EXPRESSION_OBJECTS_SQL, PARAMETERS(relations), error);
-}
-
 /* Both queries begin with the same three columns. */
 static char *column_key(const PGresult *columns, int row)
 {
@@ -66,7 +61,7 @@ bool column_dependencies_read(Database *database, const char *oids, DependencyVi
     DependencyReader reader = {database, visit, context, unvisited, 0, NULL};
     g_autoptr(PGresult) money = money_find_columns(database, oids, &reader.digits, error);
     g_autoptr(PGresult) expressions =
-        money != NULL ? column_dependencies_query_expressions(database, oids, error) : NULL;
+        money != NULL ? database_query_prepared(database, EXPRESSION_OBJECTS_SQL, PARAMETERS(oids), error) : NULL;
     bool ok = expressions != NULL;
 
     for (int row = 0; row < PQntuples(money); row++) {

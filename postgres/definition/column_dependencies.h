@@ -15,9 +15,6 @@ enum {
     EXPRESSION_VERSION
 };
 
-/* Runs that query. `relations` is an array parameter of labels or OIDs. */
-PGresult *column_dependencies_query_expressions(Database *database, const char *relations, GError **error);
-
 /* `hash` can be compared only with an earlier one from the same database. */
 typedef void (*DependencyVisitor)(void *context, const Pb__Dependency *dependency, const char *column);
 

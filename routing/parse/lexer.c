@@ -1,5 +1,7 @@
 #include "routing/parse/lexer.h"
 
+#include "base/text.h"
+
 #include <string.h>
 
 #define DIGITS "0123456789"
@@ -271,10 +273,7 @@ char *token_place(const Token *token)
 
 void *token_error(GError **error, const Token *token, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(message, g_strdup_vprintf);
     g_autofree char *place = token_place(token);
 
     error_set(error, ERROR_CONFIG, "%s %s", message, place);

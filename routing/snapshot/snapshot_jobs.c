@@ -5,20 +5,6 @@
 #include "proto/message.h"
 #include "routing/snapshot/rule_diff.h"
 
-typedef struct {
-    bool *spokes; /* whether each spoke gets it; NULL if none does */
-    const Pb__Table *former;
-    uint64_t *former_hashes;
-} TableJobs;
-
-struct SnapshotJobs {
-    const Pb__Plan *plan;
-    TableJobs *tables;
-    bool *is_read;      /* for each table */
-    bool *is_concerned; /* for each spoke */
-    bool exist;
-};
-
 /* The same table in `former`, if a spoke that has its rows needs only the difference. Otherwise NULL. */
 static Pb__Table *find_former(const Pb__Plan *former, GHashTable *indexes, const Pb__Table *table)
 {
@@ -158,26 +144,6 @@ void snapshot_jobs_free(SnapshotJobs *jobs)
 bool snapshot_jobs_has(const SnapshotJobs *jobs, size_t table, size_t spoke)
 {
     return jobs->tables[table].spokes != NULL && jobs->tables[table].spokes[spoke];
-}
-
-const bool *snapshot_jobs_reads(const SnapshotJobs *jobs)
-{
-    return jobs->is_read;
-}
-
-bool snapshot_jobs_concern_spoke(const SnapshotJobs *jobs, size_t spoke)
-{
-    return jobs->is_concerned[spoke];
-}
-
-bool snapshot_jobs_exist(const SnapshotJobs *jobs)
-{
-    return jobs->exist;
-}
-
-const Pb__Table *snapshot_jobs_former_table(const SnapshotJobs *jobs, size_t table)
-{
-    return jobs->tables[table].former;
 }
 
 uint64_t snapshot_jobs_former_hash(const SnapshotJobs *jobs, size_t table, size_t spoke)

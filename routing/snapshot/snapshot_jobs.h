@@ -9,7 +9,20 @@
 /* The `former` plan for a rule change from `before` to `after`. NULL if no spoke can be sent just the difference. */
 Pb__Plan *snapshot_jobs_former_plan(const Pb__Plan *before, const Pb__Plan *after);
 
-typedef struct SnapshotJobs SnapshotJobs;
+typedef struct {
+    bool *spokes; /* whether each spoke gets it; NULL if none does */
+    /* For a rule change; otherwise NULL. */
+    const Pb__Table *former;
+    uint64_t *former_hashes;
+} TableJobs;
+
+typedef struct {
+    const Pb__Plan *plan;
+    TableJobs *tables;
+    bool *is_read;      /* for each table: for a spoke, as an anchor, or to fill the row store */
+    bool *is_concerned; /* for each spoke */
+    bool exist;         /* if not, the cut has no snapshot */
+} SnapshotJobs;
 
 /* Borrows the cut. */
 SnapshotJobs *snapshot_jobs_new(const Pb__Cut *cut);
@@ -17,12 +30,5 @@ void snapshot_jobs_free(SnapshotJobs *jobs);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SnapshotJobs, snapshot_jobs_free)
 
 bool snapshot_jobs_has(const SnapshotJobs *jobs, size_t table, size_t spoke);
-/* For each table, whether the snapshot reads it: for a spoke, as an anchor, or to fill the row store. */
-const bool *snapshot_jobs_reads(const SnapshotJobs *jobs);
-bool snapshot_jobs_concern_spoke(const SnapshotJobs *jobs, size_t spoke);
-/* If not, the cut has no snapshot. */
-bool snapshot_jobs_exist(const SnapshotJobs *jobs);
-
-/* For a rule change; otherwise NULL and 0. */
-const Pb__Table *snapshot_jobs_former_table(const SnapshotJobs *jobs, size_t table);
+/* For a rule change; otherwise 0. */
 uint64_t snapshot_jobs_former_hash(const SnapshotJobs *jobs, size_t table, size_t spoke);

@@ -39,7 +39,7 @@ static bool open_link_graphs(SnapshotRouter *router, const char *directory, GErr
         (cut->former != NULL && (router->graphs.former = link_graph_new(cut->former, error)) == NULL)) {
         return false;
     }
-    link_graph_use_scratch(router->graphs.present, snapshot_jobs_reads(router->jobs), directory);
+    link_graph_use_scratch(router->graphs.present, router->jobs->is_read, directory);
     if (cut->former != NULL) {
         link_graph_use_scratch(router->graphs.former, NULL, former);
     }
@@ -130,7 +130,7 @@ static bool open_table(SnapshotRouter *router, const Record *record, GError **er
         return false;
     }
     const TableRule former = {router->cut->former, router->former_constants,
-                              snapshot_jobs_former_table(router->jobs, record->table)};
+                              router->jobs->tables[record->table].former};
     if ((router->diff = rule_diff_new(&former, &present, router->graphs, error)) == NULL) {
         return false;
     }

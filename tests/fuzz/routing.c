@@ -80,7 +80,7 @@ static bool start_dealer(Routing *routing, const char *directory, GError **error
 
     routing->errands = snapshot_jobs_new(routing->cut);
     for (guint i = 0; i < routing->builders->len; i++) {
-        hands[i].rows = snapshot_jobs_concern_spoke(routing->errands, i) ? routing->builders->pdata[i] : NULL;
+        hands[i].rows = routing->errands->is_concerned[i] ? routing->builders->pdata[i] : NULL;
     }
     routing->dealer = snapshot_router_new(routing->cut, routing->errands, hands, directory, NULL, error);
     return routing->dealer != NULL;

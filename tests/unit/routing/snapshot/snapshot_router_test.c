@@ -50,7 +50,7 @@ static bool route(const char *script, GError **error)
     if (router == NULL) {
         jobs = snapshot_jobs_new(cut);
         for (size_t i = 0; i < SPOKES; i++) {
-            if (snapshot_jobs_concern_spoke(jobs, i)) {
+            if (jobs->is_concerned[i]) {
                 outputs[i] = (SnapshotOutput){&rows[i]->builder,
                                               cut->purpose == PB__PURPOSE__VERIFY ? &digests[i]->builder : NULL};
             }
@@ -260,7 +260,7 @@ static void route_rule_change(Model *model)
         outputs[i].rows = &model->tapes[i]->builder;
     }
     for (Record record; cursor_left(&rest) > 0 && record_read(&rest, &record, NULL);) {
-        if (snapshot_jobs_reads(model_jobs)[record.table]) {
+        if (model_jobs->is_read[record.table]) {
             g_string_append_len(records, (const char *)record.whole.at, (gssize)cursor_left(&record.whole));
         }
     }
