@@ -75,7 +75,7 @@ bool computed_values_choose_appended(Database *database, Pb__Plan *plan, Pb__Pur
     g_autoptr(PGresult) inputs = database_query(database, GENERATED_COLUMN_INPUTS_SQL, PARAMETERS(oids->str), error);
 
     for (int row = 0; row < PQntuples(inputs);) {
-        Pb__Table *table = g_hash_table_lookup(tables, GUINT_TO_POINTER(result_integer(inputs, row, RELATION)));
+        Pb__Table *table = result_look_up(tables, inputs, row, RELATION);
         const char *name = PQgetvalue(inputs, row, NAME);
         const int64_t attnum = result_integer(inputs, row, ATTNUM);
 

@@ -170,7 +170,7 @@ bool filter_guard_carry(Pb__Plan *plan, const Pb__Plan *previous, Database *data
     g_autoptr(PGresult) left = database_query(
         database, "SELECT oid FROM pg_class WHERE oid = ANY ($1::oid[]) ORDER BY 1", PARAMETERS(oids->str), error);
     for (int row = 0; row < PQntuples(left); row++) {
-        const Pb__FilterGuard *guard = g_hash_table_lookup(earlier, GUINT_TO_POINTER(result_integer(left, row, 0)));
+        const Pb__FilterGuard *guard = result_look_up(earlier, left, row, 0);
         MESSAGE_APPEND(plan, filter_guards, (Pb__FilterGuard *)message_copy(guard));
     }
     return left != NULL;

@@ -167,7 +167,7 @@ static bool add_unlogged_tables(Pb__Plan *plan, const ResolverInput *input, GHas
     for (int row = 0; row < PQntuples(unlogged); row++) {
         const Pb__TableSpec *entry =
             spec_entry(input->spec, PQgetvalue(unlogged, row, 1), PQgetvalue(unlogged, row, 2));
-        const Pb__Table *before = g_hash_table_lookup(earlier, GUINT_TO_POINTER(result_integer(unlogged, row, 0)));
+        const Pb__Table *before = result_look_up(earlier, unlogged, row, 0);
         g_autoptr(GError) problem = NULL;
 
         if (entry == NULL || entry->skip) {
@@ -207,7 +207,7 @@ static bool add_upstreams(Database *database, Pb__Plan *plan, GError **error)
     g_autoptr(PGresult) fed =
         database_query(database, result_bool(state, 0, 0) ? FED_SQL FURTHER_SQL : FED_SQL, NULL, error);
     for (int row = 0; row < PQntuples(fed); row++) {
-        Pb__Table *table = g_hash_table_lookup(tables, GUINT_TO_POINTER(result_integer(fed, row, RELATION)));
+        Pb__Table *table = result_look_up(tables, fed, row, RELATION);
 
         if (table != NULL) {
             Pb__Upstream *upstream = MESSAGE_NEW(upstream);

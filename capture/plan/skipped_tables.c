@@ -15,8 +15,7 @@
 static void share_guards(Pb__Plan *plan, GHashTable *filter_guards, const PGresult *pairs)
 {
     for (int row = 0; row < PQntuples(pairs); row++) {
-        const Pb__FilterGuard *parent =
-            g_hash_table_lookup(filter_guards, GUINT_TO_POINTER(result_integer(pairs, row, 1)));
+        const Pb__FilterGuard *parent = result_look_up(filter_guards, pairs, row, 1);
 
         filter_guard_add_bare(plan, (uint32_t)result_integer(pairs, row, 0), parent->schema, parent->name);
     }

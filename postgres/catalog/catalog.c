@@ -69,7 +69,7 @@ static bool read_hypertables(Database *database, GHashTable *by_oid, const char 
     }
     g_autoptr(PGresult) result = database_query(database, HYPERTABLES_SQL, PARAMETERS(oids, publication), error);
     for (int row = 0; row < PQntuples(result); row++) {
-        CatalogTable *table = g_hash_table_lookup(by_oid, GUINT_TO_POINTER((uint32_t)result_integer(result, row, OID)));
+        CatalogTable *table = result_look_up(by_oid, result, row, OID);
 
         table->table->on_source->hypertable = (uint32_t)result_integer(result, row, VERSION);
         table->is_compressed = result_bool(result, row, IS_COMPRESSED);

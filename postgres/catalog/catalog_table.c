@@ -183,11 +183,6 @@ static void read_leaf(const PGresult *rows, int row, GHashTable *indexes, Catalo
     g_array_append_val(owner->leaves, facts);
 }
 
-static CatalogTable *owner_of(GHashTable *by_oid, const PGresult *rows, int row)
-{
-    return g_hash_table_lookup(by_oid, GUINT_TO_POINTER((uint32_t)result_integer(rows, row, 0)));
-}
-
 static void read_structure(const PGresult *rows, int row, CatalogTable *owner)
 {
     enum {
@@ -288,22 +283,23 @@ void catalog_tables_describe(GHashTable *by_oid, const Description *description)
 
     for (int row = 0; row < PQntuples(description->columns); row++) {
         read_column(description->columns, row, description->sends_generated,
-                    owner_of(by_oid, description->columns, row));
+                    result_look_up(by_oid, description->columns, row, 0));
     }
     for (int row = 0; row < PQntuples(description->leaves); row++) {
-        CatalogTable *owner = owner_of(by_oid, description->leaves, row);
+        CatalogTable *owner = result_look_up(by_oid, description->leaves, row, 0);
         if (owner != NULL) {
             read_leaf(description->leaves, row, indexes, owner);
         }
     }
     for (int row = 0; row < PQntuples(description->structures); row++) {
-        CatalogTable *table = owner_of(by_oid, description->structures, row);
+        CatalogTable *table = result_look_up(by_oid, description->structures, row, 0);
         read_structure(description->structures, row, table);
         table->indexes = g_ptr_array_ref(indexes_of(indexes, table->oid));
     }
     for (int row = 0; row < PQntuples(description->column_enums); row++) {
-        Pb__Table *table = owner_of(by_oid, description->column_enums, row)->table;
-        catalog_add_label(table, table_column(table, result_integer(description->column_enums, row, ENUM_ATTNUM)),
+        CatalogTable *owner = result_look_up(by_oid, description->column_enums, row, 0);
+        catalog_add_label(owner->table,
+                          table_column(owner->table, result_integer(description->column_enums, row, ENUM_ATTNUM)),
                           description->column_enums, row);
     }
     read_indexes(description->unique_indexes, indexes);

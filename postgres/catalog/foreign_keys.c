@@ -49,11 +49,9 @@ GArray *foreign_keys_read(Database *database, const GPtrArray *tables, GError **
     GArray *keys = g_array_new(FALSE, FALSE, sizeof(ForeignKey));
     g_array_set_clear_func(keys, key_clear);
     for (int row = 0; row < PQntuples(rows); row++) {
-        const ForeignKey key = {
-            result_copy(rows, row, NAME),
-            g_hash_table_lookup(by_oid, GUINT_TO_POINTER((uint32_t)result_integer(rows, row, CHILD))),
-            g_hash_table_lookup(by_oid, GUINT_TO_POINTER((uint32_t)result_integer(rows, row, PARENT))),
-            read_attnums(PQgetvalue(rows, row, OWN)), read_attnums(PQgetvalue(rows, row, THEIRS))};
+        const ForeignKey key = {result_copy(rows, row, NAME), result_look_up(by_oid, rows, row, CHILD),
+                                result_look_up(by_oid, rows, row, PARENT), read_attnums(PQgetvalue(rows, row, OWN)),
+                                read_attnums(PQgetvalue(rows, row, THEIRS))};
         g_array_append_val(keys, key);
     }
     return keys;

@@ -164,6 +164,12 @@ static inline char *result_copy(const PGresult *result, int row, int column)
     return g_strdup(result_text(result, row, column));
 }
 
+/* The entry of a hash table whose keys are OIDs, for the OID in that place. */
+static inline void *result_look_up(GHashTable *by_oid, const PGresult *result, int row, int column)
+{
+    return g_hash_table_lookup(by_oid, GUINT_TO_POINTER((uint32_t)result_integer(result, row, column)));
+}
+
 /* Decodes a bytea that has no NUL byte. */
 char *bytea_to_string(const char *value);
 

@@ -51,11 +51,6 @@ static Pb__Sequence *read_sequence(const PGresult *rows, int row, const Pb__Tabl
     return sequence;
 }
 
-static const Pb__Table *table_at(GHashTable *by_oid, const PGresult *rows, int row, int field)
-{
-    return g_hash_table_lookup(by_oid, GUINT_TO_POINTER((uint32_t)result_integer(rows, row, field)));
-}
-
 static bool is_sent(const Pb__Table *table, const char *column)
 {
     return !table_excludes(table, column) && table_mapped_column(table, column) == NULL;
@@ -67,8 +62,8 @@ Pb__Sequences *sequences_from(const PGresult *rows, Pb__Table *const *tables, si
     Pb__Sequences *found = MESSAGE_NEW(sequences);
 
     for (int row = 0; row < PQntuples(rows); row++) {
-        const Pb__Table *table = table_at(by_oid, rows, row, RELATION);
-        const Pb__Table *drawing = table_at(by_oid, rows, row, DRAWING_RELATION);
+        const Pb__Table *table = result_look_up(by_oid, rows, row, RELATION);
+        const Pb__Table *drawing = result_look_up(by_oid, rows, row, DRAWING_RELATION);
         const bool is_hidden = table != NULL && !is_sent(table, result_text(rows, row, COLUMN));
         const bool is_drawn = drawing != NULL && is_sent(drawing, result_text(rows, row, DRAWING_COLUMN));
 

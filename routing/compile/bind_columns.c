@@ -2,20 +2,17 @@
 #include "routing/compile/bind_internal.h"
 
 #include "base/suggest.h"
-#include "proto/record.h"
+#include "plan/table.h"
 
 static void refuse_unknown_column(const Binder *binder, const Token *token)
 {
     const Pb__Table *table = binder->table;
     g_autofree const char **names = g_new(const char *, table->n_columns);
 
-    for (size_t i = 0; i < table->n_unsent; i++) {
-        if (strcmp(table->unsent[i], token->text) == 0) {
-            token_error(binder->error, token, "the column %s is generated, and the source does not log it",
-                        token->text);
-            error_hint(binder->error, UNSENT_HINT);
-            return;
-        }
+    if (table_is_unsent_column(table, token->text)) {
+        token_error(binder->error, token, "the column %s is generated, and the source does not log it", token->text);
+        error_hint(binder->error, UNSENT_HINT);
+        return;
     }
     for (size_t i = 0; i < table->n_columns; i++) {
         names[i] = table->columns[i]->name;
