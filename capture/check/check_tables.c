@@ -30,7 +30,8 @@ static bool check_wildcards(SourceReport *report, Database *database, GError **e
                 "check the schema and the database; a wildcard matches the logged tables that no other entry names");
         }
     }
-    report->unmatched = database_query(database, UNMATCHED_RELATIONS_SQL, PARAMETERS(schemas->str), error);
+    report->unmatched =
+        rows_from_result(database_query(database, UNMATCHED_RELATIONS_SQL, PARAMETERS(schemas->str), error));
     return report->unmatched != NULL;
 }
 

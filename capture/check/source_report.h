@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/plan/table_resolver.h"
-#include "postgres/client/database.h"
+#include "postgres/client/rows.h"
 #include "postgres/compat/source_summary.h"
 
 typedef enum {
@@ -66,7 +66,7 @@ typedef struct {
     EventTriggerState event_trigger;
     bool event_trigger_is_stale; /* `prepare` must install it, or give it the configuration's entries */
     GArray *tables;              /* of CheckedTable: the resolved tables that exist and hold rows */
-    PGresult *unmatched;         /* the label and kind of each relation that the wildcards do not match */
+    Rows *unmatched;             /* the label and kind of each relation that the wildcards do not match */
 } SourceReport;
 
 /* Borrows its arguments, and checks what needs no server. */

@@ -1,35 +1,11 @@
-/* Only a new replication slot gives a snapshot of the source that equals the log at a known position. The stream pauses
- * while that slot is made, and making it waits for every open writer. So those are waited for first, and each try has a
- * deadline. */
 #include "capture/cut/cut_request.h"
 
-#include "base/clock.h"
 #include "base/log.h"
 #include "capture/cut/catalog_poll.h"
 #include "capture/plan/computed_values.h"
 #include "plan/generated_columns.h"
-#include "postgres/client/quote.h"
 #include "proto/message.h"
 #include "routing/snapshot/snapshot_jobs.h"
-
-#include <inttypes.h>
-
-enum {
-    FIRST_PAUSE_MS = 500,
-    LONGEST_PAUSE_MS = 600000,
-    NAME_WRITERS_AFTER_MS = 1000
-};
-
-static void report_waiting(const CutterContext *context, const char *writer)
-{
-    Pb__Report *report = runner_edit(context->runner);
-
-    if (writer != NULL && strcmp(report->waiting_for, writer) != 0) {
-        log_info(context->capture->who, "cannot begin a load before the end of %s", writer);
-    }
-    message_take_text(&report->waiting_for, g_strdup(writer));
-    runner_publish(context->runner);
-}
 
 void cut_request_replace(CutRequest *request, Pb__CutRequest *next)
 {
@@ -38,10 +14,9 @@ void cut_request_replace(CutRequest *request, Pb__CutRequest *next)
     if (next != NULL && next->snapshot == 0) {
         g_clear_pointer(&next, message_free);
     }
-    g_free(request->writers);
-    *request = (CutRequest){request->cutter, next, .needs_snapshot = next != NULL && next->spec == NULL,
-                            .began_ms = clock_ms()};
-    report_waiting(&request->cutter->context, NULL);
+    request->waiting = next;
+    request->needs_snapshot = next != NULL && next->spec == NULL;
+    snapshot_export_reset(&request->export, &request->cutter->context);
 }
 
 bool cut_request_is_busy(const CutRequest *request)
@@ -115,39 +90,13 @@ static bool answer_after_failure(CutRequest *request, const GError *failure, GEr
     return plan != NULL && answer_without_snapshot(request, plan, error);
 }
 
-/* Has `reader` begin a transaction whose snapshot equals the log at `*lsn`. Closes the cut queue, and the caller must
- * open it again, also after a failure. */
-static bool enter_snapshot(CutRequest *request, Database *reader, uint64_t *lsn, GError **error)
-{
-    const CutterContext *context = &request->cutter->context;
-    const CaptureContext *capture = context->capture;
-    g_autoptr(Database) exporter =
-        database_connect(capture->dsn, CONNECT_REPLICATION, capture->who, reader->latch, error);
-    g_autofree char *command = g_strdup_printf(
-        "CREATE_REPLICATION_SLOT trailhub_cut_%016" PRIx64 " TEMPORARY LOGICAL pgoutput EXPORT_SNAPSHOT", token_new());
-    g_autoptr(GString) sql = g_string_new("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT ");
-
-    if (exporter == NULL) {
-        return false;
-    }
-    cut_queue_close(context->cut_queue);
-    exporter->deadline_ms = clock_ms() + clock_backoff(request->tries++, FIRST_PAUSE_MS, LONGEST_PAUSE_MS);
-    g_autoptr(PGresult) slot = database_query(exporter, command, NULL, error);
-    if (slot == NULL) {
-        return error_prefix(error, "cannot take a snapshot of the source: ");
-    }
-    *lsn = result_lsn(slot, 0, 1);
-    quote_literal(sql, PQgetvalue(slot, 0, 2));
-    return database_execute(reader, sql->str, NULL, error);
-}
-
 static Pb__Plan *read_plan_in_snapshot(CutRequest *request, SnapshotReader *reader, uint64_t *lsn, GError **error)
 {
     const CutterContext *context = &request->cutter->context;
     const Pb__Spec *spec = request->waiting->spec != NULL ? request->waiting->spec : cutter_spec(request->cutter);
 
     if (!snapshot_reader_connect(reader, context->capture, context->database->latch, error) ||
-        !enter_snapshot(request, reader->database, lsn, error)) {
+        !snapshot_export_enter(&request->export, context, reader->database, lsn, error)) {
         return NULL;
     }
     g_autoptr(Pb__Plan) plan = catalog_poll_read_plan(request->cutter, reader->database, spec, error);
@@ -171,7 +120,7 @@ static bool try_with_snapshot(CutRequest *request, GError **error)
         snapshot_reader_disconnect(reader, &failure);
         if (!error_is(failure, ERROR_RETRY)) {
             ok = answer_after_failure(request, failure, error);
-        } else if (request->tries != 1) {
+        } else if (request->export.tries != 1) {
             log_error(context->capture->who, "will try a load again", failure);
         }
     }
@@ -181,8 +130,7 @@ static bool try_with_snapshot(CutRequest *request, GError **error)
 
 bool cut_request_step(CutRequest *request, GError **error)
 {
-    const CutterContext *context = &request->cutter->context;
-    g_autofree char *oldest_writer = NULL;
+    bool writers_have_ended = false;
 
     if (request->snapshot != NULL && snapshot_has_ended(request->snapshot)) {
         g_clear_pointer(&request->snapshot, snapshot_free);
@@ -190,12 +138,7 @@ bool cut_request_step(CutRequest *request, GError **error)
     if (request->waiting != NULL && !request->needs_snapshot && !try_without_snapshot(request, error)) {
         return false;
     }
-    if (request->waiting == NULL) {
-        return true;
-    }
-    if (!slot_find_writers(context->database, &request->writers, &oldest_writer, error)) {
-        return false;
-    }
-    report_waiting(context, clock_ms() - request->began_ms >= NAME_WRITERS_AFTER_MS ? oldest_writer : NULL);
-    return oldest_writer != NULL || try_with_snapshot(request, error);
+    return request->waiting == NULL ||
+           (snapshot_export_check_writers(&request->export, &request->cutter->context, &writers_have_ended, error) &&
+            (!writers_have_ended || try_with_snapshot(request, error)));
 }

@@ -2,7 +2,7 @@
  * spoke needs one. The rules change only at such a cut. */
 #pragma once
 
-#include "capture/cut/cutter.h"
+#include "capture/cut/snapshot_export.h"
 #include "capture/snapshot/snapshot.h"
 
 /* Starts zeroed, but for the cutter. */
@@ -10,9 +10,7 @@ typedef struct {
     Cutter *cutter;
     Pb__CutRequest *waiting; /* until its cut is queued */
     bool needs_snapshot;     /* false while it may still turn out that it does not */
-    int64_t began_ms;
-    unsigned tries;     /* to take a snapshot */
-    char *writers;      /* the open transactions that the snapshot waits for */
+    SnapshotExport export;
     Snapshot *snapshot; /* while it is being copied */
 } CutRequest;
 

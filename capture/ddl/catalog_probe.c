@@ -77,16 +77,16 @@ static bool snapshot_sees(const char *snapshot, uint32_t xid)
 
 /* A commit is in the log before other sessions see it, so this repeats the query until it sees `xid`. The column `flag`
  * says whether that matters, and the next column has the query's snapshot. */
-static PGresult *ask_after(CatalogProbe *probe, uint32_t xid, const char *sql, const char *const *parameters, int flag,
-                           GError **error)
+static Rows *ask_after(CatalogProbe *probe, uint32_t xid, const char *sql, const char *const *parameters, int flag,
+                       GError **error)
 {
     if (probe->database == NULL) {
         probe->database = database_connect(probe->capture->dsn, CONNECT_SQL, probe->capture->who, probe->latch, error);
     }
     for (bool ok = probe->database != NULL; ok; ok = latch_sleep(probe->latch, UNSEEN_PAUSE_MS, error)) {
-        g_autoptr(PGresult) rows = database_query_prepared(probe->database, sql, parameters, error);
+        g_autoptr(Rows) rows = rows_from_result(database_query_prepared(probe->database, sql, parameters, error));
 
-        if (PQntuples(rows) == 0 || !result_bool(rows, 0, flag) || snapshot_sees(result_text(rows, 0, flag + 1), xid)) {
+        if (rows_count(rows) == 0 || !rows_bool(rows, 0, flag) || snapshot_sees(rows_text(rows, 0, flag + 1), xid)) {
             return g_steal_pointer(&rows);
         }
     }
@@ -105,12 +105,12 @@ enum {
     COLUMN_COUNT
 };
 
-static bool has_planned_columns(const Pb__Table *table, const PGresult *rows)
+static bool has_planned_columns(const Pb__Table *table, const Rows *rows)
 {
     uint64_t attributes = 0;
 
-    for (int row = 0; row < PQntuples(rows) && !PQgetisnull(rows, row, ATTNUM); row++) {
-        attributes = catalog_hash_column_version(attributes, result_text(rows, row, VERSION));
+    for (int row = 0; row < rows_count(rows) && !rows_is_null(rows, row, ATTNUM); row++) {
+        attributes = catalog_hash_column_version(attributes, rows_text(rows, row, VERSION));
     }
     return attributes == table->on_source->attributes;
 }
@@ -121,9 +121,10 @@ bool catalog_probe_read_version(Database *database, const Pb__Table *table, int6
     g_autofree char *sql = g_strdup_printf("SELECT a.*, c.xmin FROM pg_class c LEFT JOIN (%s) AS a ON true "
                                            "WHERE c.oid = $1 AND c.oid = to_regclass($3) ORDER BY attnum",
                                            CATALOG_PROBE_SQL);
-    g_autoptr(PGresult) rows = database_query(database, sql, PARAMETERS(oid.text, oid.text, table->label), error);
+    g_autoptr(Rows) rows =
+        rows_from_result(database_query(database, sql, PARAMETERS(oid.text, oid.text, table->label), error));
 
-    *version = has_planned_columns(table, rows) ? result_integer(rows, 0, COLUMN_COUNT) : 0;
+    *version = has_planned_columns(table, rows) ? rows_integer(rows, 0, COLUMN_COUNT) : 0;
     return rows != NULL;
 }
 
@@ -132,13 +133,13 @@ static bool is_guarded_partition(const Pb__Table *table, const Pb__Leaf *leaf)
     return leaf->oid != table->oid && (table->routing->n_excluded > 0 || table->n_map > 0);
 }
 
-static Pb__LoadReason compare_columns(const Pb__Table *table, const Pb__Leaf *leaf, const PGresult *rows)
+static Pb__LoadReason compare_columns(const Pb__Table *table, const Pb__Leaf *leaf, const Rows *rows)
 {
     size_t matched = 0;
 
-    for (int row = 0; row < PQntuples(rows); row++) {
-        matched += matched < table->n_columns && table->columns[matched]->attnum == result_integer(rows, row, ATTNUM) &&
-                   strcmp(table->columns[matched]->name, result_text(rows, row, NAME)) == 0;
+    for (int row = 0; row < rows_count(rows); row++) {
+        matched += matched < table->n_columns && table->columns[matched]->attnum == rows_integer(rows, row, ATTNUM) &&
+                   strcmp(table->columns[matched]->name, rows_text(rows, row, NAME)) == 0;
     }
     if (has_planned_columns(table, rows)) {
         return PB__LOAD_REASON__NO_LOAD;
@@ -147,8 +148,8 @@ static Pb__LoadReason compare_columns(const Pb__Table *table, const Pb__Leaf *le
     if (matched < table->n_columns || is_guarded_partition(table, leaf)) {
         return PB__LOAD_REASON__COLUMN_RENAMED;
     }
-    return PQntuples(rows) > 0 && leaf->file == result_integer(rows, 0, FILE_NUMBER) ? PB__LOAD_REASON__NO_LOAD
-                                                                                     : PB__LOAD_REASON__REWRITTEN;
+    return rows_count(rows) > 0 && leaf->file == rows_integer(rows, 0, FILE_NUMBER) ? PB__LOAD_REASON__NO_LOAD
+                                                                                    : PB__LOAD_REASON__REWRITTEN;
 }
 
 /* A partition can rename its columns while it is detached. */
@@ -156,11 +157,11 @@ static bool check_attachment(CatalogProbe *probe, const Pb__Plan *plan, const Pb
                              const char *path, Pb__LoadReason *reason, GError **error)
 {
     g_autofree char *root = g_strdup_printf("{%u}", table->oid);
-    g_autoptr(PGresult) rows =
-        database_query_prepared(probe->database, LEAVES_SQL, PARAMETERS(root, plan->publication, path), error);
+    g_autoptr(Rows) rows = rows_from_result(
+        database_query_prepared(probe->database, LEAVES_SQL, PARAMETERS(root, plan->publication, path), error));
 
     *reason = PB__LOAD_REASON__LEAF_REMOVED;
-    for (int row = 0; row < PQntuples(rows); row++) {
+    for (int row = 0; row < rows_count(rows); row++) {
         Pb__Leaf *present = catalog_leaf_from(rows, row);
 
         *reason = present->oid == leaf->oid && present->history == leaf->history ? PB__LOAD_REASON__NO_LOAD : *reason;
@@ -171,12 +172,13 @@ static bool check_attachment(CatalogProbe *probe, const Pb__Plan *plan, const Pb
 
 static bool read_label_versions(CatalogProbe *probe, GError **error)
 {
-    g_autoptr(PGresult) rows = database_query(probe->database, "SELECT oid, xmin FROM pg_enum", NULL, error);
+    g_autoptr(Rows) rows =
+        rows_from_result(database_query(probe->database, "SELECT oid, xmin FROM pg_enum", NULL, error));
 
     probe->labels_version++;
     g_hash_table_remove_all(probe->labels);
-    for (int row = 0; row < PQntuples(rows); row++) {
-        const uint64_t version = label_version(result_integer(rows, row, 0), result_integer(rows, row, 1));
+    for (int row = 0; row < rows_count(rows); row++) {
+        const uint64_t version = label_version(rows_integer(rows, row, 0), rows_integer(rows, row, 1));
         g_hash_table_add(probe->labels, g_memdup2(&version, sizeof version));
     }
     return rows != NULL;
@@ -187,7 +189,7 @@ static bool read_labels(CatalogProbe *probe, uint32_t xid, GError **error)
     if (snapshot_sees(probe->labels_snapshot, xid)) {
         return true;
     }
-    g_autoptr(PGresult) summary =
+    g_autoptr(Rows) summary =
         latch_sleep(probe->latch, clock_until(probe->labels_read_ms + LABELS_PAUSE_MS), error)
             ? ask_after(probe, xid,
                         "SELECT sum(hashtextextended(xmin::text, oid::int8)), bool_or(xmax <> 0), "
@@ -197,11 +199,11 @@ static bool read_labels(CatalogProbe *probe, uint32_t xid, GError **error)
     if (summary == NULL) {
         return false;
     }
-    const bool is_same = g_strcmp0(probe->labels_digest, result_text(summary, 0, 0)) == 0;
+    const bool is_same = g_strcmp0(probe->labels_digest, rows_text(summary, 0, 0)) == 0;
     g_free(probe->labels_digest);
     g_free(probe->labels_snapshot);
-    probe->labels_digest = result_copy(summary, 0, 0);
-    probe->labels_snapshot = result_copy(summary, 0, 2);
+    probe->labels_digest = rows_copy(summary, 0, 0);
+    probe->labels_snapshot = rows_copy(summary, 0, 2);
     probe->labels_read_ms = clock_ms();
     return is_same || read_label_versions(probe, error);
 }
@@ -234,22 +236,22 @@ static bool check_leaf(CatalogProbe *probe, const Pb__Plan *plan, const Pb__Tabl
                        Pb__LoadReason *reason, GError **error)
 {
     if (plan->log_oid != 0) {
-        g_autoptr(PGresult) triggers = ask_after(probe, xid, TRIGGER_VERSIONS_SQL, PARAMETERS(NULL), 1, error);
+        g_autoptr(Rows) triggers = ask_after(probe, xid, TRIGGER_VERSIONS_SQL, PARAMETERS(NULL), 1, error);
 
-        if (triggers == NULL || strcmp(result_text(triggers, 0, 0), plan->trigger_versions) == 0) {
+        if (triggers == NULL || strcmp(rows_text(triggers, 0, 0), plan->trigger_versions) == 0) {
             return triggers != NULL;
         }
     }
-    g_autoptr(PGresult) rows = ask_after(
-        probe, xid, CATALOG_PROBE_SQL, PARAMETERS(bigint(table->oid).text, bigint(leaf).text), MAY_BE_CHANGING, error);
+    g_autoptr(Rows) rows = ask_after(probe, xid, CATALOG_PROBE_SQL,
+                                     PARAMETERS(bigint(table->oid).text, bigint(leaf).text), MAY_BE_CHANGING, error);
     const Pb__Leaf *planned = table->on_source->leaves[table_find_leaf(table, leaf)];
 
     if (rows == NULL) {
         return false;
     }
     *reason = compare_columns(table, planned, rows);
-    return *reason != PB__LOAD_REASON__NO_LOAD || PQntuples(rows) == 0 || !is_guarded_partition(table, planned) ||
-           check_attachment(probe, plan, table, planned, result_text(rows, 0, PATH), reason, error);
+    return *reason != PB__LOAD_REASON__NO_LOAD || rows_count(rows) == 0 || !is_guarded_partition(table, planned) ||
+           check_attachment(probe, plan, table, planned, rows_text(rows, 0, PATH), reason, error);
 }
 
 bool catalog_probe_ask(CatalogProbe *probe, const Pb__Plan *plan, const Pb__Table *table, uint32_t leaf, uint32_t xid,

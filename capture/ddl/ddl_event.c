@@ -1,7 +1,5 @@
 #include "capture/ddl/ddl_event.h"
 
-#include "postgres/client/rows.h"
-
 #include <jansson.h>
 
 enum {
@@ -30,18 +28,19 @@ static GHashTable *read_set(const json_t *root, const char *key)
     return set;
 }
 
-static PGresult *read_rows(const json_t *root, const char *key)
+static Rows *read_rows(const json_t *root, const char *key)
 {
     const json_t *list = json_object_get(root, key);
-    PGresult *rows = rows_new();
+    Rows *rows = rows_new();
 
     for (size_t i = 0; i < json_array_size(list); i++) {
         const json_t *row = json_array_get(list, i);
 
+        rows_begin_row(rows);
         rows_add_record(rows, json_is_string(row) ? json_string_value(row) : "");
         /* The trigger of an earlier release wrote each row as an array. */
         for (size_t k = 0; k < json_array_size(row); k++) {
-            rows_set_value(rows, (int)i, (int)k, json_string_value(json_array_get(row, k)));
+            rows_add_value(rows, json_string_value(json_array_get(row, k)));
         }
     }
     return rows;
@@ -153,7 +152,7 @@ void ddl_event_free(DdlEvent *event)
         g_hash_table_unref(sets[i]);
     }
     description_clear(&event->description);
-    PQclear(event->former_labels);
+    rows_free(event->former_labels);
     g_free(event->schema);
     g_free(event->name);
     g_free(event->quoted_schema);

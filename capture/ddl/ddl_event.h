@@ -24,7 +24,7 @@ typedef struct {
     char *quoted_schema;
     char *quoted_name;
     Description description;
-    PGresult *former_labels; /* like the description's `column_enums` */
+    Rows *former_labels; /* like the description's `column_enums` */
     bool is_read_committed;
 
     /* Sets of GUINT_TO_POINTER(OID). */

@@ -11,9 +11,9 @@ static GHashTable *new_set(void)
 }
 
 /* Adds the hash of each label to the set, and returns the set. */
-static GHashTable *add_labels(GHashTable *set, const PGresult *labels)
+static GHashTable *add_labels(GHashTable *set, const Rows *labels)
 {
-    for (int row = 0; row < PQntuples(labels); row++) {
+    for (int row = 0; row < rows_count(labels); row++) {
         g_hash_table_add(set, g_memdup2(&(uint64_t){catalog_hash_label(labels, row)}, sizeof(uint64_t)));
     }
     return set;
@@ -112,8 +112,8 @@ static void remember_lost_names(Pb__SourceState *state, const DdlEvent *event)
 {
     g_autoptr(GHashTable) present = add_labels(new_set(), event->description.column_enums);
 
-    for (int row = 0; row < PQntuples(event->former_labels); row++) {
-        g_autofree char *name = result_bytes(event->former_labels, row, ENUM_LOGGED_LABEL);
+    for (int row = 0; row < rows_count(event->former_labels); row++) {
+        g_autofree char *name = bytea_to_string(rows_text(event->former_labels, row, ENUM_LOGGED_LABEL));
 
         if (!g_hash_table_contains(present, &(uint64_t){catalog_hash_label(event->former_labels, row)}) &&
             !column_names_contain(state->former_labels, state->n_former_labels, name)) {
@@ -124,14 +124,14 @@ static void remember_lost_names(Pb__SourceState *state, const DdlEvent *event)
 
 void enum_labels_replace(Pb__Table *table, Pb__Column *column, const DdlEvent *event)
 {
-    const PGresult *present = event->description.column_enums;
+    const Rows *present = event->description.column_enums;
     g_autoptr(GHashTable) former = add_labels(new_set(), event->former_labels);
     Pb__Column *earlier = message_copy(column);
     const size_t first = find_first(earlier->labels, earlier->n_labels, former, true);
 
     clear_labels(column);
     for (size_t i = 0; i <= earlier->n_labels; i++) {
-        for (int row = 0; i == first && row < PQntuples(present); row++) {
+        for (int row = 0; i == first && row < rows_count(present); row++) {
             catalog_add_label(table, column, present, row);
         }
         if (i < earlier->n_labels && (column->is_enum || g_hash_table_contains(former, &earlier->labels[i]))) {

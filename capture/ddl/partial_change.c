@@ -73,11 +73,11 @@ static bool finish_leaves(const Pb__Plan *plan, Pb__Table *table, const Pb__Tabl
 
 static Pb__Table *add_leaves(const Pb__Plan *plan, const Pb__Table *before, const DdlEvent *event)
 {
-    const PGresult *rows = event->description.leaves;
+    const Rows *rows = event->description.leaves;
     g_autoptr(Pb__Table) table = NULL;
     Pb__SourceState *state = begin_change(&table, before)->on_source;
 
-    for (int row = 0; row < PQntuples(rows); row++) {
+    for (int row = 0; row < rows_count(rows); row++) {
         if (!catalog_leaf_is_fit(rows, row)) {
             return table_change_lose(before);
         }

@@ -90,38 +90,38 @@ bool table_change_check_rule(const Pb__Plan *plan, Pb__Table *table, const Pb__T
     return true;
 }
 
-static bool is_same_enum(const PGresult *labels, int row, int other)
+static bool is_same_enum(const Rows *labels, int row, int other)
 {
-    return result_integer(labels, row, ENUM_ATTNUM) == result_integer(labels, other, ENUM_ATTNUM) &&
-           result_integer(labels, row, ENUM_OID) == result_integer(labels, other, ENUM_OID);
+    return rows_integer(labels, row, ENUM_ATTNUM) == rows_integer(labels, other, ENUM_ATTNUM) &&
+           rows_integer(labels, row, ENUM_OID) == rows_integer(labels, other, ENUM_OID);
 }
 
-void table_change_add_enum(Pb__TableDefinition *definition, const PGresult *labels, int first)
+void table_change_add_enum(Pb__TableDefinition *definition, const Rows *labels, int first)
 {
     Pb__Need *need = MESSAGE_NEW(need);
 
     need->kind = PB__NEED__KIND__ENUM;
-    need->schema = result_copy(labels, first, ENUM_SCHEMA);
-    need->name = result_copy(labels, first, ENUM_NAME);
-    need->label = result_copy(labels, first, ENUM_TYPE);
+    need->schema = rows_copy(labels, first, ENUM_SCHEMA);
+    need->name = rows_copy(labels, first, ENUM_NAME);
+    need->label = rows_copy(labels, first, ENUM_TYPE);
     if (definition_find_same_name(definition, need) != NULL) {
         message_free(need);
         return;
     }
-    for (int row = first; row < PQntuples(labels) && is_same_enum(labels, row, first); row++) {
-        MESSAGE_APPEND(need, labels, result_copy(labels, row, ENUM_LABEL));
+    for (int row = first; row < rows_count(labels) && is_same_enum(labels, row, first); row++) {
+        MESSAGE_APPEND(need, labels, rows_copy(labels, row, ENUM_LABEL));
     }
     MESSAGE_APPEND(definition, needs, need);
 }
 
 static void add_enums(Pb__Table *table, const Pb__Table *before, const DdlEvent *event)
 {
-    const PGresult *labels = event->description.column_enums;
+    const Rows *labels = event->description.column_enums;
     /* A label can change while a statement on the table is open. The event then has the old labels. */
     const bool are_outdated = !ddl_event_has_seen(event, before->on_source->labels_changed_by_xid);
 
-    for (int row = 0; row < PQntuples(labels); row++) {
-        Pb__Column *column = table_column(table, result_integer(labels, row, ENUM_ATTNUM));
+    for (int row = 0; row < rows_count(labels); row++) {
+        Pb__Column *column = table_column(table, rows_integer(labels, row, ENUM_ATTNUM));
 
         if (column == NULL || (row > 0 && is_same_enum(labels, row, row - 1))) {
             continue;
@@ -257,7 +257,7 @@ Pb__Table *table_change_from_event(const Pb__Plan *plan, const Pb__Table *before
     const Pb__TableSpec *entry = spec_entry(plan->spec, before->schema, before->name);
 
     if (event->kind != DDL_TABLE || spec_entry(plan->spec, event->schema, event->name) != entry ||
-        PQntuples(event->description.structures) != 1) {
+        rows_count(event->description.structures) != 1) {
         return table_change_lose(before);
     }
     g_autoptr(CatalogTable) described = catalog_table_from(new_bare_table(before, event), entry, &event->description);

@@ -21,4 +21,4 @@ bool table_change_compare_leaves(const Pb__Plan *plan, Pb__Table *table, const P
 /* Requests a load if rows may now have other spokes or other mapped values. False if the rule no longer compiles. */
 bool table_change_check_rule(const Pb__Plan *plan, Pb__Table *table, const Pb__Table *before);
 /* Adds the enum whose labels begin at the row `first` of column_enums.sql. */
-void table_change_add_enum(Pb__TableDefinition *definition, const PGresult *labels, int first);
+void table_change_add_enum(Pb__TableDefinition *definition, const Rows *labels, int first);

@@ -88,10 +88,9 @@ static json_t *json_source(const SourceReport *report)
     for (guint i = 0; i < report->tables->len; i++) {
         json_array_append_new(tables, json_table(report, checked_table(report, i)));
     }
-    for (int i = 0; i < PQntuples(report->unmatched); i++) {
-        json_array_append_new(unmatched,
-                              json_pack("{s:o, s:s}", "name", json_text(result_text(report->unmatched, i, 0)), "kind",
-                                        result_text(report->unmatched, i, 1)));
+    for (int i = 0; i < rows_count(report->unmatched); i++) {
+        json_array_append_new(unmatched, json_pack("{s:o, s:s}", "name", json_text(rows_text(report->unmatched, i, 0)),
+                                                   "kind", rows_text(report->unmatched, i, 1)));
     }
     return json_pack("{s:s, s:b, s:s?, s:b, s:b, s:o, s:o}", "name", report->source, "checked", is_read, "version",
                      report->version, "prepared", is_read && !source_report_has_work(report), "event_trigger",

@@ -124,9 +124,9 @@ bool catalog_read_event_trigger(Database *database, const Pb__Spec *spec, const 
     return state != NULL;
 }
 
-static bool query(Database *database, const char *sql, const char *const *parameters, PGresult **rows, GError **error)
+static bool query(Database *database, const char *sql, const char *const *parameters, Rows **rows, GError **error)
 {
-    *rows = database_query(database, sql, parameters, error);
+    *rows = rows_from_result(database_query(database, sql, parameters, error));
     return *rows != NULL;
 }
 
@@ -152,8 +152,8 @@ static bool read_parts(Database *database, const GPtrArray *tables, const char *
         return false;
     }
     g_autoptr(GString) with_leaves = g_string_new(oids->str);
-    for (int row = 0; row < PQntuples(description.leaves); row++) {
-        array_add(with_leaves, result_text(description.leaves, row, LEAF_OID));
+    for (int row = 0; row < rows_count(description.leaves); row++) {
+        array_add(with_leaves, rows_text(description.leaves, row, LEAF_OID));
     }
     if (!query(database, UNIQUE_INDEXES_SQL, PARAMETERS(with_leaves->str), &description.unique_indexes, error) ||
         !query(database, IDENTITY_FULL_CONFLICTS_SQL, PARAMETERS(with_leaves->str, publication),

@@ -54,9 +54,9 @@ void catalog_table_free(CatalogTable *table)
     g_free(table);
 }
 
-static uint64_t hash_value(uint64_t seed, const PGresult *rows, int row, int column)
+static uint64_t hash_value(uint64_t seed, const Rows *rows, int row, int column)
 {
-    const char *text = result_text(rows, row, column);
+    const char *text = rows_text(rows, row, column);
 
     return XXH3_64bits_withSeed(text, strlen(text), seed);
 }
@@ -81,39 +81,39 @@ CatalogTable *catalog_table_new(Pb__Table *bare, const Pb__TableSpec *spec)
     return table;
 }
 
-static void read_column(const PGresult *rows, int row, bool sends_generated, CatalogTable *owner)
+static void read_column(const Rows *rows, int row, bool sends_generated, CatalogTable *owner)
 {
-    const char generated = result_text(rows, row, COLUMNS_GENERATED)[0];
+    const char generated = rows_text(rows, row, COLUMNS_GENERATED)[0];
     Pb__Table *table = owner->table;
 
     table->on_source->attributes =
-        catalog_hash_column_version(table->on_source->attributes, result_text(rows, row, COLUMNS_VERSION));
+        catalog_hash_column_version(table->on_source->attributes, rows_text(rows, row, COLUMNS_VERSION));
     table->structure = hash_value(table->structure, rows, row, COLUMNS_VERSION);
     /* A type may be renamed, or swap its name with another. */
     table->structure = hash_value(table->structure, rows, row, COLUMNS_TYPE);
     table->structure = hash_value(table->structure, rows, row, COLUMNS_BASE_TYPE);
     owner->has_virtual_column = owner->has_virtual_column || generated == 'v';
     if (generated == 'v' || (generated == 's' && !sends_generated)) {
-        MESSAGE_APPEND(table, unsent, result_copy(rows, row, COLUMNS_NAME));
-        MESSAGE_APPEND(table->on_source, unsent_numbers, (uint32_t)result_integer(rows, row, COLUMNS_ATTNUM));
+        MESSAGE_APPEND(table, unsent, rows_copy(rows, row, COLUMNS_NAME));
+        MESSAGE_APPEND(table->on_source, unsent_numbers, (uint32_t)rows_integer(rows, row, COLUMNS_ATTNUM));
         return;
     }
     Pb__Column *column = MESSAGE_NEW(column);
-    column->name = result_copy(rows, row, COLUMNS_NAME);
-    column->attnum = (uint32_t)result_integer(rows, row, COLUMNS_ATTNUM);
-    column->type_oid = (uint32_t)result_integer(rows, row, COLUMNS_TYPE_OID);
-    column->typmod = (int32_t)result_integer(rows, row, COLUMNS_TYPMOD);
-    column->type = result_copy(rows, row, COLUMNS_TYPE);
-    column->base_type_oid = (uint32_t)result_integer(rows, row, COLUMNS_BASE_TYPE_OID);
-    column->base_type = result_copy(rows, row, COLUMNS_BASE_TYPE);
-    column->base_typmod = (int32_t)result_integer(rows, row, COLUMNS_BASE_TYPMOD);
-    column->collation = result_copy(rows, row, COLUMNS_COLLATION);
-    column->equal_by_bytes = result_bool(rows, row, COLUMNS_EQUAL);
-    column->ordered_by_bytes = result_bool(rows, row, COLUMNS_ORDERED);
+    column->name = rows_copy(rows, row, COLUMNS_NAME);
+    column->attnum = (uint32_t)rows_integer(rows, row, COLUMNS_ATTNUM);
+    column->type_oid = (uint32_t)rows_integer(rows, row, COLUMNS_TYPE_OID);
+    column->typmod = (int32_t)rows_integer(rows, row, COLUMNS_TYPMOD);
+    column->type = rows_copy(rows, row, COLUMNS_TYPE);
+    column->base_type_oid = (uint32_t)rows_integer(rows, row, COLUMNS_BASE_TYPE_OID);
+    column->base_type = rows_copy(rows, row, COLUMNS_BASE_TYPE);
+    column->base_typmod = (int32_t)rows_integer(rows, row, COLUMNS_BASE_TYPMOD);
+    column->collation = rows_copy(rows, row, COLUMNS_COLLATION);
+    column->equal_by_bytes = rows_bool(rows, row, COLUMNS_EQUAL);
+    column->ordered_by_bytes = rows_bool(rows, row, COLUMNS_ORDERED);
     column->is_generated = generated != '\0';
-    column->logged_name = result_bytes(rows, row, COLUMNS_LOGGED_NAME);
-    column->is_enum = result_bool(rows, row, COLUMNS_IS_ENUM);
-    column->not_null = result_bool(rows, row, COLUMNS_NOT_NULL);
+    column->logged_name = bytea_to_string(rows_text(rows, row, COLUMNS_LOGGED_NAME));
+    column->is_enum = rows_bool(rows, row, COLUMNS_IS_ENUM);
+    column->not_null = rows_bool(rows, row, COLUMNS_NOT_NULL);
     MESSAGE_APPEND(table, columns, column);
 }
 
@@ -128,23 +128,23 @@ static GPtrArray *indexes_of(GHashTable *indexes, uint32_t relation)
     return found;
 }
 
-Pb__Leaf *catalog_leaf_from(const PGresult *rows, int row)
+Pb__Leaf *catalog_leaf_from(const Rows *rows, int row)
 {
     Pb__Leaf *leaf = MESSAGE_NEW(leaf);
 
-    leaf->oid = (uint32_t)result_integer(rows, row, LEAF_OID);
-    leaf->schema = result_copy(rows, row, LEAF_SCHEMA);
-    leaf->name = result_copy(rows, row, LEAF_NAME);
-    leaf->file = (uint32_t)result_integer(rows, row, LEAF_FILE);
+    leaf->oid = (uint32_t)rows_integer(rows, row, LEAF_OID);
+    leaf->schema = rows_copy(rows, row, LEAF_SCHEMA);
+    leaf->name = rows_copy(rows, row, LEAF_NAME);
+    leaf->file = (uint32_t)rows_integer(rows, row, LEAF_FILE);
     leaf->history = hash_value(hash_value(0, rows, row, LEAF_ENTRY), rows, row, LEAF_VERSIONS);
-    leaf->bounds = result_copy(rows, row, LEAF_BOUNDS);
+    leaf->bounds = rows_copy(rows, row, LEAF_BOUNDS);
     return leaf;
 }
 
-bool catalog_leaf_is_fit(const PGresult *rows, int row)
+bool catalog_leaf_is_fit(const Rows *rows, int row)
 {
-    return result_bool(rows, row, LEAF_IS_LOGGED) && !PQgetisnull(rows, row, LEAF_ENTRY) &&
-           PQgetisnull(rows, row, LEAF_MISMATCHED_COLUMN);
+    return rows_bool(rows, row, LEAF_IS_LOGGED) && !rows_is_null(rows, row, LEAF_ENTRY) &&
+           rows_is_null(rows, row, LEAF_MISMATCHED_COLUMN);
 }
 
 static void hash_file(Pb__Table *table, const Pb__Leaf *leaf)
@@ -162,7 +162,7 @@ void catalog_hash_files(Pb__Table *table)
     }
 }
 
-static void read_leaf(const PGresult *rows, int row, GHashTable *indexes, CatalogTable *owner)
+static void read_leaf(const Rows *rows, int row, GHashTable *indexes, CatalogTable *owner)
 {
     Pb__Leaf *leaf = catalog_leaf_from(rows, row);
 
@@ -171,19 +171,19 @@ static void read_leaf(const PGresult *rows, int row, GHashTable *indexes, Catalo
 
     const CatalogLeaf facts = {
         .leaf = leaf,
-        .label = result_copy(rows, row, LEAF_LABEL),
-        .is_logged_table = result_bool(rows, row, LEAF_IS_LOGGED),
-        .replica_identity = result_text(rows, row, LEAF_IDENTITY)[0],
+        .label = rows_copy(rows, row, LEAF_LABEL),
+        .is_logged_table = rows_bool(rows, row, LEAF_IS_LOGGED),
+        .replica_identity = rows_text(rows, row, LEAF_IDENTITY)[0],
         .indexes = g_ptr_array_ref(indexes_of(indexes, leaf->oid)),
-        .publication_entry = (uint32_t)result_integer(rows, row, LEAF_ENTRY),
+        .publication_entry = (uint32_t)rows_integer(rows, row, LEAF_ENTRY),
         .mismatched_column =
-            PQgetisnull(rows, row, LEAF_MISMATCHED_COLUMN) ? NULL : result_copy(rows, row, LEAF_MISMATCHED_COLUMN),
+            rows_is_null(rows, row, LEAF_MISMATCHED_COLUMN) ? NULL : rows_copy(rows, row, LEAF_MISMATCHED_COLUMN),
         .refuses_full = owner->has_virtual_column,
     };
     g_array_append_val(owner->leaves, facts);
 }
 
-static void read_structure(const PGresult *rows, int row, CatalogTable *owner)
+static void read_structure(const Rows *rows, int row, CatalogTable *owner)
 {
     enum {
         INDEXES = 1,
@@ -193,19 +193,19 @@ static void read_structure(const PGresult *rows, int row, CatalogTable *owner)
     };
     Pb__Table *table = owner->table;
 
-    owner->unique_count = (size_t)result_integer(rows, row, UNIQUE_COUNT);
-    for (char *attnums = result_text(rows, row, GUARDED); *attnums != '\0';) {
+    owner->unique_count = (size_t)rows_integer(rows, row, UNIQUE_COUNT);
+    for (char *attnums = rows_text(rows, row, GUARDED); *attnums != '\0';) {
         MESSAGE_APPEND(table->routing, guarded, (uint32_t)g_ascii_strtoull(attnums, &attnums, 10));
     }
 
-    for (char *oids = result_text(rows, row, INDEXES); *oids != '\0';) {
+    for (char *oids = rows_text(rows, row, INDEXES); *oids != '\0';) {
         MESSAGE_APPEND(table, indexes, (uint32_t)g_ascii_strtoull(oids, &oids, 10));
     }
     table->structure = hash_value(table->structure, rows, row, VERSIONS);
 }
 
 /* Fills the arrays of `indexes`, which has one for each relation. */
-static void read_indexes(const PGresult *rows, GHashTable *indexes)
+static void read_indexes(const Rows *rows, GHashTable *indexes)
 {
     enum {
         RELATION,
@@ -217,26 +217,26 @@ static void read_indexes(const PGresult *rows, GHashTable *indexes)
         IS_NOT_NULL
     };
 
-    for (int row = 0; row < PQntuples(rows); row++) {
-        GPtrArray *own = indexes_of(indexes, (uint32_t)result_integer(rows, row, RELATION));
-        if (result_bool(rows, row, IS_FIRST)) {
-            const UniqueIndex index = {result_copy(rows, row, NAME), g_ptr_array_new_with_free_func(g_free),
-                                       result_bool(rows, row, IS_PRIMARY), result_bool(rows, row, IS_REPLICA_IDENTITY),
+    for (int row = 0; row < rows_count(rows); row++) {
+        GPtrArray *own = indexes_of(indexes, (uint32_t)rows_integer(rows, row, RELATION));
+        if (rows_bool(rows, row, IS_FIRST)) {
+            const UniqueIndex index = {rows_copy(rows, row, NAME), g_ptr_array_new_with_free_func(g_free),
+                                       rows_bool(rows, row, IS_PRIMARY), rows_bool(rows, row, IS_REPLICA_IDENTITY),
                                        .is_not_null = true};
             g_ptr_array_add(own, g_memdup2(&index, sizeof index));
         }
         UniqueIndex *index = own->pdata[own->len - 1];
-        g_ptr_array_add(index->columns, result_copy(rows, row, COLUMN));
-        index->is_not_null = index->is_not_null && result_bool(rows, row, IS_NOT_NULL);
+        g_ptr_array_add(index->columns, rows_copy(rows, row, COLUMN));
+        index->is_not_null = index->is_not_null && rows_bool(rows, row, IS_NOT_NULL);
     }
 }
 
-uint64_t catalog_hash_label(const PGresult *rows, int row)
+uint64_t catalog_hash_label(const Rows *rows, int row)
 {
-    return hash_value((uint64_t)result_integer(rows, row, ENUM_LABEL_OID), rows, row, ENUM_LOGGED_LABEL);
+    return hash_value((uint64_t)rows_integer(rows, row, ENUM_LABEL_OID), rows, row, ENUM_LOGGED_LABEL);
 }
 
-void catalog_add_label(Pb__Table *table, Pb__Column *column, const PGresult *rows, int row)
+void catalog_add_label(Pb__Table *table, Pb__Column *column, const Rows *rows, int row)
 {
     const uint64_t hash = catalog_hash_label(rows, row);
 
@@ -245,24 +245,23 @@ void catalog_add_label(Pb__Table *table, Pb__Column *column, const PGresult *row
         return;
     }
     MESSAGE_APPEND(column, labels, hash);
-    if (!PQgetisnull(rows, row, ENUM_VERSION)) {
-        MESSAGE_APPEND(
-            column, label_versions,
-            label_version(result_integer(rows, row, ENUM_LABEL_OID), result_integer(rows, row, ENUM_VERSION)));
+    if (!rows_is_null(rows, row, ENUM_VERSION)) {
+        MESSAGE_APPEND(column, label_versions,
+                       label_version(rows_integer(rows, row, ENUM_LABEL_OID), rows_integer(rows, row, ENUM_VERSION)));
     }
     /* A rule may compare an enum by the order of its labels. */
     if (table->routing->where[0] != '\0' && column->is_enum) {
-        MESSAGE_APPEND(column, enum_labels, result_bytes(rows, row, ENUM_LOGGED_LABEL));
+        MESSAGE_APPEND(column, enum_labels, bytea_to_string(rows_text(rows, row, ENUM_LOGGED_LABEL)));
     }
 }
 
-static void read_obstacles(const PGresult *rows, GHashTable *by_oid)
+static void read_obstacles(const Rows *rows, GHashTable *by_oid)
 {
     g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
     GHashTableIter tables;
 
-    for (int row = 0; row < PQntuples(rows); row++) {
-        g_hash_table_insert(places, GUINT_TO_POINTER((uint32_t)result_integer(rows, row, 0)), GINT_TO_POINTER(row + 1));
+    for (int row = 0; row < rows_count(rows); row++) {
+        g_hash_table_insert(places, GUINT_TO_POINTER((uint32_t)rows_integer(rows, row, 0)), GINT_TO_POINTER(row + 1));
     }
     g_hash_table_iter_init(&tables, by_oid);
     for (void *table = NULL; g_hash_table_iter_next(&tables, NULL, &table);) {
@@ -272,7 +271,7 @@ static void read_obstacles(const PGresult *rows, GHashTable *by_oid)
             const int row = GPOINTER_TO_INT(g_hash_table_lookup(places, GUINT_TO_POINTER(leaf->leaf->oid))) - 1;
 
             leaf->refuses_full = leaf->refuses_full || row >= 0;
-            leaf->other_publication = row >= 0 && !PQgetisnull(rows, row, 1) ? result_copy(rows, row, 1) : NULL;
+            leaf->other_publication = row >= 0 && !rows_is_null(rows, row, 1) ? rows_copy(rows, row, 1) : NULL;
         }
     }
 }
@@ -281,25 +280,24 @@ void catalog_tables_describe(GHashTable *by_oid, const Description *description)
 {
     g_autoptr(GHashTable) indexes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
 
-    for (int row = 0; row < PQntuples(description->columns); row++) {
+    for (int row = 0; row < rows_count(description->columns); row++) {
         read_column(description->columns, row, description->sends_generated,
-                    result_look_up(by_oid, description->columns, row, 0));
+                    rows_look_up(by_oid, description->columns, row, 0));
     }
-    for (int row = 0; row < PQntuples(description->leaves); row++) {
-        CatalogTable *owner = result_look_up(by_oid, description->leaves, row, 0);
+    for (int row = 0; row < rows_count(description->leaves); row++) {
+        CatalogTable *owner = rows_look_up(by_oid, description->leaves, row, 0);
         if (owner != NULL) {
             read_leaf(description->leaves, row, indexes, owner);
         }
     }
-    for (int row = 0; row < PQntuples(description->structures); row++) {
-        CatalogTable *table = result_look_up(by_oid, description->structures, row, 0);
+    for (int row = 0; row < rows_count(description->structures); row++) {
+        CatalogTable *table = rows_look_up(by_oid, description->structures, row, 0);
         read_structure(description->structures, row, table);
         table->indexes = g_ptr_array_ref(indexes_of(indexes, table->oid));
     }
-    for (int row = 0; row < PQntuples(description->column_enums); row++) {
-        CatalogTable *owner = result_look_up(by_oid, description->column_enums, row, 0);
-        catalog_add_label(owner->table,
-                          table_column(owner->table, result_integer(description->column_enums, row, ENUM_ATTNUM)),
+    for (int row = 0; row < rows_count(description->column_enums); row++) {
+        Pb__Table *table = ((CatalogTable *)rows_look_up(by_oid, description->column_enums, row, 0))->table;
+        catalog_add_label(table, table_column(table, rows_integer(description->column_enums, row, ENUM_ATTNUM)),
                           description->column_enums, row);
     }
     read_indexes(description->unique_indexes, indexes);

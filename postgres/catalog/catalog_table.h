@@ -94,10 +94,10 @@ void catalog_tables_describe(GHashTable *by_oid, const Description *description)
 /* Adds the version of a column's catalog row to `hash`. Starting from 0, all columns give the table's `attributes`. */
 uint64_t catalog_hash_column_version(uint64_t hash, const char *version);
 /* For a row of leaves.sql. A leaf is fit if its changes are published, and its rows can be sent as its table's. */
-Pb__Leaf *catalog_leaf_from(const PGresult *rows, int row);
-bool catalog_leaf_is_fit(const PGresult *rows, int row);
+Pb__Leaf *catalog_leaf_from(const Rows *rows, int row);
+bool catalog_leaf_is_fit(const Rows *rows, int row);
 /* Sets the table's `files` from its leaves. */
 void catalog_hash_files(Pb__Table *table);
 /* For a row of column_enums.sql. `column` is NULL for a column that rows do not carry. */
-uint64_t catalog_hash_label(const PGresult *rows, int row);
-void catalog_add_label(Pb__Table *table, Pb__Column *column, const PGresult *rows, int row);
+uint64_t catalog_hash_label(const Rows *rows, int row);
+void catalog_add_label(Pb__Table *table, Pb__Column *column, const Rows *rows, int row);

@@ -2,35 +2,39 @@
  * those queries, or from an event for which the event trigger has run them. A part that was not read is NULL. */
 #pragma once
 
-#include "postgres/client/database.h"
+#include "postgres/client/rows.h"
 
 typedef struct {
-    PGresult *columns;
-    PGresult *structures;
-    PGresult *column_enums;
-    PGresult *leaves;
-    PGresult *unique_indexes; /* of the tables and their leaves */
-    PGresult *full_obstacles; /* of their leaves */
-    bool sends_generated;     /* the server logs stored generated columns */
+    Rows *columns;
+    Rows *structures;
+    Rows *column_enums;
+    Rows *leaves;
+    Rows *unique_indexes; /* of the tables and their leaves */
+    Rows *full_obstacles; /* of their leaves */
+    bool sends_generated; /* the server logs stored generated columns */
 
     /* For the definition of a single table. */
-    PGresult *column_definitions;
-    PGresult *index_definitions;
-    PGresult *sequences;
-    PGresult *row_security;
+    Rows *column_definitions;
+    Rows *index_definitions;
+    Rows *sequences;
+    Rows *row_security;
 } Description;
 
 static inline void description_clear(Description *description)
 {
-    PQclear(description->columns);
-    PQclear(description->structures);
-    PQclear(description->column_enums);
-    PQclear(description->leaves);
-    PQclear(description->unique_indexes);
-    PQclear(description->full_obstacles);
-    PQclear(description->column_definitions);
-    PQclear(description->index_definitions);
-    PQclear(description->sequences);
-    PQclear(description->row_security);
+    Rows *const parts[] = {description->columns,
+                           description->structures,
+                           description->column_enums,
+                           description->leaves,
+                           description->unique_indexes,
+                           description->full_obstacles,
+                           description->column_definitions,
+                           description->index_definitions,
+                           description->sequences,
+                           description->row_security};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        rows_free(parts[i]);
+    }
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Description, description_clear)

@@ -142,26 +142,19 @@ bool database_fail(Database *database, const PGresult *result, GError **error);
  * takes over. */
 MUST_CHECK bool database_recover(Database *database, GError **failure, GError **error);
 
-/* Borrowed. A value that is NULL, or that the result lacks, reads as empty. */
-static inline char *result_text(const PGresult *result, int row, int column)
-{
-    char *text = PQgetvalue(result, row, column);
-    return text != NULL ? text : "";
-}
-
 static inline bool result_bool(const PGresult *result, int row, int column)
 {
-    return result_text(result, row, column)[0] == 't';
+    return PQgetvalue(result, row, column)[0] == 't';
 }
 
 static inline int64_t result_integer(const PGresult *result, int row, int column)
 {
-    return g_ascii_strtoll(result_text(result, row, column), NULL, 10);
+    return g_ascii_strtoll(PQgetvalue(result, row, column), NULL, 10);
 }
 
 static inline char *result_copy(const PGresult *result, int row, int column)
 {
-    return g_strdup(result_text(result, row, column));
+    return g_strdup(PQgetvalue(result, row, column));
 }
 
 /* The entry of a hash table whose keys are OIDs, for the OID in that place. */
@@ -175,7 +168,7 @@ char *bytea_to_string(const char *value);
 
 static inline char *result_bytes(const PGresult *result, int row, int column)
 {
-    return bytea_to_string(result_text(result, row, column));
+    return bytea_to_string(PQgetvalue(result, row, column));
 }
 
 /* 0 if the text does not begin with an LSN. */
@@ -183,5 +176,5 @@ uint64_t lsn_parse(const char *text);
 
 static inline uint64_t result_lsn(const PGresult *result, int row, int column)
 {
-    return lsn_parse(result_text(result, row, column));
+    return lsn_parse(PQgetvalue(result, row, column));
 }

@@ -1,35 +1,56 @@
 #include "postgres/client/rows.h"
 
-enum {
-    MOST_COLUMNS = 32
+struct Rows {
+    GPtrArray *rows; /* for each, a GPtrArray of its values */
+    GStringChunk *texts;
 };
 
-PGresult *rows_new(void)
+Rows *rows_new(void)
 {
-    PGresAttDesc columns[MOST_COLUMNS] = {0};
-    PGresult *rows = PQmakeEmptyPGresult(NULL, PGRES_TUPLES_OK);
+    const Rows rows = {g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref), g_string_chunk_new(1024)};
 
-    if (!PQsetResultAttrs(rows, MOST_COLUMNS, columns)) {
-        g_error("out of memory");
+    return g_memdup2(&rows, sizeof rows);
+}
+
+Rows *rows_from_result(PGresult *result)
+{
+    Rows *rows = result != NULL ? rows_new() : NULL;
+
+    for (int row = 0; rows != NULL && row < PQntuples(result); row++) {
+        rows_begin_row(rows);
+        for (int column = 0; column < PQnfields(result); column++) {
+            rows_add_value(rows, PQgetisnull(result, row, column) ? NULL : PQgetvalue(result, row, column));
+        }
     }
+    PQclear(result);
     return rows;
 }
 
-void rows_set_value(PGresult *rows, int row, int column, const char *text)
+void rows_free(Rows *rows)
 {
-    if (column < MOST_COLUMNS && !PQsetvalue(rows, row, column, (char *)text, text != NULL ? (int)strlen(text) : -1)) {
-        g_error("out of memory");
+    if (rows != NULL) {
+        g_ptr_array_unref(rows->rows);
+        g_string_chunk_free(rows->texts);
+        g_free(rows);
     }
 }
 
+void rows_begin_row(Rows *rows)
+{
+    g_ptr_array_add(rows->rows, g_ptr_array_new());
+}
+
+void rows_add_value(Rows *rows, const char *text)
+{
+    g_ptr_array_add(rows->rows->pdata[rows->rows->len - 1],
+                    text != NULL ? g_string_chunk_insert(rows->texts, text) : NULL);
+}
+
 /* In that text a NULL is empty. Within quotes, each quote and backslash is doubled. */
-void rows_add_record(PGresult *rows, const char *record)
+void rows_add_record(Rows *rows, const char *record)
 {
     g_autoptr(GString) value = g_string_new(NULL);
-    const int row = PQntuples(rows);
-    int column = 0;
 
-    rows_set_value(rows, row, 0, NULL);
     for (const char *at = record; *at == '(' || *at == ',';) {
         const bool is_quoted = *++at == '"';
 
@@ -42,6 +63,30 @@ void rows_add_record(PGresult *rows, const char *record)
             }
             g_string_append_c(value, *at);
         }
-        rows_set_value(rows, row, column++, is_quoted || value->len > 0 ? value->str : NULL);
+        rows_add_value(rows, is_quoted || value->len > 0 ? value->str : NULL);
     }
+}
+
+int rows_count(const Rows *rows)
+{
+    return rows != NULL ? (int)rows->rows->len : 0;
+}
+
+static char *value_at(const Rows *rows, int row, int column)
+{
+    const GPtrArray *values = row < rows_count(rows) ? rows->rows->pdata[row] : NULL;
+
+    return values != NULL && (guint)column < values->len ? values->pdata[column] : NULL;
+}
+
+bool rows_is_null(const Rows *rows, int row, int column)
+{
+    return value_at(rows, row, column) == NULL;
+}
+
+char *rows_text(const Rows *rows, int row, int column)
+{
+    char *text = value_at(rows, row, column);
+
+    return text != NULL ? text : "";
 }

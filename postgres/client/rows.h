@@ -1,12 +1,46 @@
-/* Builds a result from rows that come from no query, such as those in an event of the event trigger. No I/O. */
+/* Rows of text values, from a query or from an event of the event trigger. A value that is NULL, or that a row lacks,
+ * reads as empty. No I/O. */
 #pragma once
 
 #include "postgres/client/database.h"
 
-/* It has more columns than any row that the trigger writes. Those that a row lacks are NULL. */
-PGresult *rows_new(void);
+typedef struct Rows Rows;
 
-/* `text` may be NULL. If `row` is the one after the last, this adds it. */
-void rows_set_value(PGresult *rows, int row, int column, const char *text);
-/* Adds a row with the values in PostgreSQL's text for a record. */
-void rows_add_record(PGresult *rows, const char *record);
+Rows *rows_new(void);
+/* Takes over `result`, and gives NULL for NULL. */
+Rows *rows_from_result(PGresult *result);
+/* Takes NULL too. */
+void rows_free(Rows *rows);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rows, rows_free)
+
+void rows_begin_row(Rows *rows);
+/* These add to the last row: one value, which may be NULL, or all those in PostgreSQL's text for a record. */
+void rows_add_value(Rows *rows, const char *text);
+void rows_add_record(Rows *rows, const char *record);
+
+/* 0 for NULL. */
+int rows_count(const Rows *rows);
+bool rows_is_null(const Rows *rows, int row, int column);
+/* Borrowed. */
+char *rows_text(const Rows *rows, int row, int column);
+
+static inline bool rows_bool(const Rows *rows, int row, int column)
+{
+    return rows_text(rows, row, column)[0] == 't';
+}
+
+static inline int64_t rows_integer(const Rows *rows, int row, int column)
+{
+    return g_ascii_strtoll(rows_text(rows, row, column), NULL, 10);
+}
+
+static inline char *rows_copy(const Rows *rows, int row, int column)
+{
+    return g_strdup(rows_text(rows, row, column));
+}
+
+/* The entry of a hash table whose keys are OIDs, for the OID in that place. */
+static inline void *rows_look_up(GHashTable *by_oid, const Rows *rows, int row, int column)
+{
+    return g_hash_table_lookup(by_oid, GUINT_TO_POINTER((uint32_t)rows_integer(rows, row, column)));
+}

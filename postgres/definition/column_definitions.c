@@ -27,12 +27,12 @@ enum {
     COLUMN_HAS_OWN_COMPRESSION
 };
 
-static void find_inputs(const PGresult *rows, const char *tree, Pb__ColumnDefinition *column)
+static void find_inputs(const Rows *rows, const char *tree, Pb__ColumnDefinition *column)
 {
-    for (int row = 0; tree[0] != '\0' && row < PQntuples(rows); row++) {
-        g_autofree char *reference = g_strdup_printf(":varattno %s ", result_text(rows, row, COLUMN_NUMBER));
+    for (int row = 0; tree[0] != '\0' && row < rows_count(rows); row++) {
+        g_autofree char *reference = g_strdup_printf(":varattno %s ", rows_text(rows, row, COLUMN_NUMBER));
         if (strstr(tree, reference) != NULL) {
-            MESSAGE_APPEND(column, inputs, result_copy(rows, row, COLUMN_NAME));
+            MESSAGE_APPEND(column, inputs, rows_copy(rows, row, COLUMN_NAME));
         }
     }
     /* tableoid is the only system column that a generated column may read. */
@@ -41,30 +41,30 @@ static void find_inputs(const PGresult *rows, const char *tree, Pb__ColumnDefini
     }
 }
 
-static Pb__ColumnDefinition *take_column(const PGresult *rows, int row)
+static Pb__ColumnDefinition *take_column(const Rows *rows, int row)
 {
     Pb__ColumnDefinition *column = MESSAGE_NEW(column_definition);
 
-    column->name = result_copy(rows, row, COLUMN_NAME);
-    column->type = result_copy(rows, row, COLUMN_TYPE);
-    column->collation = result_copy(rows, row, COLUMN_COLLATION);
-    column->not_null = result_bool(rows, row, COLUMN_NOT_NULL);
-    column->generation = result_copy(rows, row, COLUMN_GENERATION);
-    column->is_virtual = result_bool(rows, row, COLUMN_IS_VIRTUAL);
-    find_inputs(rows, result_text(rows, row, COLUMN_TREE), column);
-    column->attnum = (uint32_t)result_integer(rows, row, COLUMN_NUMBER);
-    column->default_value = result_copy(rows, row, COLUMN_DEFAULT);
-    column->identity = result_copy(rows, row, COLUMN_IDENTITY);
-    column->has_missing = !PQgetisnull(rows, row, COLUMN_MISSING);
-    column->missing = result_copy(rows, row, COLUMN_MISSING);
-    column->compression = result_copy(rows, row, COLUMN_COMPRESSION);
-    column->has_own_compression = result_bool(rows, row, COLUMN_HAS_OWN_COMPRESSION);
+    column->name = rows_copy(rows, row, COLUMN_NAME);
+    column->type = rows_copy(rows, row, COLUMN_TYPE);
+    column->collation = rows_copy(rows, row, COLUMN_COLLATION);
+    column->not_null = rows_bool(rows, row, COLUMN_NOT_NULL);
+    column->generation = rows_copy(rows, row, COLUMN_GENERATION);
+    column->is_virtual = rows_bool(rows, row, COLUMN_IS_VIRTUAL);
+    find_inputs(rows, rows_text(rows, row, COLUMN_TREE), column);
+    column->attnum = (uint32_t)rows_integer(rows, row, COLUMN_NUMBER);
+    column->default_value = rows_copy(rows, row, COLUMN_DEFAULT);
+    column->identity = rows_copy(rows, row, COLUMN_IDENTITY);
+    column->has_missing = !rows_is_null(rows, row, COLUMN_MISSING);
+    column->missing = rows_copy(rows, row, COLUMN_MISSING);
+    column->compression = rows_copy(rows, row, COLUMN_COMPRESSION);
+    column->has_own_compression = rows_bool(rows, row, COLUMN_HAS_OWN_COMPRESSION);
     return column;
 }
 
-void column_definitions_from(const PGresult *rows, Pb__ColumnDefinition ***columns, size_t *count)
+void column_definitions_from(const Rows *rows, Pb__ColumnDefinition ***columns, size_t *count)
 {
-    *count = (size_t)PQntuples(rows);
+    *count = (size_t)rows_count(rows);
     *columns = g_new(Pb__ColumnDefinition *, *count);
     for (size_t i = 0; i < *count; i++) {
         (*columns)[i] = take_column(rows, (int)i);
@@ -103,16 +103,17 @@ static bool hash_functions(Database *database, const char *relation, Pb__ColumnD
 bool column_definitions_read(Database *database, const char *relation, Pb__ColumnDefinition ***columns, size_t *count,
                              Requirements *requirements, GError **error)
 {
-    g_autoptr(PGresult) rows = database_query_prepared(database, COLUMN_DEFINITIONS_SQL, PARAMETERS(relation), error);
+    g_autoptr(Rows) rows =
+        rows_from_result(database_query_prepared(database, COLUMN_DEFINITIONS_SQL, PARAMETERS(relation), error));
     bool ok = rows != NULL;
     bool generates = false;
 
     column_definitions_from(rows, columns, count);
     for (int row = 0; ok && (size_t)row < *count; row++) {
         Pb__ColumnDefinition *column = (*columns)[row];
-        ok = (!result_bool(rows, row, COLUMN_MAY_VARY) || compare_partitions(database, relation, column, error)) &&
-             locale_find_use(database, result_text(rows, row, COLUMN_TREE), &column->locale_use, error);
-        requirements->may_have_needs |= result_bool(rows, row, COLUMN_MAY_HAVE_NEEDS);
+        ok = (!rows_bool(rows, row, COLUMN_MAY_VARY) || compare_partitions(database, relation, column, error)) &&
+             locale_find_use(database, rows_text(rows, row, COLUMN_TREE), &column->locale_use, error);
+        requirements->may_have_needs |= rows_bool(rows, row, COLUMN_MAY_HAVE_NEEDS);
         requirements->locale_use |= column->locale_use;
         generates = generates || column->generation[0] != '\0';
     }

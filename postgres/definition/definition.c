@@ -92,22 +92,22 @@ static void stop_enforcing(Pb__IndexDefinition *index)
 }
 
 /* Adds the index to the definition, and returns it. Returns NULL if it is on an excluded column. */
-static Pb__IndexDefinition *take_index(Pb__TableDefinition *definition, const Pb__Table *table, const PGresult *rows,
+static Pb__IndexDefinition *take_index(Pb__TableDefinition *definition, const Pb__Table *table, const Rows *rows,
                                        int row)
 {
     Pb__IndexDefinition *index = MESSAGE_NEW(index_definition);
 
-    if (!name_columns(definition, table, result_text(rows, row, INDEX_COLUMNS), index)) {
+    if (!name_columns(definition, table, rows_text(rows, row, INDEX_COLUMNS), index)) {
         message_free(index);
         return NULL;
     }
     MESSAGE_APPEND(definition, indexes, index);
-    index->oid = (uint32_t)result_integer(rows, row, INDEX_OID);
-    index->name = result_copy(rows, row, INDEX_NAME);
-    index->is_constraint = result_bool(rows, row, INDEX_IS_CONSTRAINT);
-    index->is_unique = result_bool(rows, row, INDEX_IS_UNIQUE);
-    index->definition = result_copy(rows, row, INDEX_DEFINITION);
-    index->lenient = result_copy(rows, row, INDEX_LENIENT);
+    index->oid = (uint32_t)rows_integer(rows, row, INDEX_OID);
+    index->name = rows_copy(rows, row, INDEX_NAME);
+    index->is_constraint = rows_bool(rows, row, INDEX_IS_CONSTRAINT);
+    index->is_unique = rows_bool(rows, row, INDEX_IS_UNIQUE);
+    index->definition = rows_copy(rows, row, INDEX_DEFINITION);
+    index->lenient = rows_copy(rows, row, INDEX_LENIENT);
     if (index->lenient[0] != '\0' && table_has_unconstrained_children(table)) {
         stop_enforcing(index);
     }
@@ -119,15 +119,14 @@ static Pb__IndexDefinition *take_index(Pb__TableDefinition *definition, const Pb
     return index;
 }
 
-static bool find_locale_use(Database *database, const PGresult *rows, int row, Pb__IndexDefinition *index,
-                            GError **error)
+static bool find_locale_use(Database *database, const Rows *rows, int row, Pb__IndexDefinition *index, GError **error)
 {
     if (index->lenient[0] == '\0') {
         return true;
     }
-    index->locale_use = (result_bool(rows, row, INDEX_FOLDS_CASE) ? USES_CASING : 0) |
+    index->locale_use = (rows_bool(rows, row, INDEX_FOLDS_CASE) ? USES_CASING : 0) |
                         (strstr(index->lenient, " COLLATE ") != NULL ? USES_COLLATION : 0);
-    const bool ok = locale_find_use(database, result_text(rows, row, INDEX_TREE), &index->locale_use, error);
+    const bool ok = locale_find_use(database, rows_text(rows, row, INDEX_TREE), &index->locale_use, error);
     /* Library versions are ignored: they differ in few characters, and an index that refuses a row stops the spoke with
      * a clear error. */
     index->locale_use &= ~(uint32_t)USES_LIBRARY;
@@ -138,18 +137,18 @@ static bool find_locale_use(Database *database, const PGresult *rows, int row, P
 static bool read_indexes(Database *database, Pb__TableDefinition *definition, const Pb__Table *table, GString *skipped,
                          Requirements *requirements, GError **error)
 {
-    g_autoptr(PGresult) rows =
-        database_query_prepared(database, INDEX_DEFINITIONS_SQL, PARAMETERS(table->label), error);
+    g_autoptr(Rows) rows =
+        rows_from_result(database_query_prepared(database, INDEX_DEFINITIONS_SQL, PARAMETERS(table->label), error));
     bool ok = rows != NULL;
 
-    for (int row = 0; ok && row < PQntuples(rows); row++) {
+    for (int row = 0; ok && row < rows_count(rows); row++) {
         Pb__IndexDefinition *index = take_index(definition, table, rows, row);
         if (index == NULL) {
-            array_add(skipped, result_text(rows, row, INDEX_NAME));
+            array_add(skipped, rows_text(rows, row, INDEX_NAME));
             continue;
         }
         ok = find_locale_use(database, rows, row, index, error);
-        requirements->may_have_needs |= result_bool(rows, row, INDEX_MAY_HAVE_NEEDS);
+        requirements->may_have_needs |= rows_bool(rows, row, INDEX_MAY_HAVE_NEEDS);
         requirements->locale_use |= index->locale_use;
     }
     return ok;
@@ -271,7 +270,7 @@ Pb__TableDefinition *definition_from(const Pb__Table *table, const Description *
     Pb__TableDefinition *definition = MESSAGE_NEW(table_definition);
 
     column_definitions_from(description->column_definitions, &definition->columns, &definition->n_columns);
-    for (int row = 0; row < PQntuples(description->index_definitions); row++) {
+    for (int row = 0; row < rows_count(description->index_definitions); row++) {
         take_index(definition, table, description->index_definitions, row);
     }
     project_columns(definition, table);

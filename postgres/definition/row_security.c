@@ -33,55 +33,55 @@ static bool is_sent_unchanged(const Pb__Table *table, int64_t attnum)
     return is_sent;
 }
 
-static const char *find_obstacle(const PGresult *rows, int row, const Pb__Table *table)
+static const char *find_obstacle(const Rows *rows, int row, const Pb__Table *table)
 {
-    bool is_sent = !result_bool(rows, row, POLICY_READS_ROW) || (table->routing->n_excluded == 0 && table->n_map == 0);
+    bool is_sent = !rows_bool(rows, row, POLICY_READS_ROW) || (table->routing->n_excluded == 0 && table->n_map == 0);
 
-    for (char *numbers = result_text(rows, row, POLICY_COLUMNS); is_sent && *numbers != '\0';) {
+    for (char *numbers = rows_text(rows, row, POLICY_COLUMNS); is_sent && *numbers != '\0';) {
         is_sent = is_sent_unchanged(table, g_ascii_strtoll(numbers, &numbers, 10));
     }
     if (!is_sent) {
         return "it reads a column that is not sent as it is";
     }
-    return result_bool(rows, row, POLICY_READS_TABLE) ? "it queries a table, of which the target may hold only a part"
-                                                      : NULL;
+    return rows_bool(rows, row, POLICY_READS_TABLE) ? "it queries a table, of which the target may hold only a part"
+                                                    : NULL;
 }
 
-static Pb__RowPolicy *read_policy(const PGresult *rows, int row, const Pb__Table *table)
+static Pb__RowPolicy *read_policy(const Rows *rows, int row, const Pb__Table *table)
 {
     const char *obstacle = find_obstacle(rows, row, table);
     Pb__RowPolicy *policy = MESSAGE_NEW(row_policy);
 
-    policy->oid = (uint32_t)result_integer(rows, row, POLICY_OID);
-    policy->name = result_copy(rows, row, POLICY_NAME);
-    policy->is_restrictive = result_bool(rows, row, POLICY_IS_RESTRICTIVE);
-    policy->command = result_copy(rows, row, POLICY_COMMAND);
+    policy->oid = (uint32_t)rows_integer(rows, row, POLICY_OID);
+    policy->name = rows_copy(rows, row, POLICY_NAME);
+    policy->is_restrictive = rows_bool(rows, row, POLICY_IS_RESTRICTIVE);
+    policy->command = rows_copy(rows, row, POLICY_COMMAND);
     if (obstacle != NULL) {
         policy->obstacle = g_strdup(obstacle);
     } else {
-        policy->filter = result_copy(rows, row, POLICY_FILTER);
-        policy->check = result_copy(rows, row, POLICY_CHECK);
+        policy->filter = rows_copy(rows, row, POLICY_FILTER);
+        policy->check = rows_copy(rows, row, POLICY_CHECK);
     }
     return policy;
 }
 
-Pb__RowSecurity *row_security_from(const PGresult *rows, const Pb__Table *table)
+Pb__RowSecurity *row_security_from(const Rows *rows, const Pb__Table *table)
 {
     Pb__RowPolicy *policy = NULL;
 
-    if (PQntuples(rows) == 0) {
+    if (rows_count(rows) == 0) {
         return NULL;
     }
     Pb__RowSecurity *security = MESSAGE_NEW(row_security);
-    security->is_enabled = result_bool(rows, 0, IS_ENABLED);
-    security->is_forced = result_bool(rows, 0, IS_FORCED);
-    for (int row = 0; row < PQntuples(rows) && result_integer(rows, row, POLICY_OID) != 0; row++) {
-        if (policy == NULL || policy->oid != result_integer(rows, row, POLICY_OID)) {
+    security->is_enabled = rows_bool(rows, 0, IS_ENABLED);
+    security->is_forced = rows_bool(rows, 0, IS_FORCED);
+    for (int row = 0; row < rows_count(rows) && rows_integer(rows, row, POLICY_OID) != 0; row++) {
+        if (policy == NULL || policy->oid != rows_integer(rows, row, POLICY_OID)) {
             policy = read_policy(rows, row, table);
             MESSAGE_APPEND(security, policies, policy);
         }
-        if (result_text(rows, row, POLICY_ROLE)[0] != '\0') {
-            MESSAGE_APPEND(policy, roles, result_copy(rows, row, POLICY_ROLE));
+        if (rows_text(rows, row, POLICY_ROLE)[0] != '\0') {
+            MESSAGE_APPEND(policy, roles, rows_copy(rows, row, POLICY_ROLE));
         }
     }
     return security;
@@ -89,9 +89,10 @@ Pb__RowSecurity *row_security_from(const PGresult *rows, const Pb__Table *table)
 
 Pb__RowSecurity *row_security_read(Database *database, const Pb__Table *table, GError **error)
 {
-    g_autoptr(PGresult) rows = database_query_prepared(database, ROW_SECURITY_SQL, PARAMETERS(table->label), error);
+    g_autoptr(Rows) rows =
+        rows_from_result(database_query_prepared(database, ROW_SECURITY_SQL, PARAMETERS(table->label), error));
 
-    if (rows != NULL && PQntuples(rows) == 0) {
+    if (rows != NULL && rows_count(rows) == 0) {
         error_set(error, ERROR_RETRY, "%s was replaced while it was read", table->label);
     }
     return row_security_from(rows, table);

@@ -27,8 +27,7 @@ enum {
 };
 
 /* `table` is NULL for a sequence that only the configuration lists. */
-static Pb__Sequence *read_sequence(const PGresult *rows, int row, const Pb__Table *table, Pb__Sequence__Tie tie,
-                                   int column)
+static Pb__Sequence *read_sequence(const Rows *rows, int row, const Pb__Table *table, Pb__Sequence__Tie tie, int column)
 {
     Pb__Sequence *sequence = MESSAGE_NEW(sequence);
 
@@ -36,18 +35,18 @@ static Pb__Sequence *read_sequence(const PGresult *rows, int row, const Pb__Tabl
     /* An owned sequence is in its owner's schema. */
     sequence->schema =
         g_strdup(table != NULL && sequence->tie < PB__SEQUENCE__TIE__LISTED ? table_target(table).schema
-                                                                            : result_text(rows, row, SCHEMA));
-    sequence->name = result_copy(rows, row, NAME);
-    sequence->label = result_copy(rows, row, LABEL);
+                                                                            : rows_text(rows, row, SCHEMA));
+    sequence->name = rows_copy(rows, row, NAME);
+    sequence->label = rows_copy(rows, row, LABEL);
     sequence->table = g_strdup(table != NULL ? table_target(table).label : "");
-    sequence->column = result_copy(rows, row, column);
-    sequence->type = result_copy(rows, row, TYPE);
-    sequence->increment = result_integer(rows, row, INCREMENT);
-    sequence->min = result_integer(rows, row, MINIMUM);
-    sequence->max = result_integer(rows, row, MAXIMUM);
-    sequence->start = result_integer(rows, row, START);
-    sequence->cycles = result_bool(rows, row, CYCLES);
-    sequence->is_readable = result_bool(rows, row, IS_READABLE);
+    sequence->column = rows_copy(rows, row, column);
+    sequence->type = rows_copy(rows, row, TYPE);
+    sequence->increment = rows_integer(rows, row, INCREMENT);
+    sequence->min = rows_integer(rows, row, MINIMUM);
+    sequence->max = rows_integer(rows, row, MAXIMUM);
+    sequence->start = rows_integer(rows, row, START);
+    sequence->cycles = rows_bool(rows, row, CYCLES);
+    sequence->is_readable = rows_bool(rows, row, IS_READABLE);
     return sequence;
 }
 
@@ -56,16 +55,16 @@ static bool is_sent(const Pb__Table *table, const char *column)
     return !table_excludes(table, column) && table_mapped_column(table, column) == NULL;
 }
 
-Pb__Sequences *sequences_from(const PGresult *rows, Pb__Table *const *tables, size_t count)
+Pb__Sequences *sequences_from(const Rows *rows, Pb__Table *const *tables, size_t count)
 {
     g_autoptr(GHashTable) by_oid = tables_by_oid(&(Pb__Plan){.tables = (Pb__Table **)tables, .n_tables = count});
     Pb__Sequences *found = MESSAGE_NEW(sequences);
 
-    for (int row = 0; row < PQntuples(rows); row++) {
-        const Pb__Table *table = result_look_up(by_oid, rows, row, RELATION);
-        const Pb__Table *drawing = result_look_up(by_oid, rows, row, DRAWING_RELATION);
-        const bool is_hidden = table != NULL && !is_sent(table, result_text(rows, row, COLUMN));
-        const bool is_drawn = drawing != NULL && is_sent(drawing, result_text(rows, row, DRAWING_COLUMN));
+    for (int row = 0; row < rows_count(rows); row++) {
+        const Pb__Table *table = rows_look_up(by_oid, rows, row, RELATION);
+        const Pb__Table *drawing = rows_look_up(by_oid, rows, row, DRAWING_RELATION);
+        const bool is_hidden = table != NULL && !is_sent(table, rows_text(rows, row, COLUMN));
+        const bool is_drawn = drawing != NULL && is_sent(drawing, rows_text(rows, row, DRAWING_COLUMN));
 
         if (is_hidden && !is_drawn) {
             continue;
@@ -73,10 +72,10 @@ Pb__Sequences *sequences_from(const PGresult *rows, Pb__Table *const *tables, si
         /* If its owner is not sent, the spokes identify it by the column whose default uses it. */
         Pb__Sequence *sequence =
             is_hidden ? read_sequence(rows, row, drawing, PB__SEQUENCE__TIE__USED, DRAWING_COLUMN)
-                      : read_sequence(rows, row, table, (Pb__Sequence__Tie)result_integer(rows, row, TIE), COLUMN);
+                      : read_sequence(rows, row, table, (Pb__Sequence__Tie)rows_integer(rows, row, TIE), COLUMN);
         if (is_drawn) {
             sequence->drawing_table = g_strdup(table_target(drawing).label);
-            sequence->drawing_column = result_copy(rows, row, DRAWING_COLUMN);
+            sequence->drawing_column = rows_copy(rows, row, DRAWING_COLUMN);
         }
         MESSAGE_APPEND(found, sequences, sequence);
     }
@@ -97,8 +96,8 @@ Pb__Sequences *sequences_find(Database *database, Pb__Table *const *tables, size
         array_add(schemas, spec->sequences[i]->schema);
         array_add(names, spec->sequences[i]->name);
     }
-    g_autoptr(PGresult) rows =
-        database_query_prepared(database, SEQUENCES_SQL, PARAMETERS(oids->str, schemas->str, names->str), error);
+    g_autoptr(Rows) rows = rows_from_result(
+        database_query_prepared(database, SEQUENCES_SQL, PARAMETERS(oids->str, schemas->str, names->str), error));
     return rows != NULL ? sequences_from(rows, tables, count) : NULL;
 }
 

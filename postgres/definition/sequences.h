@@ -1,7 +1,7 @@
 /* Reads the source's sequences that the spokes need. */
 #pragma once
 
-#include "postgres/client/database.h"
+#include "postgres/client/rows.h"
 #include "proto/plan.pb-c.h"
 
 /* The sequences of `count` tables, except those of excluded and mapped columns, and the sequences that `spec` lists.
@@ -9,7 +9,7 @@
 Pb__Sequences *sequences_find(Database *database, Pb__Table *const *tables, size_t count, const Pb__Spec *spec,
                               GError **error);
 /* The same from the rows of sequences.sql. No I/O. */
-Pb__Sequences *sequences_from(const PGresult *rows, Pb__Table *const *tables, size_t count);
+Pb__Sequences *sequences_from(const Rows *rows, Pb__Table *const *tables, size_t count);
 
 enum {
     SEQUENCES_AT_ONCE = 100 /* each takes a lock */
