@@ -10,7 +10,7 @@
 #include "spoke/apply_commits.h"
 #include "spoke/apply_cuts.h"
 #include "spoke/apply_records.h"
-#include "spoke/discard_retry.h"
+#include "spoke/discards.h"
 #include "spoke/origin_check.h"
 #include "target/object_columns.h"
 

@@ -7,7 +7,7 @@
 static bool check_is_not_source(Target *target, const Pb__Cut *cut, GError **error)
 {
     bool is_source = false;
-    const bool ok = target->driver->state->is_source_of(target, cut, &is_source, error);
+    const bool ok = target->driver->origin->is_source_of(target, cut, &is_source, error);
 
     if (!is_source) {
         return ok;
@@ -20,7 +20,7 @@ static bool check_is_not_source(Target *target, const Pb__Cut *cut, GError **err
 bool origin_check_early(Target *target, Connection *conn, Latch *latch, GError **error)
 {
     bool is_a_source = false;
-    const bool ok = target->driver->state->is_a_source(target, &is_a_source, error);
+    const bool ok = target->driver->origin->is_a_source(target, &is_a_source, error);
 
     if (!is_a_source) {
         return ok;
@@ -32,7 +32,7 @@ bool origin_check_early(Target *target, Connection *conn, Latch *latch, GError *
 static bool check_last_cut_has_no_cycle(Target *target, Runner *runner, Connection *conn, GError **error)
 {
     g_autoptr(Pb__Cut) last = trail_receive_last_cut(conn, runner_latch(runner), target->source, error);
-    g_autoptr(GPtrArray) cyclic = last != NULL ? target->driver->state->find_cycles(target, last->plan, error) : NULL;
+    g_autoptr(GPtrArray) cyclic = last != NULL ? target->driver->origin->find_cycles(target, last->plan, error) : NULL;
 
     if (cyclic == NULL) {
         return false;
@@ -70,7 +70,7 @@ static void leave_out(Pb__Cut *cut, Pb__Table *table)
 
 bool origin_check_cut(Target *target, Runner *runner, Connection *conn, uint64_t hub, Pb__Cut *cut, GError **error)
 {
-    const TargetStateDriver *stored = target->driver->state;
+    const OriginDriver *stored = target->driver->origin;
 
     if (!check_is_not_source(target, cut, error) || !stored->set_origin(target, hub, cut, error)) {
         return false;

@@ -5,7 +5,7 @@
 #include "net/replies.h"
 #include "plan/load_reason.h"
 #include "spoke/apply_loop.h"
-#include "spoke/discard_list.h"
+#include "spoke/discards.h"
 #include "spoke/origin_check.h"
 #include "target/postgres/driver.h"
 

@@ -76,22 +76,25 @@ typedef struct {
     bool (*mark_equal)(Target *target, const char *label, GError **error);
     /* For a cut that is new to the target: the next commit compares its dependencies with the stored ones. No I/O. */
     void (*expect_dependencies)(Target *target, const Pb__Plan *plan);
+} TableStateDriver;
 
-    bool (*add_discard)(Target *target, const NewDiscard *discard, GError **error);
+typedef struct {
+    bool (*add)(Target *target, const NewDiscard *discard, GError **error);
     /* Overtakes the open discards with an ID below `before` that have one of `keys`, an array of uint64_t. */
     bool (*overtake_rows)(Target *target, const GArray *keys, int64_t before, GError **error);
     bool (*overtake_table)(Target *target, const char *label, GError **error);
     /* `sqlstate` and `cause` are for DISCARD_OPEN, and otherwise NULL. */
-    bool (*set_discard)(Target *target, int64_t id, DiscardState state, const char *sqlstate, const char *cause,
-                        GError **error);
+    bool (*set_state)(Target *target, int64_t id, DiscardState state, const char *sqlstate, const char *cause,
+                      GError **error);
     /* The next three read the discards whose IDs `request` lists, or all if it lists none. */
     /* Reads the first open one whose ID is above `discard->id`. Leaves `record` NULL if there is none. */
-    bool (*next_open_discard)(Target *target, const Pb__AgentRequest *request, OpenDiscard *discard, GError **error);
+    bool (*next_open)(Target *target, const Pb__AgentRequest *request, OpenDiscard *discard, GError **error);
     bool (*count_overtaken)(Target *target, const Pb__AgentRequest *request, uint64_t *count, GError **error);
     /* Sets the reply's `discards`, `unsettled` and `open`. */
-    bool (*list_discards)(Target *target, const Pb__AgentRequest *request, unsigned limit, Pb__Reply *reply,
-                          GError **error);
+    bool (*list)(Target *target, const Pb__AgentRequest *request, unsigned limit, Pb__Reply *reply, GError **error);
+} DiscardDriver;
 
+typedef struct {
     /* Whether the target is itself a source under our source's name. Writes nothing, so it may precede all else. */
     bool (*is_a_source)(Target *target, bool *answer, GError **error);
     /* Whether it is the very database that the cut was read from. */
@@ -102,4 +105,4 @@ typedef struct {
     GPtrArray *(*find_cycles)(Target *target, const Pb__Plan *plan, GError **error);
     /* Stores the tables that each table's rows have passed through, for a capture that reads this database. */
     bool (*set_upstreams)(Target *target, const Pb__Plan *plan, GError **error);
-} TargetStateDriver;
+} OriginDriver;

@@ -34,7 +34,6 @@ void target_table_clear(TargetTable *target_table);
 
 /* NULL is allowed. */
 void target_table_free(TargetTable *target_table);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(TargetTable, target_table_free)
 
 static inline uint32_t index_at(const GArray *indexes, guint i)
 {

@@ -53,7 +53,7 @@ struct TargetDriver {
 
     /* Creates the table, or alters and empties it, and returns the sink for its rows. It may commit before that. */
     RowSink *(*load)(Target *target, const LoadRequest *request, GError **error);
-    /* Follows the last table of a snapshot, or the rollback of one that was interrupted. */
+    /* Comes after the last table of a snapshot, or after the rollback of one that was interrupted. */
     bool (*end_load)(Target *target, bool is_complete, GError **error);
     /* The sink takes the rows that the table should have. Its finish() finds those that differ, and may repair them. */
     RowSink *(*compare)(Target *target, const TargetTable *table, const CompareRequest *request, GError **error);
@@ -69,7 +69,9 @@ struct TargetDriver {
     /* Moves sequences forward, never back. One that the user may not set is no failure, but sets `*problem`. */
     bool (*advance_sequences)(Target *target, const Pb__Sequences *sequences, GError **problem, GError **error);
 
-    const TargetStateDriver *state;
+    const TableStateDriver *state;
+    const DiscardDriver *discards;
+    const OriginDriver *origin;
 };
 
 /* Commits the open transaction, if there is one, and leaves the position where it is. */

@@ -172,14 +172,13 @@ void unprepare_free(Unprepare *unprepare)
 
 bool unprepare_knows(const Unprepare *unprepare, const TableName *table, bool *is_known, GError **error)
 {
-    g_autoptr(PGresult) found = database_query(
-        unprepare->database,
-        "SELECT FROM pg_namespace n WHERE nspname = $1 AND ($2::name = '' OR EXISTS (SELECT FROM pg_class "
-        "WHERE relnamespace = n.oid AND relname = $2))",
-        PARAMETERS(table->schema, table->name != NULL ? table->name : ""), error);
-
-    *is_known = PQntuples(found) > 0;
-    return found != NULL;
+    return result_has_rows(
+        database_query(
+            unprepare->database,
+            "SELECT FROM pg_namespace n WHERE nspname = $1 AND ($2::name = '' OR EXISTS (SELECT FROM pg_class "
+            "WHERE relnamespace = n.oid AND relname = $2))",
+            PARAMETERS(table->schema, table->name != NULL ? table->name : ""), error),
+        is_known);
 }
 
 PGresult *unprepare_find_strays(const Unprepare *unprepare, GError **error)

@@ -12,7 +12,6 @@ typedef struct TrailSyncer TrailSyncer;
 TrailSyncer *trail_syncer_start(TrailWriter *writer, const ConfigTrail *config, Runner *runner);
 /* What is not synced by now is left for trail_writer_revert(). */
 void trail_syncer_free(TrailSyncer *syncer);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(TrailSyncer, trail_syncer_free)
 
 bool trail_syncer_has_room(const TrailSyncer *syncer);
 /* Copies the block. */

@@ -1,7 +1,6 @@
 #include "config/read/on_error.h"
 
 #include "base/sqlstate.h"
-#include "config/config.h"
 #include "config/errors.h"
 #include "config/read/values.h"
 #include "proto/message.h"

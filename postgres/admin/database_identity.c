@@ -18,13 +18,11 @@ char *slot_name(Database *database, const char *source, GError **error)
 bool database_identity_has_slot(Database *database, const char *source, bool *has_slot, GError **error)
 {
     g_autofree char *name = slot_name(database, source, error);
-    g_autoptr(PGresult) slot =
+    return result_has_rows(
         name != NULL
             ? database_query(database, "SELECT FROM pg_replication_slots WHERE slot_name = $1", PARAMETERS(name), error)
-            : NULL;
-
-    *has_slot = PQntuples(slot) > 0;
-    return slot != NULL;
+            : NULL,
+        has_slot);
 }
 
 /* Targets store this hash, so its input must not change between releases. */

@@ -44,13 +44,12 @@ char *trailhub_schema_sealed(const char *creation)
 
 bool trailhub_schema_can_read(Database *database, const char *table, bool *can, GError **error)
 {
-    g_autoptr(PGresult) readable = database_query(
-        database,
-        "SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = 'trailhub' AND "
-        "relname = $1 AND relkind IN ('r', 'v') AND has_schema_privilege(n.oid, 'USAGE') AND "
-        "has_table_privilege(c.oid, 'SELECT')",
-        PARAMETERS(table), error);
-
-    *can = PQntuples(readable) > 0;
-    return readable != NULL;
+    return result_has_rows(
+        database_query(
+            database,
+            "SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = 'trailhub' AND "
+            "relname = $1 AND relkind IN ('r', 'v') AND has_schema_privilege(n.oid, 'USAGE') AND "
+            "has_table_privilege(c.oid, 'SELECT')",
+            PARAMETERS(table), error),
+        can);
 }

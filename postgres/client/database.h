@@ -163,6 +163,15 @@ static inline void *result_look_up(GHashTable *by_oid, const PGresult *result, i
     return g_hash_table_lookup(by_oid, GUINT_TO_POINTER((uint32_t)result_integer(result, row, column)));
 }
 
+/* For a query that only asks whether a row exists. Frees `result`, and fails if that is NULL. */
+MUST_CHECK static inline bool result_has_rows(PGresult *result, bool *has_rows)
+{
+    g_autoptr(PGresult) owned = result;
+
+    *has_rows = PQntuples(owned) > 0;
+    return owned != NULL;
+}
+
 /* Decodes a bytea that has no NUL byte. */
 char *bytea_to_string(const char *value);
 

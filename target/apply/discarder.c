@@ -93,7 +93,7 @@ static bool overtake_keys(Discarder *discarder, int64_t before, GError **error)
 {
     Target *target = discarder->target;
     const bool ok =
-        discarder->keys->len == 0 || target->driver->state->overtake_rows(target, discarder->keys, before, error);
+        discarder->keys->len == 0 || target->driver->discards->overtake_rows(target, discarder->keys, before, error);
 
     g_array_set_size(discarder->keys, 0);
     return ok;
@@ -106,7 +106,7 @@ bool discarder_overtake(Discarder *discarder, const IncomingChange *incoming, in
     const RecordKind kind = incoming->record->kind;
 
     if (kind == RECORD_TRUNCATE) {
-        return target->driver->state->overtake_table(target, table->label, error);
+        return target->driver->discards->overtake_table(target, table->label, error);
     }
     if (!record_read_change(incoming->record, table, &discarder->change, error)) {
         return false;
@@ -159,7 +159,7 @@ bool discarder_add(Discarder *discarder, const IncomingChange *incoming, const c
         g_hash_table_insert(discarder->by_table, g_strdup(table->label), discards);
     }
     discards->count++;
-    return target->driver->state->add_discard(target, &discard, error);
+    return target->driver->discards->add(target, &discard, error);
 }
 
 bool discarder_flush(Discarder *discarder, bool *has_any, GError **error)

@@ -139,7 +139,7 @@ static bool advance_sequences(Target *target, const Pb__Sequences *sequences, GE
     return sequences_advance(target, sequences->sequences, sequences->n_sequences, SEQUENCES_OF_SOURCE, problem, error);
 }
 
-static const TargetStateDriver STATE_DRIVER = {
+static const TableStateDriver STATE_DRIVER = {
     .read_tables = stored_tables_read,
     .set_table = stored_table_set,
     .request_load = stored_table_request_load,
@@ -147,18 +147,6 @@ static const TargetStateDriver STATE_DRIVER = {
     .mark_diverged = stored_table_add_discards,
     .mark_equal = stored_table_mark_equal,
     .expect_dependencies = drift_check_expect_dependencies,
-    .add_discard = stored_discard_add,
-    .overtake_rows = stored_discards_overtake_rows,
-    .overtake_table = stored_discards_overtake_table,
-    .set_discard = stored_discard_set,
-    .next_open_discard = stored_discard_next_open,
-    .count_overtaken = stored_discards_count_overtaken,
-    .list_discards = stored_discards_list,
-    .is_a_source = origin_is_a_source,
-    .is_source_of = origin_is_source_of,
-    .set_origin = origin_set,
-    .find_cycles = origin_find_cycles,
-    .set_upstreams = origin_set_upstreams,
 };
 
 const TargetDriver POSTGRES_DRIVER = {
@@ -187,4 +175,6 @@ const TargetDriver POSTGRES_DRIVER = {
     .add_replica_identities = add_replica_identities,
     .advance_sequences = advance_sequences,
     .state = &STATE_DRIVER,
+    .discards = &POSTGRES_DISCARDS,
+    .origin = &POSTGRES_ORIGIN,
 };

@@ -68,10 +68,9 @@ static bool may_drop(Target *target, const char *label, const StoredTableState *
     if (!target->options->halts_on_ddl) {
         return created_object_exists(target, "table", stored->schema, stored->name, may, error);
     }
-    g_autoptr(PGresult) found = pg_query(target, "SELECT WHERE to_regclass($1) = $2::oid",
-                                         PARAMETERS(label, bigint(stored->relation_oid).text), error);
-    *may = PQntuples(found) > 0;
-    return found != NULL;
+    return result_has_rows(pg_query(target, "SELECT WHERE to_regclass($1) = $2::oid",
+                                    PARAMETERS(label, bigint(stored->relation_oid).text), error),
+                           may);
 }
 
 bool drop_created_table(Target *target, const char *label, const StoredTableState *stored, bool *is_gone,

@@ -13,11 +13,10 @@ enum {
 
 bool table_owners_is_superuser(Database *database, bool *is_superuser, GError **error)
 {
-    g_autoptr(PGresult) roles = database_query(
-        database, "SELECT FROM pg_roles WHERE rolsuper AND pg_has_role(session_user, oid, 'MEMBER')", NULL, error);
-
-    *is_superuser = PQntuples(roles) > 0;
-    return roles != NULL;
+    return result_has_rows(
+        database_query(database, "SELECT FROM pg_roles WHERE rolsuper AND pg_has_role(session_user, oid, 'MEMBER')",
+                       NULL, error),
+        is_superuser);
 }
 
 /* The parameters of table_owners.sql. */

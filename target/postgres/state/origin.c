@@ -7,19 +7,19 @@
 
 #include <inttypes.h>
 
-bool origin_is_a_source(Target *target, bool *answer, GError **error)
+static bool is_a_source(Target *target, bool *answer, GError **error)
 {
     return database_identity_has_slot(pg_database(target), target->source, answer, error);
 }
 
-bool origin_is_source_of(Target *target, const Pb__Cut *cut, bool *answer, GError **error)
+static bool is_source_of(Target *target, const Pb__Cut *cut, bool *answer, GError **error)
 {
     Database *database = pg_wait(target, error);
 
     return database != NULL && database_identity_is_source(database, target->source, cut->database, answer, error);
 }
 
-bool origin_set(Target *target, uint64_t hub, const Pb__Cut *cut, GError **error)
+static bool set_origin(Target *target, uint64_t hub, const Pb__Cut *cut, GError **error)
 {
     g_autofree char *own_hub = g_strdup_printf("%016" PRIx64, hub);
     g_autofree char *origin = g_strdup_printf("%016" PRIx64, cut->database);
@@ -61,17 +61,16 @@ static bool compare_upstream(Database *database, GHashTable *is_local, const Pb_
         return true;
     }
     g_autofree char *oid = g_strdup_printf("%u", upstream->oid);
-    g_autoptr(PGresult) same = database_query(
-        database,
-        "SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = $1 AND relname = $2 AND "
-        "(c.oid = $3::oid OR $3::oid IN (SELECT pg_partition_ancestors(c.oid)) "
-        "OR c.oid IN (SELECT pg_partition_ancestors($3::oid)))",
-        PARAMETERS(table->schema, table->name, oid), error);
-    *is_same = PQntuples(same) > 0;
-    return same != NULL;
+    return result_has_rows(database_query(database,
+                                          "SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE "
+                                          "nspname = $1 AND relname = $2 AND "
+                                          "(c.oid = $3::oid OR $3::oid IN (SELECT pg_partition_ancestors(c.oid)) "
+                                          "OR c.oid IN (SELECT pg_partition_ancestors($3::oid)))",
+                                          PARAMETERS(table->schema, table->name, oid), error),
+                           is_same);
 }
 
-GPtrArray *origin_find_cycles(Target *target, const Pb__Plan *plan, GError **error)
+static GPtrArray *find_cycles(Target *target, const Pb__Plan *plan, GError **error)
 {
     g_autoptr(GHashTable) is_local = g_hash_table_new(g_int64_hash, g_int64_equal);
     g_autoptr(GPtrArray) cyclic = g_ptr_array_new();
@@ -91,7 +90,7 @@ GPtrArray *origin_find_cycles(Target *target, const Pb__Plan *plan, GError **err
     return ok ? g_steal_pointer(&cyclic) : NULL;
 }
 
-bool origin_set_upstreams(Target *target, const Pb__Plan *plan, GError **error)
+static bool set_upstreams(Target *target, const Pb__Plan *plan, GError **error)
 {
     g_autoptr(PGresult) present =
         pg_query(target, "SELECT WHERE to_regclass('trailhub.upstreams') IS NOT NULL", NULL, error);
@@ -117,3 +116,11 @@ bool origin_set_upstreams(Target *target, const Pb__Plan *plan, GError **error)
            pg_execute(target, UPSTREAMS_SQL,
                       PARAMETERS(target->source, tables->str, sources->str, origins->str, oids->str), error);
 }
+
+const OriginDriver POSTGRES_ORIGIN = {
+    .is_a_source = is_a_source,
+    .is_source_of = is_source_of,
+    .set_origin = set_origin,
+    .find_cycles = find_cycles,
+    .set_upstreams = set_upstreams,
+};

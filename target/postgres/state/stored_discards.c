@@ -24,7 +24,7 @@ static GString *requested_ids(const Pb__AgentRequest *request)
     return ids;
 }
 
-bool stored_discard_add(Target *target, const NewDiscard *discard, GError **error)
+static bool add_discard(Target *target, const NewDiscard *discard, GError **error)
 {
     const Pb__Table *table = discard->table;
     g_autofree char *lsn = g_strdup_printf(LSN_FORMAT, LSN_ARGUMENTS(discard->lsn));
@@ -48,7 +48,7 @@ bool stored_discard_add(Target *target, const NewDiscard *discard, GError **erro
     return pg_send(target, &insert, error);
 }
 
-bool stored_discards_overtake_rows(Target *target, const GArray *keys, int64_t before, GError **error)
+static bool overtake_rows(Target *target, const GArray *keys, int64_t before, GError **error)
 {
     g_autoptr(GString) list = array_new();
     const Bigint id = bigint((uint64_t)before);
@@ -60,13 +60,13 @@ bool stored_discards_overtake_rows(Target *target, const GArray *keys, int64_t b
            pg_write(target, OVERTAKE "new_key = ANY ($1) AND id + 0 < $2", PARAMETERS(list->str, id.text), error);
 }
 
-bool stored_discards_overtake_table(Target *target, const char *label, GError **error)
+static bool overtake_table(Target *target, const char *label, GError **error)
 {
     return pg_write(target, OVERTAKE "label = $1", PARAMETERS(label), error);
 }
 
-bool stored_discard_set(Target *target, int64_t id, DiscardState state, const char *sqlstate, const char *cause,
-                        GError **error)
+static bool set_state(Target *target, int64_t id, DiscardState state, const char *sqlstate, const char *cause,
+                      GError **error)
 {
     const Bigint number = bigint((uint64_t)id);
 
@@ -79,7 +79,7 @@ bool stored_discard_set(Target *target, int64_t id, DiscardState state, const ch
                     PARAMETERS(number.text, sqlstate, text), error);
 }
 
-bool stored_discard_next_open(Target *target, const Pb__AgentRequest *request, OpenDiscard *discard, GError **error)
+static bool next_open(Target *target, const Pb__AgentRequest *request, OpenDiscard *discard, GError **error)
 {
     enum {
         ID,
@@ -112,7 +112,7 @@ bool stored_discard_next_open(Target *target, const Pb__AgentRequest *request, O
     return row != NULL;
 }
 
-bool stored_discards_count_overtaken(Target *target, const Pb__AgentRequest *request, uint64_t *count, GError **error)
+static bool count_overtaken(Target *target, const Pb__AgentRequest *request, uint64_t *count, GError **error)
 {
     g_autoptr(GString) ids = requested_ids(request);
     g_autoptr(PGresult) row = pg_query(target, "SELECT count(*) " REQUESTED " AND state = 'overtaken'",
@@ -122,7 +122,7 @@ bool stored_discards_count_overtaken(Target *target, const Pb__AgentRequest *req
     return row != NULL;
 }
 
-bool stored_discards_list(Target *target, const Pb__AgentRequest *request, unsigned limit, Pb__Reply *reply,
+static bool list_discards(Target *target, const Pb__AgentRequest *request, unsigned limit, Pb__Reply *reply,
                           GError **error)
 {
     enum {
@@ -161,3 +161,13 @@ bool stored_discards_list(Target *target, const Pb__AgentRequest *request, unsig
     }
     return rows != NULL;
 }
+
+const DiscardDriver POSTGRES_DISCARDS = {
+    .add = add_discard,
+    .overtake_rows = overtake_rows,
+    .overtake_table = overtake_table,
+    .set_state = set_state,
+    .next_open = next_open,
+    .count_overtaken = count_overtaken,
+    .list = list_discards,
+};

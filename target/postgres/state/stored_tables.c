@@ -204,8 +204,6 @@ bool created_object_forget(Target *target, const char *kind, const char *schema,
 bool created_object_exists(Target *target, const char *kind, const char *schema, const char *name, bool *has_created,
                            GError **error)
 {
-    g_autoptr(PGresult) found = pg_query(target, "SELECT " CREATED_OBJECT, PARAMETERS(kind, schema, name), error);
-
-    *has_created = PQntuples(found) > 0;
-    return found != NULL;
+    return result_has_rows(pg_query(target, "SELECT " CREATED_OBJECT, PARAMETERS(kind, schema, name), error),
+                           has_created);
 }

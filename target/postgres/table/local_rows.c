@@ -17,10 +17,7 @@ bool local_rows_exist(Database *database, const PgRelation *relation, bool *has_
         g_strdup_printf("SELECT FROM (SELECT xmin FROM %s%s %s LIMIT 1", relation->only, relation->name,
                         PQntuples(member) > 0 ? PQgetvalue(member, 0, 0) : ") AS all_rows");
     /* A parameter list, even an empty one, limits the text to one statement. */
-    g_autoptr(PGresult) rows = database_query(database, sql, (const char *const[]){NULL}, error);
-
-    *has_rows = PQntuples(rows) > 0;
-    return rows != NULL;
+    return result_has_rows(database_query(database, sql, (const char *const[]){NULL}, error), has_rows);
 }
 
 bool local_rows_check_children(Target *target, const PgRelation *relation, GError **error)

@@ -1,7 +1,6 @@
 #include "target/postgres/table/relation.h"
 
 #include "postgres/client/quote.h"
-#include "proto/record.h"
 
 void relation_free(PgRelation *relation)
 {

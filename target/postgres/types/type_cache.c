@@ -2,7 +2,6 @@
 
 #include "postgres/client/quote.h"
 #include "postgres/compat/user_type_check.h"
-#include "postgres/definition/definition.h"
 #include "postgres/definition/definition_adapt.h"
 #include "postgres/definition/definition_sql.h"
 #include "postgres/definition/required_objects.h"
@@ -151,11 +150,8 @@ bool type_cache_is_ours(TypeCache *cache, const Pb__Need *wanted, bool *is_ours,
 
 static bool find_schema(TypeCache *cache, const char *schema, bool *exists, GError **error)
 {
-    g_autoptr(PGresult) found =
-        pg_query(cache->target, "SELECT FROM pg_namespace WHERE nspname = $1", PARAMETERS(schema), error);
-
-    *exists = PQntuples(found) > 0;
-    return found != NULL;
+    return result_has_rows(
+        pg_query(cache->target, "SELECT FROM pg_namespace WHERE nspname = $1", PARAMETERS(schema), error), exists);
 }
 
 bool type_cache_add_schema(TypeCache *cache, const char *schema, GError **error)

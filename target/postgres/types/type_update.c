@@ -34,11 +34,9 @@ typedef struct {
 
 bool type_update_has_other_source(Target *target, bool *has_other, GError **error)
 {
-    g_autoptr(PGresult) others =
-        pg_query(target, "SELECT FROM trailhub.positions WHERE source <> $1", PARAMETERS(target->source), error);
-
-    *has_other = PQntuples(others) > 0;
-    return others != NULL;
+    return result_has_rows(
+        pg_query(target, "SELECT FROM trailhub.positions WHERE source <> $1", PARAMETERS(target->source), error),
+        has_other);
 }
 
 static bool read_usage(Target *target, const Pb__Need *own, TypeUsage *usage, GError **error)

@@ -74,9 +74,9 @@ static bool add_discard(Target *self G_GNUC_UNUSED, const NewDiscard *discard, G
 
 static void set_up(void)
 {
-    static const TargetStateDriver state = {.add_discard = add_discard};
+    static const DiscardDriver discards = {.add = add_discard};
     static const TargetDriver driver = {
-        .apply = apply, .savepoint = savepoint, .wait = succeed, .failure = last_failure, .state = &state};
+        .apply = apply, .savepoint = savepoint, .wait = succeed, .failure = last_failure, .discards = &discards};
     static TargetOptions options = {.driver = &driver, .spoke = "north", .source = "hq"};
 
     cut = sample_cut();
