@@ -129,24 +129,26 @@ def test_overwrite_loads_a_table_where_one_row_is_not_enough(rig):
 
 def test_the_example_of_the_docs_sets_a_tables_policy_before_the_spokes(rig):
     example = yaml.safe_load(examples("docs/how-to/set-an-error-policy.md", "yaml")[0])
-    rig.source.script("create table stock (id int primary key, n int); create table visit (like stock including all);"
-                      "insert into stock values (1, 0); insert into visit values (1, 0);")
+    rig.source.script("create table product (id int primary key, n int);"
+                      "create table invoice (like product including all);"
+                      "insert into product values (1, 0); insert into invoice values (1, 0);")
     rig.tables.update(example["sources"]["hq"]["tables"])
     rig.config["spokes"]["eu"] = rig.config["spokes"].pop("n") | example["spokes"]["eu"]
     rig.spokes["eu"] = rig.spokes.pop("n")
     rig.replicate()
-    rig.north.script("delete from stock; delete from visit; alter table visit add constraint small check (n < 9);")
-    rig.source.query("update stock set n = 1; update visit set n = 1; insert into visit values (2, 9)")
+    rig.north.script("delete from product; delete from invoice;"
+                     "alter table invoice add constraint small check (n < 9);")
+    rig.source.query("update product set n = 1; update invoice set n = 1; insert into invoice values (2, 9)")
     rig.wait()
-    assert rig.north.query("table stock") == [(1, 1)]
-    rig.north.query("alter table visit drop constraint small")
+    assert rig.north.query("table product") == [(1, 1)]
+    rig.north.query("alter table invoice drop constraint small")
     listing, retry, _ = [rig.command(*line.split()[1:], expect=status).stdout for line, status in
                          zip(examples("docs/how-to/set-an-error-policy.md", "sh")[1].splitlines(), (0, 1, 0),
                              strict=True)]
     assert "matched no row (id = 1)" in listing and "1 applied, 1 refused again" in retry
     rig.assert_exact()
-    rig.north.query("insert into visit values (3, 0)")
-    rig.source.query("insert into visit values (3, 1)")
+    rig.north.query("insert into invoice values (3, 0)")
+    rig.source.query("insert into invoice values (3, 1)")
     assert "duplicate key" in rig.wait(expect=1).output
 
 

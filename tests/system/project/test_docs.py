@@ -179,7 +179,7 @@ def test_the_guides_to_changing_a_rule_and_hiding_a_column_say_what_happens(rig)
     assert run_guide(rig, "change-a-rule.md", 0, 0, 0, 0)[0] == examples("docs/how-to/change-a-rule.md", "text")[0]
     rig.assert_exact()
     rig.tables.update(yaml.safe_load(examples("docs/how-to/hide-a-column.md", "yaml")[0]))
-    run_guide(rig, "hide-a-column.md", 0, 0, 0)
+    assert "excluded  card_number" in run_guide(rig, "hide-a-column.md", 0, 0, 0, 0)[1]
     assert rig.north.query(examples("docs/how-to/hide-a-column.md", "sql")[0]) == [(1, "France")]
 
 

@@ -55,12 +55,16 @@ def expiring(rig):
 
 def follow(rig, page, step, words):
     """Runs the commands of that step of a guide for spoke n, and returns the last."""
-    names = {"eu": "n", "asia": "n", "hub.example.com:7809": str(rig.listen), "dbname=shop_asia": rig.north.dsn}
+    names = {"eu": "n", "asia": "n", "hub.example.com:7809": str(rig.listen)}
     for line in examples(f"docs/how-to/{page}", "sh", after=step)[0].splitlines():
-        command = [(names | words).get(word, word) for word in shlex.split(line)[1:]]
+        program, *command = [(names | words).get(word, word) for word in shlex.split(line)]
+        if program == "export":
+            rig.environment[command[0].partition("=")[0]] = rig.north.dsn
+            continue
         process = rig.start(*command) if command[0] == "certs" else at_site(rig, *command)
         if command[0] != "spoke":
             process.finish()
+    rig.environment.pop("TRAILHUB_DSN", None)
     return process
 
 
