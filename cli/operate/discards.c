@@ -41,13 +41,13 @@ static json_int_t count_retried(const json_t *report)
     return json_int_at(report, "applied") + json_int_at(report, "refused") + json_int_at(report, "overtaken");
 }
 
-static void append_list(GString *text, const char *spoke, const json_t *report)
+static void append_list(GString *text, const char *spoke, const json_t *report, bool has_ids)
 {
     const json_t *discards = json_object_get(report, "discards");
     g_autoptr(TextTable) grid = text_table_new("rlllll", "ID", "TABLE", "CHANGE", "TIME", "STATE", "CAUSE", NULL);
 
     if (json_array_size(discards) == 0) {
-        g_string_append_printf(text, "spoke %s has no such discards\n", spoke);
+        g_string_append_printf(text, "spoke %s has no %s\n", spoke, has_ids ? "such discards" : "unsettled discards");
         return;
     }
     JSON_FOR_EACH (discard, discards) {
@@ -61,16 +61,17 @@ static void append_list(GString *text, const char *spoke, const json_t *report)
     }
 }
 
-static char *as_text(const json_t *report, const char *spoke, bool is_retry)
+static char *as_text(const json_t *report, const Invocation *invocation)
 {
+    const char *spoke = invocation->arguments[0];
     GString *text = g_string_new(NULL);
 
-    if (is_retry) {
+    if (invocation->retry) {
         g_string_printf(text, "spoke %s: %lld applied, %lld refused again, %lld overtaken by later changes\n", spoke,
                         json_int_at(report, "applied"), json_int_at(report, "refused"),
                         json_int_at(report, "overtaken"));
     } else {
-        append_list(text, spoke, report);
+        append_list(text, spoke, report, invocation->argument_count > 1);
     }
     if (json_int_at(report, "unsettled") + count_retried(report) > 0) {
         g_string_append_printf(text, "hint: to settle them all: trailhub verify --repair %s\n", spoke);
@@ -97,7 +98,7 @@ bool command_discards(const Invocation *invocation, GError **error)
         return false;
     }
     g_autoptr(json_t) report = describe(replies, invocation->retry);
-    g_autofree char *text = invocation->json ? json_document(report) : as_text(report, spoke, invocation->retry);
+    g_autofree char *text = invocation->json ? json_document(report) : as_text(report, invocation);
     const json_int_t retried = count_retried(report);
 
     (void)fputs(text, stdout);

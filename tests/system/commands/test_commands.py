@@ -217,7 +217,7 @@ def test_a_command_that_names_the_wrong_thing_is_refused_and_loads_nothing(rig):
         assert said in rig.command(*words.split(), expect=2).stderr, words
     rig.assert_exact()
     assert row_versions(rig.north, "item") == loaded
-    assert "has no such discards" in rig.command("discards", "n").stdout
+    assert "has no unsettled discards" in rig.command("discards", "n").stdout
     assert re.match(r"NODE +STATE +EXPIRES.*\n(.*\n)*hub ", rig.command("certs", "list").stdout)
     assert "certs init" in rig.command("certs", "--help").stdout
 
