@@ -60,10 +60,10 @@ static void start_next_batch(ApplyState *state)
     apply_report(state);
 }
 
-static bool call_pool(ApplyState *state, bool (*call)(WorkerPool *, GError **), GError **error)
+static bool call_dispatcher(ApplyState *state, bool (*call)(BatchDispatcher *, GError **), GError **error)
 {
     const uint64_t committed = state->target->position.sequence;
-    const bool ok = !apply_has_busy_workers(state) || call(state->pool, error);
+    const bool ok = !apply_has_busy_workers(state) || call(state->dispatcher, error);
 
     if (state->target->position.sequence != committed) {
         apply_report(state);
@@ -73,12 +73,12 @@ static bool call_pool(ApplyState *state, bool (*call)(WorkerPool *, GError **), 
 
 bool apply_poll_workers(ApplyState *state, GError **error)
 {
-    return call_pool(state, worker_pool_poll, error);
+    return call_dispatcher(state, batch_dispatcher_poll, error);
 }
 
 bool apply_wait_for_workers(ApplyState *state, GError **error)
 {
-    return call_pool(state, worker_pool_wait, error);
+    return call_dispatcher(state, batch_dispatcher_wait, error);
 }
 
 bool apply_commit(ApplyState *state, GError **error)
@@ -108,7 +108,8 @@ static bool may_use_workers(const ApplyState *state)
 
 static bool give_to_worker(ApplyState *state, GError **error)
 {
-    if (!worker_pool_give(state->pool, &state->applier->batch, &state->current, heartbeat_to_write(state), error)) {
+    if (!batch_dispatcher_give(state->dispatcher, &state->applier->batch, &state->current, heartbeat_to_write(state),
+                               error)) {
         return false;
     }
     start_next_batch(state);
@@ -117,8 +118,8 @@ static bool give_to_worker(ApplyState *state, GError **error)
 
 bool apply_offer_batch(ApplyState *state, GError **error)
 {
-    return state->pool == NULL || !worker_pool_wants(state->pool, state->applier->batch) || !may_use_workers(state) ||
-           give_to_worker(state, error);
+    return state->dispatcher == NULL || !batch_dispatcher_wants(state->dispatcher, state->applier->batch) ||
+           !may_use_workers(state) || give_to_worker(state, error);
 }
 
 bool apply_end_batch(ApplyState *state, GError **error)

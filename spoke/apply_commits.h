@@ -26,5 +26,5 @@ MUST_CHECK bool apply_wait_for_workers(ApplyState *state, GError **error);
 
 static inline bool apply_has_busy_workers(const ApplyState *state)
 {
-    return state->pool != NULL && worker_pool_is_busy(state->pool);
+    return state->dispatcher != NULL && batch_dispatcher_is_busy(state->dispatcher);
 }

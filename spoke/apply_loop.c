@@ -170,7 +170,7 @@ bool apply_loop_run(ApplyState *state, char **load_first, GError **error)
 {
     Target *target = state->target;
     const size_t workers = MAX(state->requests->workers, 1);
-    const size_t batch_bytes = worker_pool_batch_bytes(state->batch_bytes, workers);
+    const size_t batch_bytes = batch_dispatcher_batch_bytes(state->batch_bytes, workers);
     g_autoptr(GError) cause = NULL;
 
     state->receiver = trail_receiver_open(state->conn, runner_latch(state->runner), target->source, &target->position);
@@ -178,11 +178,11 @@ bool apply_loop_run(ApplyState *state, char **load_first, GError **error)
     state->unchanged = g_hash_table_new_full(NULL, NULL, NULL, message_free);
     state->applier = applier_new(target, batch_bytes);
     state->discarder = discarder_new(target);
-    state->pool = workers > 1 ? worker_pool_new(target, state->runner, workers, batch_bytes) : NULL;
+    state->dispatcher = workers > 1 ? batch_dispatcher_new(target, state->runner, workers, batch_bytes) : NULL;
     state->current = target->position;
 
     const bool goes_on = apply_blocks(state, &cause) || handle_failure(state, load_first, &cause, error);
-    g_clear_pointer(&state->pool, worker_pool_free);
+    g_clear_pointer(&state->dispatcher, batch_dispatcher_free);
     message_free(state->last_cut);
     g_hash_table_unref(state->unchanged);
     discarder_free(state->discarder);

@@ -3,9 +3,9 @@
 
 #include "spoke/requests.h"
 #include "spoke/table_states.h"
+#include "target/apply/batch_dispatcher.h"
 #include "target/apply/discarder.h"
 #include "target/apply/retry_state.h"
-#include "target/apply/worker_pool.h"
 #include "trail/receiver.h"
 
 typedef struct {
@@ -22,10 +22,10 @@ typedef struct {
     ZSTD_DCtx *decompressor;
     Applier *applier;
     Discarder *discarder;
-    WorkerPool *pool;      /* NULL with one worker */
-    TableStates *states;   /* NULL before the first cut */
-    Pb__Cut *last_cut;     /* as the trail has it; the next partial cut is completed from it */
-    GHashTable *unchanged; /* the last cut's tables that table changes have replaced in `states`, by index */
+    BatchDispatcher *dispatcher; /* NULL with one worker */
+    TableStates *states;         /* NULL before the first cut */
+    Pb__Cut *last_cut;           /* as the trail has it; the next partial cut is completed from it */
+    GHashTable *unchanged;       /* the last cut's tables that table changes have replaced in `states`, by index */
 
     Position current;     /* the last transaction that was begun */
     uint64_t first_taken; /* the first transaction that is neither committed nor with a worker, or 0 */

@@ -1,5 +1,5 @@
 /* Errors for a word that the grammar has no place for. They name the parts of SQL that rules do not support. */
-#include "routing/parse/parser.h"
+#include "routing/parse/token_reader.h"
 
 #include "base/suggest.h"
 

@@ -19,7 +19,7 @@ typedef struct {
     int64_t committing_us;
 } WorkerJob;
 
-/* What the workers of one pool share. */
+/* What the workers of one source share. */
 typedef struct {
     TargetOptions *options;
     Runner *runner; /* each commit and each failure wakes its latch */

@@ -1,4 +1,4 @@
-#include "routing/parse/parser.h"
+#include "routing/parse/token_reader.h"
 
 bool parser_accept(Parser *parser, const char *text)
 {

@@ -1,6 +1,6 @@
 /* Parses what comes after IN, ANY and ALL. An array is expanded into its items, and a cast of an array into a cast of
  * each item. */
-#include "routing/parse/parser.h"
+#include "routing/parse/token_reader.h"
 
 #define SPACE " \t\n\r\v\f"
 

@@ -1,5 +1,5 @@
 /* Parses the names of types, in casts and before literals. */
-#include "routing/parse/parser.h"
+#include "routing/parse/token_reader.h"
 
 enum {
     MAX_MODIFIERS = 2,

@@ -1,7 +1,7 @@
 /* Parses conditions. From the lowest precedence: OR, AND, NOT, IS, comparisons, and then BETWEEN, IN and LIKE. */
 #include "routing/parse/syntax.h"
 
-#include "routing/parse/parser.h"
+#include "routing/parse/token_reader.h"
 
 static Node *negate_if(Parser *parser, bool negated, Node *node)
 {

@@ -1,5 +1,5 @@
 /* Parses values. From the lowest precedence: %, the minus sign, casts, and then columns, literals, vars and calls. */
-#include "routing/parse/parser.h"
+#include "routing/parse/token_reader.h"
 
 typedef struct {
     const char *name;
