@@ -1,6 +1,7 @@
 #include "spoke/table_states.h"
 
 #include "base/log.h"
+#include "plan/capture_config.h"
 #include "plan/table.h"
 #include "proto/message.h"
 #include "target/error_hints.h"
@@ -162,15 +163,12 @@ const TargetTable *table_states_describe_live(TableStates *states, uint32_t inde
 
 GPtrArray *table_states_unplanned(const TableStates *states)
 {
-    g_autoptr(GHashTable) planned = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) planned = tables_by_label(states->cut->plan);
     GPtrArray *labels = g_ptr_array_new();
     GHashTableIter each;
     void *label = NULL;
     const StoredTableState *stored = NULL;
 
-    for (uint32_t i = 0; i < states->cut->plan->n_tables; i++) {
-        g_hash_table_add(planned, table_states_table(states, i)->label);
-    }
     g_hash_table_iter_init(&each, states->stored);
     while (g_hash_table_iter_next(&each, &label, (void **)&stored)) {
         if (stored->is_ours && !g_hash_table_contains(planned, label)) {

@@ -2,13 +2,10 @@
 
 #include <xxhash.h>
 
-/* Room for the change that makes the batch full. */
 enum {
+    RANKED_COLUMNS = 3,
+    /* Room for the change that makes the batch full. */
     SPARE_BYTES = 2 * sizeof(Effect) + 2 * sizeof(Value[MAX_COLUMNS])
-};
-
-enum {
-    RANKED_COLUMNS = 3
 };
 
 struct Batch {

@@ -59,7 +59,7 @@ void batch_dispatcher_free(BatchDispatcher *dispatcher)
     for (size_t i = 0; i < dispatcher->shared.count; i++) {
         latch_free(dispatcher->shared.latches[i]);
     }
-    row_overlap_free(dispatcher->overlap);
+    g_free(dispatcher->overlap);
     g_free(dispatcher->shared.latches);
     g_free(dispatcher->workers);
     g_free(dispatcher);
@@ -90,14 +90,14 @@ static void adapt_effort(BatchDispatcher *dispatcher, const WorkerJob *job)
 bool batch_dispatcher_poll(BatchDispatcher *dispatcher, GError **error)
 {
     while (dispatcher->seen < dispatcher->shared.committed) {
-        const WorkerJob *job = apply_worker_job(dispatcher->workers[++dispatcher->seen % dispatcher->shared.count]);
+        const WorkerJob *job = &dispatcher->workers[++dispatcher->seen % dispatcher->shared.count]->job;
 
         dispatcher->target->position = job->through;
         dispatcher->progress_ms = clock_ms();
         adapt_effort(dispatcher, job);
     }
     for (uint64_t number = dispatcher->seen + 1; number <= dispatcher->given; number++) {
-        if (!apply_worker_check(dispatcher->workers[number % dispatcher->shared.count], error)) {
+        if (!thread_check(dispatcher->workers[number % dispatcher->shared.count]->thread, error)) {
             return false;
         }
     }

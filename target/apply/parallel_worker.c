@@ -1,22 +1,11 @@
 #include "target/apply/parallel_worker.h"
 
 #include "base/clock.h"
-#include "base/thread.h"
 #include "target/apply/applier.h"
 
 enum {
     DEADLOCK_CHECK_MS = 100,
     DISCONNECT_AFTER_MS = 60000,
-};
-
-struct ApplyWorker {
-    WorkerShared *shared;
-    Latch *latch;
-    Thread *thread;
-    Target *target; /* NULL while it is not connected */
-    Batch *batch;
-    WorkerJob job;
-    atomic_uint_least64_t given; /* the job's number, once `job` and `batch` are set */
 };
 
 /* `stage` is `begun` or `committed`. The worker with the next job may be waiting for it. */
@@ -159,14 +148,4 @@ void apply_worker_give(ApplyWorker *worker, const WorkerJob *job, Batch **batch)
     worker->job = *job;
     worker->given = job->number;
     latch_wake(worker->latch);
-}
-
-const WorkerJob *apply_worker_job(const ApplyWorker *worker)
-{
-    return &worker->job;
-}
-
-bool apply_worker_check(const ApplyWorker *worker, GError **error)
-{
-    return thread_check(worker->thread, error);
 }

@@ -3,10 +3,9 @@
  * committed. Then it commits too, so batches commit in the source's order. */
 #pragma once
 
+#include "base/thread.h"
 #include "net/agent_runner.h"
 #include "target/target.h"
-
-typedef struct ApplyWorker ApplyWorker;
 
 typedef struct {
     uint64_t number; /* from 1 */
@@ -30,16 +29,22 @@ typedef struct {
     atomic_uint_least64_t committed; /* all jobs up to this one have committed */
 } WorkerShared;
 
+typedef struct {
+    WorkerShared *shared;
+    Latch *latch;
+    Thread *thread;
+    Target *target; /* NULL while it is not connected */
+    Batch *batch;
+    WorkerJob job;               /* the last one; what the worker sets in it is valid once it has committed */
+    atomic_uint_least64_t given; /* the job's number, once `job` and `batch` are set */
+} ApplyWorker;
+
 ApplyWorker *apply_worker_start(WorkerShared *shared, Latch *latch);
 /* Rolls back what it has not committed. */
 void apply_worker_free(ApplyWorker *worker);
 
 /* Its last job must have committed. Takes `*batch`, and puts an empty one in its place. */
 void apply_worker_give(ApplyWorker *worker, const WorkerJob *job, Batch **batch);
-/* Its last job. The fields that the worker sets are valid once that has committed. */
-const WorkerJob *apply_worker_job(const ApplyWorker *worker);
-/* Fails if the worker has. */
-MUST_CHECK bool apply_worker_check(const ApplyWorker *worker, GError **error);
 
 /* Once the operator's pause is confirmed, no commit may still be on its way. */
 static inline CloseMode close_mode_for(Runner *runner)

@@ -13,11 +13,6 @@ RowOverlap *row_overlap_new(void)
     return g_new0(RowOverlap, 1);
 }
 
-void row_overlap_free(RowOverlap *overlap)
-{
-    g_free(overlap);
-}
-
 /* The batch's own number counts too, because another of its tables may have overwritten that of an earlier batch. */
 static bool is_pending(const RowOverlap *overlap, guint hash, uint64_t number, uint64_t committed)
 {

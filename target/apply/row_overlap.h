@@ -6,8 +6,8 @@
 
 typedef struct RowOverlap RowOverlap;
 
+/* Free it with g_free(). */
 RowOverlap *row_overlap_new(void);
-void row_overlap_free(RowOverlap *overlap);
 
 /* Batches are numbered from 1, and must come in that order. Those up to `committed` no longer count. Afterwards, an
  * effect that is not deferred shares no row with a deferred one, nor with an earlier batch. */

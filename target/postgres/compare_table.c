@@ -1,5 +1,6 @@
 #include "target/postgres/compare_table.h"
 
+#include "base/text.h"
 #include "postgres/client/quote.h"
 #include "proto/message.h"
 #include "target/postgres/compare_summary.sql.h"
@@ -24,10 +25,7 @@ typedef struct {
 
 static bool G_GNUC_PRINTF(3, 4) execute(const RowComparison *comparison, GError **error, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *sql = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(sql, g_strdup_vprintf);
 
     return pg_execute(comparison->target, sql, NULL, error);
 }
@@ -98,10 +96,9 @@ static bool find_rows(RowComparison *comparison, GError **error)
     const unsigned samples = comparison->request.sample_keys;
     Pb__Discrepancy **const kinds[] = {&found->missing, &found->extra, &found->changed};
     g_autofree char *query = difference_query(comparison);
-    g_autofree char *limit = g_strdup_printf("%u", samples);
     g_autoptr(PGresult) summary =
         execute(comparison, error, "CREATE TEMPORARY TABLE " DIFFERENCES " ON COMMIT DROP AS %s", query)
-            ? pg_query(comparison->target, COMPARE_SUMMARY_SQL, PARAMETERS(limit), error)
+            ? pg_query(comparison->target, COMPARE_SUMMARY_SQL, PARAMETERS(bigint(samples).text), error)
             : NULL;
 
     found->rows = comparison->insert.rows;

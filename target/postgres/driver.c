@@ -17,12 +17,13 @@
 #include "target/postgres/table/describe.h"
 #include "target/postgres/table/local_rows.h"
 #include "target/postgres/table/privileges.h"
+#include "target/postgres/types/type_cache.h"
 #include "target/postgres/write/batch_sql.h"
 #include "target/postgres/write/write_batch.h"
 
 static void close_target(Target *target, CloseMode mode)
 {
-    load_forget(target);
+    g_clear_pointer(&pg_target(target)->type_cache, type_cache_free);
     g_clear_pointer(&pg_target(target)->batch_sql, batch_sql_free);
     pg_close(target, mode);
 }
@@ -91,9 +92,7 @@ static bool check_creatable(Database *database, const GPtrArray *tables, const G
 static bool describe(Target *target, const GPtrArray *tables, DescribeMode mode, GPtrArray *found, GError **error)
 {
     Database *database = pg_wait(target, error);
-    GPtrArray *relations =
-        database != NULL ? relation_describe_all(database, (const Pb__Table *const *)tables->pdata, tables->len, error)
-                         : NULL;
+    GPtrArray *relations = database != NULL ? relation_describe_all(database, tables, error) : NULL;
 
     if (relations == NULL) {
         return false;

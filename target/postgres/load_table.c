@@ -17,12 +17,6 @@
 #include "target/postgres/types/type_update.h"
 #include "target/postgres/write/bulk_insert.h"
 
-/* What the tables of one snapshot share. */
-typedef struct PgLoad {
-    TypeCache *cache;
-    GPtrArray *conversions; /* from object_names_to_text() */
-} PgLoad;
-
 typedef struct {
     RowSink sink;
     Target *target;
@@ -167,8 +161,8 @@ static bool start_table(TableLoad *load, GError **error)
     const LoadRequest *request = &load->request;
 
     if (!pg_begin(target, error) || !prepare_table(load, error) ||
-        (request->lacks_objects && !object_names_to_text(target, request->table, request->definition,
-                                                         pg_target(target)->load->conversions, error)) ||
+        (request->lacks_objects &&
+         !object_names_to_text(target, request->table, request->definition, pg_target(target)->conversions, error)) ||
         (load->relation == NULL && !describe_table(load, error))) {
         return false;
     }
@@ -236,13 +230,11 @@ RowSink *load_table(Target *target, const LoadRequest *request, GError **error)
     PgTarget *pg = pg_target(target);
     TableLoad *load = g_new(TableLoad, 1);
 
-    if (pg->load == NULL) {
-        pg->load = g_memdup2(&(PgLoad){type_cache_new(target), g_ptr_array_new_with_free_func(g_free)}, sizeof(PgLoad));
-    }
+    pg->type_cache = pg->type_cache != NULL ? pg->type_cache : type_cache_new(target);
     *load = (TableLoad){.sink = {add_row, finish_table, abort_table, table_load_free},
                         .target = target,
                         .request = *request,
-                        .cache = pg->load->cache,
+                        .cache = pg->type_cache,
                         .relation = pg_relation(request->existing),
                         .mode = INTO_ANY_TABLE};
     if (!start_table(load, error)) {
@@ -255,20 +247,10 @@ RowSink *load_table(Target *target, const LoadRequest *request, GError **error)
 
 bool load_end(Target *target, bool is_complete, GError **error)
 {
-    const PgLoad *load = pg_target(target)->load;
-    const bool ok = !is_complete || ((load == NULL || object_names_from_text(target, load->conversions, error)) &&
-                                     type_update_drop_unused(target, error));
-
-    load_forget(target);
+    PgTarget *pg = pg_target(target);
+    const bool ok = !is_complete ||
+                    (object_names_from_text(target, pg->conversions, error) && type_update_drop_unused(target, error));
+    g_clear_pointer(&pg->type_cache, type_cache_free);
+    g_ptr_array_set_size(pg->conversions, 0);
     return ok;
-}
-
-void load_forget(Target *target)
-{
-    g_autofree PgLoad *load = g_steal_pointer(&pg_target(target)->load);
-
-    if (load != NULL) {
-        type_cache_free(load->cache);
-        g_ptr_array_unref(load->conversions);
-    }
 }

@@ -6,5 +6,3 @@
 /* The driver's load() and end_load(). */
 RowSink *load_table(Target *target, const LoadRequest *request, GError **error);
 MUST_CHECK bool load_end(Target *target, bool is_complete, GError **error);
-/* Frees the state of a load that has not ended. */
-void load_forget(Target *target);

@@ -248,10 +248,7 @@ bool check_tables(const TargetCheck *check, const SourceToCheck *incoming, GErro
 {
     const GPtrArray *tables = incoming->summary->tables;
     g_autoptr(GHashTable) unsafe = table_owners_find(check->database, tables, check->place, check->findings, error);
-    g_autoptr(GPtrArray) relations =
-        unsafe == NULL
-            ? NULL
-            : relation_describe_all(check->database, (const Pb__Table *const *)tables->pdata, tables->len, error);
+    g_autoptr(GPtrArray) relations = unsafe == NULL ? NULL : relation_describe_all(check->database, tables, error);
     bool ok = relations != NULL && (relations->len == 0 || check_constraints(check, incoming->summary, error));
 
     for (guint i = 0; ok && i < relations->len; i++) {

@@ -7,9 +7,6 @@
 /* Begins the name of a type that a spoke has renamed, to make room for the source's new type. */
 #define REPLACED_TYPE_PREFIX "trailhub replaced "
 
-/* Begins the name of a type that a spoke has renamed, to make room for the source's new type. */
-#define REPLACED_TYPE_PREFIX "trailhub replaced "
-
 /* All borrowed. */
 typedef struct {
     const Pb__Table *table;

@@ -1,6 +1,7 @@
 #include "target/postgres/session/ddl_script.h"
 
 #include "base/log.h"
+#include "base/text.h"
 #include "postgres/client/quote.h"
 #include "target/postgres/session/ddl_statement.h"
 
@@ -28,10 +29,8 @@ void ddl_script_free(DdlScript *script)
 
 void ddl_script_add(DdlScript *script, DdlStepKind kind, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    const DdlStep step = {.kind = kind, .sql = g_strdup_vprintf(format, arguments)};
-    va_end(arguments);
+    FORMAT_ARGUMENTS(sql, g_strdup_vprintf);
+    const DdlStep step = {.kind = kind, .sql = g_steal_pointer(&sql)};
     g_ptr_array_add(script->steps, g_memdup2(&step, sizeof step));
 }
 

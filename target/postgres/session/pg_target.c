@@ -10,6 +10,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#define MAY_BE_SUPERUSER_SQL "SELECT FROM pg_roles WHERE rolsuper AND pg_has_role(session_user, oid, 'MEMBER')"
+
 enum {
     CLOSE_TIMEOUT_MS = 10000
 };
@@ -20,7 +22,7 @@ Target *pg_open(TargetOptions *options, Latch *latch, GError **error)
     bool is_superuser = false;
 
     if (database == NULL || !database_pin(database, APPLY_SETTINGS_SQL, error) ||
-        !table_owners_is_superuser(database, &is_superuser, error)) {
+        !result_has_rows(database_query(database, MAY_BE_SUPERUSER_SQL, NULL, error), &is_superuser)) {
         return NULL;
     }
     PgTarget *pg = g_new(PgTarget, 1);
@@ -29,6 +31,7 @@ Target *pg_open(TargetOptions *options, Latch *latch, GError **error)
         .pipeline = pipeline_new(database),
         .checked_owners = is_superuser ? g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) : NULL,
         .labels_to_check = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .conversions = g_ptr_array_new_with_free_func(g_free),
         .source_dependencies = g_ptr_array_new_with_free_func(message_free)};
     pg->database = g_steal_pointer(&database);
     return &pg->base;
@@ -58,6 +61,7 @@ void pg_close(Target *target, CloseMode mode)
     g_clear_pointer(&pg->checked_owners, g_hash_table_unref);
     g_ptr_array_unref(pg->source_dependencies);
     g_hash_table_unref(pg->labels_to_check);
+    g_ptr_array_unref(pg->conversions);
     g_free(pg);
     if (socket >= 0) {
         wait_for_server_to_close(socket);

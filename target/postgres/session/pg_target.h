@@ -24,7 +24,8 @@ typedef struct {
     GHashTable *were_live;          /* source OIDs, for restore_guard.h; NULL on a worker's connection */
     GHashTable *emptied;            /* those of them that were truncated, and not copied since */
     struct BatchSql *batch_sql;     /* NULL before the first batch */
-    struct PgLoad *load;            /* NULL outside a load */
+    struct TypeCache *type_cache;   /* NULL outside a load */
+    GPtrArray *conversions;         /* from object_names_to_text(), for the end of the load */
 } PgTarget;
 
 static inline PgTarget *pg_target(Target *target)

@@ -11,14 +11,6 @@ enum {
     USER
 };
 
-bool table_owners_is_superuser(Database *database, bool *is_superuser, GError **error)
-{
-    return result_has_rows(
-        database_query(database, "SELECT FROM pg_roles WHERE rolsuper AND pg_has_role(session_user, oid, 'MEMBER')",
-                       NULL, error),
-        is_superuser);
-}
-
 /* The parameters of table_owners.sql. */
 static GStrv list_names(const GPtrArray *tables)
 {

@@ -7,10 +7,7 @@
 #include "postgres/client/pipeline.h"
 #include "proto/plan.pb-c.h"
 
-/* Whether the session's user is a superuser, or can become one. */
-MUST_CHECK bool table_owners_is_superuser(Database *database, bool *is_superuser, GError **error);
-
-/* Below, `tables` is an array of Pb__Table. They need not exist. */
+/* `tables` is an array of Pb__Table. They need not exist. */
 
 /* For `check`: adds a finding for each such table, and returns the set of their OIDs. */
 GHashTable *table_owners_find(Database *database, const GPtrArray *tables, const char *place, GPtrArray *findings,

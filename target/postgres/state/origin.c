@@ -60,13 +60,12 @@ static bool compare_upstream(Database *database, GHashTable *is_local, const Pb_
     if (!is_here) {
         return true;
     }
-    g_autofree char *oid = g_strdup_printf("%u", upstream->oid);
     return result_has_rows(database_query(database,
                                           "SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE "
                                           "nspname = $1 AND relname = $2 AND "
                                           "(c.oid = $3::oid OR $3::oid IN (SELECT pg_partition_ancestors(c.oid)) "
                                           "OR c.oid IN (SELECT pg_partition_ancestors($3::oid)))",
-                                          PARAMETERS(table->schema, table->name, oid), error),
+                                          PARAMETERS(table->schema, table->name, bigint(upstream->oid).text), error),
                            is_same);
 }
 

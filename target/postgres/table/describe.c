@@ -120,15 +120,15 @@ static void summarize(PgRelation *relation)
     }
 }
 
-GPtrArray *relation_describe_all(Database *database, const Pb__Table *const *tables, size_t count, GError **error)
+GPtrArray *relation_describe_all(Database *database, const GPtrArray *tables, GError **error)
 {
     g_autoptr(GPtrArray) wanted = g_ptr_array_new_with_free_func((GDestroyNotify)target_table_free);
     g_autoptr(GPtrArray) relations = g_ptr_array_new_with_free_func((GDestroyNotify)relation_free);
     g_autoptr(GString) oids = array_new();
     g_autoptr(GString) indexes = array_new();
 
-    for (size_t i = 0; i < count; i++) {
-        g_ptr_array_add(wanted, relation_new(tables[i]));
+    for (guint i = 0; i < tables->len; i++) {
+        g_ptr_array_add(wanted, relation_new(tables->pdata[i]));
     }
     g_autoptr(PGresult) facts = query_relations(database, wanted, error);
     for (int row = 0; row < PQntuples(facts); row++) {
@@ -167,7 +167,7 @@ bool relation_check_all(Database *database, const GPtrArray *relations, GError *
 
 bool relation_describe(Database *database, const Pb__Table *table, PgRelation **relation, GError **error)
 {
-    g_autoptr(GPtrArray) found = relation_describe_all(database, &table, 1, error);
+    g_autoptr(GPtrArray) found = relation_describe_all(database, &(GPtrArray){(void **)&table, 1}, error);
     const bool fits = found != NULL && relation_check_all(database, found, error);
 
     *relation = fits && found->len > 0 ? g_ptr_array_steal_index(found, 0) : NULL;

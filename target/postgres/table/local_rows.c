@@ -36,14 +36,13 @@ bool local_rows_check_children(Target *target, const PgRelation *relation, GErro
     for (int row = 0; row < PQntuples(children); row++) {
         const char *child = PQgetvalue(children, row, CHILD);
         g_autofree char *sql = g_strdup_printf("SELECT FROM ONLY %s LIMIT 1", child);
-        g_autoptr(PGresult) rows = table_owners_check_named(pg_database(target), PQgetvalue(children, row, SCHEMA),
-                                                            PQgetvalue(children, row, NAME), error)
-                                       ? pg_query(target, sql, NULL, error)
-                                       : NULL;
-        if (rows == NULL) {
+        bool has_rows = false;
+        if (!table_owners_check_named(pg_database(target), PQgetvalue(children, row, SCHEMA),
+                                      PQgetvalue(children, row, NAME), error) ||
+            !result_has_rows(pg_query(target, sql, NULL, error), &has_rows)) {
             return false;
         }
-        if (PQntuples(rows) > 0) {
+        if (has_rows) {
             error_set(error, ERROR_PROBLEM,
                       "a SELECT of it on the target also returns the rows of its child %s, which is not replicated",
                       child);

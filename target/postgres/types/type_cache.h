@@ -7,7 +7,7 @@
 #include "proto/definition.pb-c.h"
 #include "target/postgres/session/pg_target.h"
 
-typedef struct {
+typedef struct TypeCache {
     Target *target;
     GHashTable *schemas;  /* the set of those that exist */
     GHashTable *objects;  /* from an object's kind and name to its Pb__Need */

@@ -58,7 +58,6 @@ bool bulk_insert_start(BulkInsert *insert, Target *target, const PgRelation *rel
     g_autofree char *sql = g_strdup_printf("COPY %s (%s) FROM STDIN (ENCODING %s%s)", relation->name, columns,
                                            relation->encoding, mode == INTO_NEW_TABLE ? ", FREEZE" : "");
 
-    bulk_insert_clear(insert);
     *insert = (BulkInsert){.target = target, .relation = relation, .lines = g_string_new(NULL)};
     if (relation->mapping != NULL) {
         insert->batch = batch_new(BATCH_BYTES);

@@ -26,7 +26,7 @@ static void set_up(void)
 static void tear_down(void)
 {
     batch_free(batch);
-    row_overlap_free(overlap);
+    g_free(overlap);
     target_table_clear(&tables[0]);
     target_table_clear(&tables[1]);
     message_free(cut);
