@@ -6,11 +6,7 @@
 #include "capture/gauges.h"
 #include "capture/mark_emitter.h"
 
-/* The catalog is polled as often as possible, while polling takes at most one part in POLL_FACTOR of the time. */
 enum {
-    SHORTEST_POLL_MS = 3000,
-    LONGEST_POLL_MS = 60000,
-    POLL_FACTOR = 300,
     BUSY_MS = 100,
     GAUGES_MS = 2000
 };
@@ -20,7 +16,6 @@ typedef struct {
     CutRequest request;
     GaugeReader gauges;
     MarkEmitter emitter;
-    int64_t poll_due_ms;
     int64_t gauges_due_ms;
     int64_t last_heartbeat_ms;
 } ControlState;
@@ -74,20 +69,15 @@ static bool serve_requests(ControlState *state, GError **error)
     }
     /* Poll before a mark, so that whoever waits for it misses no schema change. Poll before a snapshot, so that it
      * includes the tables that capture still has to prepare. */
-    if (is_asked || clock_ms() >= state->poll_due_ms) {
-        const int64_t began_ms = clock_ms();
-        if (!catalog_poll(state->cutter, error)) {
-            return false;
-        }
-        const int64_t interval_ms = (clock_ms() - began_ms) * POLL_FACTOR;
-        state->poll_due_ms = began_ms + CLAMP(interval_ms, SHORTEST_POLL_MS, LONGEST_POLL_MS);
+    if ((is_asked || clock_ms() >= state->cutter->poll_due_ms) && !catalog_poll(state->cutter, error)) {
+        return false;
     }
     return emit_marks(state, marks, error) && cut_request_step(&state->request, error);
 }
 
 static bool wait_for_work(const ControlState *state, Latch *latch, GError **error)
 {
-    const int64_t due_ms = MIN(MIN(state->poll_due_ms, state->gauges_due_ms), next_heartbeat_ms(state));
+    const int64_t due_ms = MIN(MIN(state->cutter->poll_due_ms, state->gauges_due_ms), next_heartbeat_ms(state));
 
     /* A query consumes the wake-ups that arrive while it runs, so check once more before sleeping. */
     return hub_requests_are_waiting(state->cutter->context.hub_requests) ||

@@ -1,10 +1,18 @@
 #include "capture/cut/catalog_poll.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "capture/plan/plan_builder.h"
 #include "capture/prepare/prepare.h"
 #include "postgres/client/quote.h"
 #include "proto/message.h"
+
+/* The catalog is polled as often as possible, while reading it takes at most one part in POLL_FACTOR of the time. */
+enum {
+    SHORTEST_POLL_MS = 3000,
+    LONGEST_POLL_MS = 60000,
+    POLL_FACTOR = 300
+};
 
 static ResolverInput resolver_input(const Cutter *cutter, Database *catalog, const Pb__Spec *spec, CatalogUse use)
 {
@@ -105,6 +113,7 @@ static bool prepare_due_leaves(const Cutter *cutter, const Pb__Plan *plan, bool 
 
 bool catalog_poll(Cutter *cutter, GError **error)
 {
+    const int64_t began_ms = clock_ms();
     Database *database = cutter->context.database;
     bool has_prepared = false;
 
@@ -117,6 +126,8 @@ bool catalog_poll(Cutter *cutter, GError **error)
     if (plan == NULL) {
         return false;
     }
+    const int64_t interval_ms = (clock_ms() - began_ms) * POLL_FACTOR;
+    cutter->poll_due_ms = began_ms + CLAMP(interval_ms, SHORTEST_POLL_MS, LONGEST_POLL_MS);
     if (cutter->plan != NULL) {
         return message_equal(plan, cutter->plan) || cutter_cut_now(cutter, g_steal_pointer(&plan), 0, error);
     }

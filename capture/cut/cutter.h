@@ -28,7 +28,8 @@ typedef struct {
      * NULL before an epoch's first cut. */
     Pb__Plan *plan;
     uint64_t cuts_queued;
-    uint64_t read_lsn; /* where the log stood before the catalog was last read */
+    uint64_t read_lsn;   /* where the log stood before the catalog was last read */
+    int64_t poll_due_ms; /* when the catalog is to be polled next */
 } Cutter;
 
 /* Call it before the stream's thread uses the current plan. Queues a cut if the source has changed its timeline since
