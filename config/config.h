@@ -20,53 +20,26 @@ typedef struct {
 } ConfigDsn;
 
 typedef struct {
-    TableName name;
+    Pb__TableSpec spec;  /* what capture is told */
+    GPtrArray *on_error; /* of Pb__Policy */
+    const char *path;    /* borrowed from the Config, for the places in `spec` */
     unsigned line;
-} ListedName;
-
-/* An entry of `map`: a column of the target, and the SQL that gives its value. */
-typedef struct {
-    char *column; /* as the catalog spells it */
-    char *expression;
-    unsigned line;
-} ConfigMapColumn;
-
-typedef struct {
-    TableName name;
-    char *where;        /* NULL: every row */
-    char *otherwise;    /* the spoke for rows that match none, or NULL */
-    GPtrArray *key;     /* of column names as the catalog spells them; may be empty */
-    TableName target;   /* the schema is NULL if not set; the name is NULL if the table keeps its own */
-    GPtrArray *exclude; /* of column names, like the key */
-    GPtrArray *columns;
-    GArray *map;           /* of ConfigMapColumn */
-    GPtrArray *on_error;   /* of Pb__Policy */
-    TableName follow;      /* the schema is NULL if not set */
-    GPtrArray *by;         /* of column names, like the key */
-    GArray *referenced_by; /* of ListedName */
-    bool old_rows_on_hub;  /* old_rows: hub */
-    bool ignores_large_objects;
-    bool skip;
-    unsigned line;
-    unsigned columns_line; /* of `columns` or `exclude` */
-    unsigned where_line;
-    unsigned key_line;
     unsigned otherwise_line;
-    unsigned follow_line;
     unsigned by_line;
 } ConfigTable;
 
 static inline bool config_table_has_links(const ConfigTable *table)
 {
-    return table->follow.name != NULL || table->referenced_by->len > 0;
+    return table->spec.follow != NULL || table->spec.n_referenced_by > 0;
 }
 
 typedef struct {
     char *name;
     ConfigDsn dsn;
-    GPtrArray *tables; /* of ConfigTable; empty in the configuration of a remote capture */
-    GArray *sequences; /* of ListedName */
-    bool event_trigger;
+    GPtrArray *tables;    /* of ConfigTable; empty in the configuration of a remote capture */
+    GPtrArray *sequences; /* of Pb__TableSpec, with only a name and a place */
+    protobuf_c_boolean event_trigger;
+    const char *path; /* borrowed from the Config */
     unsigned line;
 } ConfigSource;
 
@@ -75,7 +48,7 @@ typedef struct {
     ConfigDsn dsn;
     GPtrArray *vars; /* of Pb__Var */
     Pb__LoadPolicy load;
-    bool halts_on_ddl;
+    protobuf_c_boolean halts_on_ddl;
     uint32_t workers;
     GPtrArray *on_error; /* of Pb__Policy */
     unsigned line;

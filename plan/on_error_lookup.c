@@ -10,19 +10,19 @@ static void describe_tables(const ConfigSource *source, Pb__Policies *policies)
 
     for (guint i = 0; i < source->tables->len; i++) {
         const ConfigTable *table = source->tables->pdata[i];
-        if (table->name.name == NULL && table->on_error->len > 0) {
-            g_hash_table_add(wildcards, table->name.schema);
+        if (table->spec.name[0] == '\0' && table->on_error->len > 0) {
+            g_hash_table_add(wildcards, table->spec.schema);
         }
     }
     for (guint i = 0; i < source->tables->len; i++) {
         const ConfigTable *table = source->tables->pdata[i];
-        if (table->skip || (table->on_error->len == 0 && !g_hash_table_contains(wildcards, table->name.schema))) {
+        if (table->spec.skip || (table->on_error->len == 0 && !g_hash_table_contains(wildcards, table->spec.schema))) {
             continue;
         }
         Pb__TablePolicies *entry = MESSAGE_NEW(table_policies);
         entry->source = g_strdup(source->name);
-        entry->schema = g_strdup(table->name.schema);
-        message_take_text(&entry->name, g_strdup(table->name.name));
+        entry->schema = g_strdup(table->spec.schema);
+        entry->name = g_strdup(table->spec.name);
         for (guint k = 0; k < table->on_error->len; k++) {
             MESSAGE_APPEND(entry, policies, (Pb__Policy *)message_copy(table->on_error->pdata[k]));
         }

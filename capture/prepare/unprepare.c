@@ -35,7 +35,8 @@ static bool find_tables(Unprepare *unprepare, const GArray *tables, const GPtrAr
         add_name(schemas, names, &g_array_index(tables, TableName, i));
     }
     for (guint i = 0; i < entries->len; i++) {
-        add_name(entry_schemas, entry_names, &((const ConfigTable *)entries->pdata[i])->name);
+        const ConfigTable *entry = entries->pdata[i];
+        add_name(entry_schemas, entry_names, &(TableName){entry->spec.schema, entry->spec.name});
     }
     g_autoptr(PGresult) found =
         database_query(unprepare->database, UNPREPARE_TABLES_SQL,

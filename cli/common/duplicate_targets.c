@@ -43,16 +43,16 @@ void duplicate_targets_add(GHashTable *targets, const char *source, const GPtrAr
     }
 }
 
-static const char *target_schema(const ConfigTable *table)
+static char *target_schema(const Pb__TableSpec *entry)
 {
-    return table->target.schema != NULL ? table->target.schema : table->name.schema;
+    return entry->target_schema[0] != '\0' ? entry->target_schema : entry->schema;
 }
 
 static bool uses_schema(const ConfigSource *source, const char *schema)
 {
     for (guint i = 0; i < source->tables->len; i++) {
-        const ConfigTable *table = source->tables->pdata[i];
-        if (!table->skip && strcmp(target_schema(table), schema) == 0) {
+        const Pb__TableSpec *entry = &((const ConfigTable *)source->tables->pdata[i])->spec;
+        if (!entry->skip && strcmp(target_schema(entry), schema) == 0) {
             return true;
         }
     }
@@ -62,9 +62,9 @@ static bool uses_schema(const ConfigSource *source, const char *schema)
 static bool has_wildcard_on_shared_schema(const Config *config, const ConfigSource *source)
 {
     for (guint i = 0; i < source->tables->len; i++) {
-        const ConfigTable *table = source->tables->pdata[i];
-        for (guint k = 0; table->name.name == NULL && !table->skip && k < config->sources->len; k++) {
-            if (config->sources->pdata[k] != source && uses_schema(config->sources->pdata[k], target_schema(table))) {
+        const Pb__TableSpec *entry = &((const ConfigTable *)source->tables->pdata[i])->spec;
+        for (guint k = 0; entry->name[0] == '\0' && !entry->skip && k < config->sources->len; k++) {
+            if (config->sources->pdata[k] != source && uses_schema(config->sources->pdata[k], target_schema(entry))) {
                 return true;
             }
         }
@@ -100,7 +100,7 @@ void duplicate_targets_add_unchecked(GHashTable *targets, const Config *config, 
     for (size_t i = 0; tables == NULL && i < spec->n_tables; i++) {
         const Pb__TableSpec *entry = spec->tables[i];
         if (entry->name[0] != '\0' && !entry->skip) {
-            const TableName target = {entry->target_schema[0] != '\0' ? entry->target_schema : entry->schema,
+            const TableName target = {target_schema(entry),
                                       entry->target_name[0] != '\0' ? entry->target_name : entry->name};
             add_target(targets, source->name, &target, entry->place, findings);
         }

@@ -47,8 +47,9 @@ static GArray *read_values(const Invocation *invocation, GError **error)
 static bool may_list(const ConfigSource *source, const TableName *name)
 {
     for (guint i = 0; i < source->tables->len; i++) {
-        const TableName *entry = &((const ConfigTable *)source->tables->pdata[i])->name;
-        if (strcmp(entry->schema, name->schema) == 0 && (entry->name == NULL || strcmp(entry->name, name->name) == 0)) {
+        const Pb__TableSpec *entry = &((const ConfigTable *)source->tables->pdata[i])->spec;
+        if (strcmp(entry->schema, name->schema) == 0 &&
+            (entry->name[0] == '\0' || strcmp(entry->name, name->name) == 0)) {
             return true;
         }
     }

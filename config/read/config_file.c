@@ -82,16 +82,16 @@ static bool read_trail(const YamlEntry *entry, void *trail, GError **error)
 
 static bool check_otherwise(const Config *config, const ConfigTable *table, GError **error)
 {
-    if (table->otherwise == NULL || config_spoke(config, table->otherwise, NULL) != NULL) {
+    if (table->spec.otherwise[0] == '\0' || config_spoke(config, table->spec.otherwise, NULL) != NULL) {
         return true;
     }
-    g_autofree char *shown = config_safe_name(table->otherwise);
+    g_autofree char *shown = config_safe_name(table->spec.otherwise);
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (guint i = 0; i < config->spokes->len; i++) {
         g_ptr_array_add(names, ((const ConfigSpoke *)config->spokes->pdata[i])->name);
     }
     config_error_at(error, table->otherwise_line, "otherwise names %s, which is not one of the spokes", shown);
-    return config_suggest(error, table->otherwise, names, "spokes");
+    return config_suggest(error, table->spec.otherwise, names, "spokes");
 }
 
 static bool check_loadable(const Config *config, const ConfigTable *table, GError **error)
@@ -103,7 +103,7 @@ static bool check_loadable(const Config *config, const ConfigTable *table, GErro
             config_error_at(
                 error, spoke->line,
                 "spoke %s has `load: none`, but %s.%s on line %u has follow or referenced_by, and must be copied",
-                spoke->name, table->name.schema, table->name.name != NULL ? table->name.name : "*", table->line);
+                spoke->name, table->spec.schema, table->spec.name[0] != '\0' ? table->spec.name : "*", table->line);
             return error_hint(error, "set `load: replace`");
         }
     }
@@ -129,8 +129,8 @@ static bool read_document(const GString *input, Config *config, GError **error)
         {"data_dir", setting_read_directory, offsetof(Config, data_dir)},
         {"hub", read_hub, 0},
         {"trail", read_trail, offsetof(Config, trail)},
-        {"sources", sources_read, offsetof(Config, sources)},
-        {"spokes", spokes_read, offsetof(Config, spokes)},
+        {"sources", sources_read, 0},
+        {"spokes", spokes_read, 0},
         {"x-", NULL, 0},
         {0},
     };
@@ -276,14 +276,14 @@ Config *config_without_file(const char *hub, GError **error)
 }
 
 /* Reads the options as if the configuration had `name: {dsn: DSN}`. */
-static bool add_agent(EntryReader *read, GPtrArray *agents, const char *name, const char *dsn, GError **error)
+static bool add_agent(EntryReader *read, Config *config, const char *name, const char *dsn, GError **error)
 {
     const YamlNode text = {.kind = NODE_TEXT, .line = NO_LINE, .text = (char *)dsn};
     YamlEntry setting = {"dsn", "dsn", NO_LINE, &text};
     const YamlNode map = {.kind = NODE_MAP, .entries = &(GArray){(char *)&setting, dsn != NULL}};
     g_autofree char *shown = config_safe_name(name);
 
-    if (!read(&(YamlEntry){name, shown, NO_LINE, &map}, agents, error)) {
+    if (!read(&(YamlEntry){name, shown, NO_LINE, &map}, config, error)) {
         return false;
     }
     if (dsn == NULL) {
@@ -295,12 +295,12 @@ static bool add_agent(EntryReader *read, GPtrArray *agents, const char *name, co
 
 bool config_add_source(Config *config, const char *name, const char *dsn, GError **error)
 {
-    return add_agent(source_read, config->sources, name, dsn, error);
+    return add_agent(source_read, config, name, dsn, error);
 }
 
 bool config_add_spoke(Config *config, const char *name, const char *dsn, GError **error)
 {
-    return add_agent(spoke_read, config->spokes, name, dsn, error);
+    return add_agent(spoke_read, config, name, dsn, error);
 }
 
 void config_dial_locally(Config *config)

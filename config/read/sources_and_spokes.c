@@ -17,7 +17,7 @@ void config_source_free(void *data)
     g_free(source->name);
     g_free(source->dsn.text);
     g_ptr_array_unref(source->tables);
-    g_array_unref(source->sequences);
+    g_ptr_array_unref(source->sequences);
     g_free(source);
 }
 
@@ -46,15 +46,23 @@ static bool check_name(const YamlEntry *entry, const char *kind, size_t max_byte
     return error_hint(error, "use up to %zu of A-Z a-z 0-9 _ . - and do not start with . or -", max_bytes);
 }
 
-bool source_read(const YamlEntry *entry, void *sources, GError **error)
+static bool read_sequences(const YamlEntry *entry, void *target, GError **error)
+{
+    const ConfigSource *source = target;
+
+    return setting_read_names(entry, source->path, source->sequences, error);
+}
+
+bool source_read(const YamlEntry *entry, void *target, GError **error)
 {
     static const SectionKey keys[] = {
         {"dsn", setting_read_dsn, offsetof(ConfigSource, dsn)},
-        {"tables", tables_read, offsetof(ConfigSource, tables)},
-        {"sequences", setting_read_names, offsetof(ConfigSource, sequences)},
+        {"tables", tables_read, 0},
+        {"sequences", read_sequences, 0},
         {"event_trigger", setting_read_boolean, offsetof(ConfigSource, event_trigger)},
         {0},
     };
+    const Config *config = target;
 
     if (!check_name(entry, "source", SOURCE_NAME_MAX_BYTES, error)) {
         return false;
@@ -64,11 +72,12 @@ bool source_read(const YamlEntry *entry, void *sources, GError **error)
         .name = g_strdup(entry->key),
         .dsn.line = entry->line,
         .tables = g_ptr_array_new_with_free_func(config_table_free),
-        .sequences = listed_names_new(),
+        .sequences = g_ptr_array_new_with_free_func(message_free),
         .event_trigger = true,
+        .path = config->path,
         .line = entry->line,
     };
-    g_ptr_array_add(sources, source);
+    g_ptr_array_add(config->sources, source);
     return section_read_keys(entry, keys, source, error);
 }
 
@@ -119,7 +128,7 @@ static bool read_vars(const YamlEntry *entry, void *target, GError **error)
     return section_read_names(entry, &kind, *(GPtrArray **)target, error);
 }
 
-bool spoke_read(const YamlEntry *entry, void *spokes, GError **error)
+bool spoke_read(const YamlEntry *entry, void *target, GError **error)
 {
     static const SectionKey keys[] = {
         {"dsn", setting_read_dsn, offsetof(ConfigSpoke, dsn)},
@@ -144,18 +153,18 @@ bool spoke_read(const YamlEntry *entry, void *spokes, GError **error)
         .on_error = g_ptr_array_new_with_free_func(message_free),
         .line = entry->line,
     };
-    g_ptr_array_add(spokes, spoke);
+    g_ptr_array_add(((Config *)target)->spokes, spoke);
     return section_read_keys(entry, keys, spoke, error);
 }
 
 bool sources_read(const YamlEntry *entry, void *target, GError **error)
 {
     static const NameKind kind = {"hq", source_read, fold_case, HINT_CASE};
-    return section_read_names(entry, &kind, *(GPtrArray **)target, error);
+    return section_read_names(entry, &kind, target, error);
 }
 
 bool spokes_read(const YamlEntry *entry, void *target, GError **error)
 {
     static const NameKind kind = {"eu", spoke_read, fold_case, HINT_CASE};
-    return section_read_names(entry, &kind, *(GPtrArray **)target, error);
+    return section_read_names(entry, &kind, target, error);
 }

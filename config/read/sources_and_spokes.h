@@ -7,9 +7,9 @@
 void config_source_free(void *data);
 void config_spoke_free(void *data);
 
-/* These read a whole section. The target is a GPtrArray ** of ConfigSource or ConfigSpoke. */
+/* These read a whole section. The target is the Config. */
 EntryReader sources_read;
 EntryReader spokes_read;
-/* These add one entry. The target is the GPtrArray * itself. */
+/* These add one entry to the Config. */
 EntryReader source_read;
 EntryReader spoke_read;

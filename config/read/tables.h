@@ -4,6 +4,6 @@
 #include "config/config.h"
 #include "config/read/section.h"
 
-void config_table_free(void *data);
+void config_table_free(void *table);
 
-EntryReader tables_read; /* GPtrArray * of ConfigTable */
+EntryReader tables_read; /* ConfigSource */

@@ -3,6 +3,7 @@
 #include "config/config.h"
 #include "config/errors.h"
 #include "config/identifier.h"
+#include "proto/message.h"
 
 enum {
     LISTED_COLUMNS_MAX = 1600, /* as many as a table can have */
@@ -82,11 +83,12 @@ bool setting_read_boolean(const YamlEntry *entry, void *target, GError **error)
     static const char *const words[] = {"false", "true", "no", "yes", "off", "on", NULL};
     const int index = read_choice(entry, words, "true or false", error);
 
-    *(bool *)target = index % 2 == 1;
+    *(protobuf_c_boolean *)target = index % 2 == 1;
     return index >= 0;
 }
 
-static bool read_switch(const YamlEntry *entry, const char *off, const char *on, bool *target, GError **error)
+static bool read_switch(const YamlEntry *entry, const char *off, const char *on, protobuf_c_boolean *target,
+                        GError **error)
 {
     g_autofree char *expected = g_strconcat(off, " or ", on, NULL);
     const int index = read_choice(entry, (const char *const[]){off, on, NULL}, expected, error);
@@ -97,7 +99,7 @@ static bool read_switch(const YamlEntry *entry, const char *off, const char *on,
 
 bool setting_read_load(const YamlEntry *entry, void *target, GError **error)
 {
-    bool is_none = false;
+    protobuf_c_boolean is_none = false;
     const bool is_valid = read_switch(entry, "replace", "none", &is_none, error);
 
     *(Pb__LoadPolicy *)target = is_none ? PB__LOAD_POLICY__NONE : PB__LOAD_POLICY__REPLACE;
@@ -131,7 +133,7 @@ bool setting_read_error_action(const YamlEntry *entry, void *target, GError **er
     return index >= 0;
 }
 
-static bool add_column(const YamlEntry *entry, const YamlNode *item, GPtrArray *names, GError **error)
+static bool add_column(const YamlEntry *entry, const YamlNode *item, char **names, size_t *n_names, GError **error)
 {
     const char *at = item->text != NULL ? item->text : "[...]";
     g_autofree char *shown = config_safe_name(at);
@@ -141,15 +143,15 @@ static bool add_column(const YamlEntry *entry, const YamlNode *item, GPtrArray *
         config_error_at(error, item->line, "%s must be a list of column names, but has %s", entry->label, shown);
         return error_hint(error, "write [site, seq]; " HINT_QUOTE_COLUMN);
     }
-    if (g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL)) {
+    if (g_strv_contains((const char *const *)names, name)) {
         config_error_at(error, item->line, "%s names %s twice", entry->label, shown);
         return error_hint(error, HINT_LOWER_CASE);
     }
-    g_ptr_array_add(names, g_steal_pointer(&name));
+    names[(*n_names)++] = g_steal_pointer(&name);
     return true;
 }
 
-bool setting_read_columns(const YamlEntry *entry, void *target, GError **error)
+bool setting_read_columns(const YamlEntry *entry, char ***names, size_t *n_names, GError **error)
 {
     const guint count = node_item_count(entry->value);
     bool is_valid = entry->value->kind == NODE_LIST || setting_text(entry, error) != NULL;
@@ -158,39 +160,38 @@ bool setting_read_columns(const YamlEntry *entry, void *target, GError **error)
         return config_error_at(error, entry->line, "%s must list from 1 to %d columns", entry->label,
                                LISTED_COLUMNS_MAX);
     }
+    *names = g_new0(char *, count + 1);
     for (guint i = 0; is_valid && i < count; i++) {
-        is_valid = add_column(entry, node_item(entry->value, i), *(GPtrArray **)target, error);
+        is_valid = add_column(entry, node_item(entry->value, i), *names, n_names, error);
     }
     return is_valid;
 }
 
-static void listed_clear(void *listed)
+bool setting_parse_name(const char *text, char **schema, char **name, GError **error)
 {
-    table_name_clear(&((ListedName *)listed)->name);
+    TableName parsed;
+    const bool is_valid = table_name_parse(text, &parsed, error);
+
+    message_take_text(schema, parsed.schema);
+    message_take_text(name, parsed.name);
+    return is_valid;
 }
 
-GArray *listed_names_new(void)
-{
-    GArray *names = g_array_new(FALSE, FALSE, sizeof(ListedName));
-
-    g_array_set_clear_func(names, listed_clear);
-    return names;
-}
-
-bool setting_read_names(const YamlEntry *entry, void *target, GError **error)
+bool setting_read_names(const YamlEntry *entry, const char *path, GPtrArray *specs, GError **error)
 {
     for (guint i = 0; entry->value->kind != NODE_NULL && i < node_item_count(entry->value); i++) {
         const YamlNode *item = node_item(entry->value, i);
-        ListedName listed = {.line = item->line};
+        Pb__TableSpec *spec = MESSAGE_NEW(table_spec);
 
+        spec->place = g_strdup_printf("%s:%u", path, item->line);
+        g_ptr_array_add(specs, spec);
         if (item->kind != NODE_TEXT) {
             config_error_at(error, item->line, "%s must be a list of names", entry->label);
             return error_hint(error, "write [public.one, public.other]");
         }
-        if (!table_name_parse(item->text, &listed.name, error)) {
+        if (!setting_parse_name(item->text, &spec->schema, &spec->name, error)) {
             return error_prefix(error, "%u: %s: ", item->line, entry->label);
         }
-        g_array_append_val(*(GArray **)target, listed);
     }
     return true;
 }

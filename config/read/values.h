@@ -13,18 +13,21 @@ const char *setting_text(const YamlEntry *entry, GError **error);
 MUST_CHECK bool setting_read_option(const char *label, const char *text, EntryReader *read, void *target,
                                     GError **error);
 
-GArray *listed_names_new(void);
+/* Like table_name_parse(), into two string fields of a message. A wildcard has an empty name. */
+MUST_CHECK bool setting_parse_name(const char *text, char **schema, char **name, GError **error);
+/* Adds a Pb__TableSpec with a name and a place for each listed table or sequence. */
+MUST_CHECK bool setting_read_names(const YamlEntry *entry, const char *path, GPtrArray *specs, GError **error);
+/* Fills an empty repeated field of a message. */
+MUST_CHECK bool setting_read_columns(const YamlEntry *entry, char ***names, size_t *n_names, GError **error);
 
-EntryReader setting_read_boolean;       /* bool */
-EntryReader setting_read_columns;       /* GPtrArray *, to which it adds the names */
-EntryReader setting_read_names;         /* GArray * from listed_names_new(), for tables or sequences */
+EntryReader setting_read_boolean;       /* protobuf_c_boolean */
 EntryReader setting_read_directory;     /* char *, which it replaces */
 EntryReader setting_read_address;       /* ConfigAddress */
 EntryReader setting_read_dsn;           /* ConfigDsn */
 EntryReader setting_read_load;          /* Pb__LoadPolicy */
-EntryReader setting_read_ddl;           /* bool: whether it is `stop` */
-EntryReader setting_read_old_rows;      /* bool: whether it is `hub` */
-EntryReader setting_read_large_objects; /* bool: whether it is `ignore` */
+EntryReader setting_read_ddl;           /* protobuf_c_boolean: whether it is `stop` */
+EntryReader setting_read_old_rows;      /* protobuf_c_boolean: whether it is `hub` */
+EntryReader setting_read_large_objects; /* protobuf_c_boolean: whether it is `ignore` */
 EntryReader setting_read_error_action;  /* Pb__ErrorAction */
 EntryReader setting_read_workers;       /* uint32_t */
 EntryReader setting_read_segment_size;  /* uint64_t, in bytes */

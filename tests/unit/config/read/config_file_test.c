@@ -160,7 +160,7 @@ Test(config, loads_thousands_of_spokes_and_tables)
         g_string_append_printf(text, "  s%d: &s%d {dsn: host=a, vars: {site: %d}}\n", i, i, i);
     }
     g_autoptr(Config) config = load(text->str);
-    cr_assert_str_eq(table_at(config, 19999)->name.name, "t19999");
+    cr_assert_str_eq(table_at(config, 19999)->spec.name, "t19999");
     cr_assert_str_eq(spoke_at(config, 9999)->name, "s9999");
 }
 

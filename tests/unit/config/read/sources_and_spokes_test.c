@@ -15,14 +15,14 @@ Test(sources_and_spokes, keeps_tables_in_order_with_their_lines)
                                            "      catalog.*:\n"
                                            "      catalog.draft: {skip: yes}\n");
 
-    cr_assert_str_eq(table_at(config, 0)->name.name, "customer");
-    cr_assert_str_eq(table_at(config, 0)->where, "country = ANY(spoke.countries)");
+    cr_assert_str_eq(table_at(config, 0)->spec.name, "customer");
+    cr_assert_str_eq(table_at(config, 0)->spec.where, "country = ANY(spoke.countries)");
     cr_assert_eq(table_at(config, 0)->line, 4);
-    cr_assert_eq(table_at(config, 0)->where_line, 5);
-    cr_assert_null(table_at(config, 1)->name.name);
-    cr_assert_null(table_at(config, 1)->where);
-    cr_assert_not(table_at(config, 1)->skip);
-    cr_assert(table_at(config, 2)->skip);
+    cr_assert(g_str_has_suffix(table_at(config, 0)->spec.where_place, "/trailhub.yaml:5"));
+    cr_assert_str_empty(table_at(config, 1)->spec.name);
+    cr_assert_str_empty(table_at(config, 1)->spec.where);
+    cr_assert_not(table_at(config, 1)->spec.skip);
+    cr_assert(table_at(config, 2)->spec.skip);
 }
 
 Test(sources_and_spokes, refuses_an_empty_rule)
@@ -62,7 +62,7 @@ Test(sources_and_spokes, tells_apart_tables_that_sql_tells_apart)
 {
     g_autoptr(Config) config = load(TABLES "{a.t, a.\"T\", a.*, a.\"*\", ab.c, a.bc}");
 
-    cr_assert_str_eq(table_at(config, 5)->name.name, "bc");
+    cr_assert_str_eq(table_at(config, 5)->spec.name, "bc");
 }
 
 Test(sources_and_spokes, limits_the_characters_and_length_of_names)

@@ -9,15 +9,16 @@ Test(tables, names_in_a_mapping_change_to_lower_case_as_in_sql)
                                            "      a.c: {target: far.*}");
     const ConfigTable *table = table_at(config, 0);
 
-    cr_assert_str_eq(table->target.schema, "x");
-    cr_assert_str_eq(table->target.name, "Y");
-    cr_assert_str_eq(table->exclude->pdata[0], "card");
-    cr_assert_str_eq(g_array_index(table->map, ConfigMapColumn, 0).column, "net");
-    cr_assert_str_eq(g_array_index(table->map, ConfigMapColumn, 0).expression, "a + 1");
-    cr_assert_str_eq(g_array_index(table->map, ConfigMapColumn, 1).column, "N");
+    cr_assert_str_eq(table->spec.target_schema, "x");
+    cr_assert_str_eq(table->spec.target_name, "Y");
+    cr_assert_str_eq(table->spec.columns[0], "card");
+    cr_assert(!table->spec.lists_sent && table_at(config, 1)->spec.lists_sent);
+    cr_assert_str_eq(table->spec.map[0]->column, "net");
+    cr_assert_str_eq(table->spec.map[0]->expression, "a + 1");
+    cr_assert_str_eq(table->spec.map[1]->column, "N");
     for (unsigned i = 1; i <= 2; i++) {
-        cr_assert_str_eq(table_at(config, i)->target.schema, "far");
-        cr_assert_null(table_at(config, i)->target.name);
+        cr_assert_str_eq(table_at(config, i)->spec.target_schema, "far");
+        cr_assert_str_empty(table_at(config, i)->spec.target_name);
     }
 }
 
