@@ -4,9 +4,10 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "capture/common/table_reader.h"
-#include "capture/snapshot/parent_query.h"
+#include "capture/snapshot/descendants.sql.h"
 #include "capture/snapshot/snapshot_check.sql.h"
 #include "capture/snapshot/snapshot_labels.sql.h"
+#include "plan/capture_config.h"
 #include "plan/table_links.h"
 #include "postgres/client/quote.h"
 #include "postgres/definition/definition.h"
@@ -140,6 +141,44 @@ static bool check_labels(Database *database, const Pb__Table *table, GError **er
     g_autoptr(PGresult) changed = database_query_prepared(database, SNAPSHOT_LABELS_SQL, PARAMETERS(NULL), error);
     return changed != NULL && (!result_bool(changed, 0, 0) ||
                                error_set(error, ERROR_RETRY, "a label of an enum was renamed during the copy"));
+}
+
+/* The query locks each relation and all its indexes, and the server's lock table is shared with the application. */
+enum {
+    MOST_RELATIONS = 200
+};
+
+/* Lets `verify` read a table through its parent. PostgreSQL then decides which partitions and children belong to it,
+ * which checks the plan's list of leaves.
+ *
+ * Sets `*from` to a FROM clause, without its keyword, for all the table's rows in the connection's snapshot. Leaves it
+ * NULL if the leaves must be read one by one: the table has no descendants or too many, a child has its own entry, or
+ * the user may not read the parent. */
+static bool parent_query_make(Database *database, const Pb__Spec *spec, const Pb__Table *table, char **from,
+                              GError **error)
+{
+    enum {
+        OID,
+        SCHEMA,
+        NAME,
+        IS_ITS_OWN,
+        IS_READABLE
+    };
+    g_autofree char *oid = g_strdup_printf("%u", table->oid);
+    g_autoptr(PGresult) tree = database_query_prepared(database, DESCENDANTS_SQL, PARAMETERS(oid, table->label), error);
+    g_autoptr(GString) oids = array_new();
+    bool can_read = PQntuples(tree) > 1 && PQntuples(tree) <= MOST_RELATIONS;
+
+    for (int row = 0; can_read && row < PQntuples(tree); row++) {
+        array_add(oids, PQgetvalue(tree, row, OID));
+        can_read = result_bool(tree, row, IS_READABLE) &&
+                   (result_bool(tree, row, IS_ITS_OWN) ||
+                    spec_entry(spec, PQgetvalue(tree, row, SCHEMA), PQgetvalue(tree, row, NAME)) == NULL);
+    }
+    /* Without this condition, the query would also read the older rows of a table that was attached after the
+     * snapshot. */
+    *from = can_read ? g_strdup_printf("%s WHERE tableoid = ANY ('%s')", table->label, oids->str) : NULL;
+    return tree != NULL;
 }
 
 static bool copy_rows(Snapshot *snapshot, const Pb__Table *table, GError **error)

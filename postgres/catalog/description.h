@@ -22,19 +22,15 @@ typedef struct {
 
 static inline void description_clear(Description *description)
 {
-    Rows *const parts[] = {description->columns,
-                           description->structures,
-                           description->column_enums,
-                           description->leaves,
-                           description->unique_indexes,
-                           description->full_obstacles,
-                           description->column_definitions,
-                           description->index_definitions,
-                           description->sequences,
-                           description->row_security};
-
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-        rows_free(parts[i]);
-    }
+    rows_free(description->columns);
+    rows_free(description->structures);
+    rows_free(description->column_enums);
+    rows_free(description->leaves);
+    rows_free(description->unique_indexes);
+    rows_free(description->full_obstacles);
+    rows_free(description->column_definitions);
+    rows_free(description->index_definitions);
+    rows_free(description->sequences);
+    rows_free(description->row_security);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Description, description_clear)

@@ -1,7 +1,6 @@
 #include "target/postgres/driver.h"
 
 #include "postgres/client/copy.h"
-#include "target/postgres/adopt_table.h"
 #include "target/postgres/alter_table.h"
 #include "target/postgres/compare_table.h"
 #include "target/postgres/ddl/object_name_columns.h"
@@ -170,7 +169,7 @@ const TargetDriver POSTGRES_DRIVER = {
     .compare = compare_table,
     .alter = alter_table_live,
     .rename = rename_tables,
-    .adopt = adopt_table,
+    .adopt = load_adopt_table,
     .add_replica_identities = add_replica_identities,
     .advance_sequences = advance_sequences,
     .state = &STATE_DRIVER,

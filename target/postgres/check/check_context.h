@@ -33,3 +33,11 @@ enum {
 MUST_CHECK bool check_skip_unreadable(const TargetCheck *check, const char *what, GError **failure, GError **error);
 /* Reports something that would make the spoke stop. */
 Finding *check_report_mismatch(const TargetCheck *check, const GError *mismatch);
+
+/* Checks whether the target would accept a source's tables: those that it has, and those that a spoke would create.
+ * Holds a table's lock for at most half a second, and hardly waits for one. Fails only if the connection is lost. */
+MUST_CHECK bool check_tables(const TargetCheck *check, const SourceToCheck *incoming, GError **error);
+/* A part of that: reports what would stop a load when it prepares types, extensions, generated columns and maps.
+ * `relations` has a PgRelation for each of the source's tables that exists. */
+MUST_CHECK bool check_types(const TargetCheck *check, const SourceSummary *summary, const GPtrArray *relations,
+                            GError **error);

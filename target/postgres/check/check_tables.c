@@ -1,4 +1,4 @@
-#include "target/postgres/check/check_tables.h"
+#include "target/postgres/check/check_context.h"
 
 #include "base/clock.h"
 #include "plan/table.h"
@@ -6,7 +6,6 @@
 #include "postgres/definition/definition_adapt.h"
 #include "proto/message.h"
 #include "target/error_hints.h"
-#include "target/postgres/check/check_types.h"
 #include "target/postgres/ddl/generated_columns.h"
 #include "target/postgres/session/table_owners.h"
 #include "target/postgres/state/stored_tables.h"

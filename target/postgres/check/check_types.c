@@ -1,4 +1,4 @@
-#include "target/postgres/check/check_types.h"
+#include "target/postgres/check/check_context.h"
 
 #include "base/clock.h"
 #include "plan/type_oids.h"

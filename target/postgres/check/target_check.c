@@ -4,7 +4,7 @@
 #include "postgres/admin/database_identity.h"
 #include "postgres/admin/trailhub_schema.h"
 #include "target/error_hints.h"
-#include "target/postgres/check/check_tables.h"
+#include "target/postgres/check/check_context.h"
 #include "target/postgres/check/target_check.sql.h"
 #include "target/postgres/state/state_schema.sql.h"
 #include "target/postgres/table/privileges.h"
