@@ -3,7 +3,7 @@
 
 #include "spoke/apply_state.h"
 
-/* The trail no longer has the changes that follow the target's position, so every table needs a load. */
+/* The trail no longer has the changes after the target's position, so every table needs a load. */
 MUST_CHECK bool apply_gap(ApplyState *state, const BlockHead *head, GError **error);
 /* Call for each transaction that the trail names. Checks that the target's last transaction is one of them. */
 MUST_CHECK bool apply_confirm_history(ApplyState *state, uint64_t sequence, int64_t time_us, GError **error);

@@ -12,7 +12,7 @@ typedef struct {
     guint hash;             /* of its label */
     LogicalType *types;     /* of each of the source's columns */
     /* The indexes of the columns that identify a row: those of the key, in the order of the target's index. If the
-     * source does not enforce the key, all other columns follow. */
+     * source does not enforce the key, all other columns come next. */
     GArray *identity;
     guint key_count;           /* how many of the target's columns are the key */
     bool has_key_index;        /* a row is found by its key without a scan */

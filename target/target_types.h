@@ -91,7 +91,7 @@ typedef struct RowSink RowSink;
 struct RowSink {
     bool (*add)(RowSink *sink, const Value *row, GError **error);
     bool (*finish)(RowSink *sink, GError **error);
-    void (*abort)(RowSink *sink); /* a rollback must follow */
+    void (*abort)(RowSink *sink); /* roll back afterwards */
     void (*free)(RowSink *sink);
 };
 

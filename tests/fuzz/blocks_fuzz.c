@@ -36,7 +36,7 @@ void fuzz_seed(GPtrArray *seeds)
     g_ptr_array_add(seeds, seed);
 }
 
-static void mend_checksums(uint8_t *at, size_t left)
+static void fix_checksums(uint8_t *at, size_t left)
 {
     while (left >= BLOCK_PREFIX_BYTES && block_length(at) >= BLOCK_PREFIX_BYTES && block_length(at) <= left) {
         const size_t length = block_length(at);
@@ -72,12 +72,12 @@ static bool take_piece(Routing *routing, BlockStream *stream, Cursor piece)
 
 void fuzz_one(Cursor input)
 {
-    g_autofree uint8_t *mended = g_memdup2(input.at, cursor_left(&input));
-    Cursor bytes = cursor_over(mended, cursor_left(&input));
+    g_autofree uint8_t *fixed = g_memdup2(input.at, cursor_left(&input));
+    Cursor bytes = cursor_over(fixed, cursor_left(&input));
     g_autoptr(Routing) routing = routing_new();
     g_auto(BlockStream) stream = block_stream_new();
 
-    mend_checksums(mended, cursor_left(&bytes));
+    fix_checksums(fixed, cursor_left(&bytes));
     while (cursor_left(&bytes) > 0 &&
            take_piece(routing, &stream, cursor_take(&bytes, MIN(cursor_left(&bytes), PIECE_BYTES)))) {
     }

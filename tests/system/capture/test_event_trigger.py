@@ -83,8 +83,8 @@ def test_an_ordinary_user_cannot_forge_or_repeat_a_schema_change(rig):
     genuine = bytes(message).split(slot.encode() + b"\0")[1][4:]
     rig.source.query("alter table item rename amount to qty")
     rig.assert_exact()
-    amendments = rig.command("trail", "dump", "capture", "hq", "--json").stdout.count("schema_change")
-    assert amendments == 2
+    table_changes = rig.command("trail", "dump", "capture", "hq", "--json").stdout.count("schema_change")
+    assert table_changes == 2
 
     rig.source.query("grant usage on schema trailhub to mallory; set role mallory")
     for attempt in ("table trailhub.ddl_key", "select trailhub.ddl_log('p', '{\"oid\": 1}')",
@@ -99,7 +99,7 @@ def test_an_ordinary_user_cannot_forge_or_repeat_a_schema_change(rig):
         rig.source.query("select pg_logical_emit_message(true, %s, %s::bytea)", slot, content)
     rig.source.query("commit; reset role")
     rig.assert_exact()
-    assert rig.command("trail", "dump", "capture", "hq", "--json").stdout.count("schema_change") == amendments
+    assert rig.command("trail", "dump", "capture", "hq", "--json").stdout.count("schema_change") == table_changes
 
 
 def logged_bytes(rig, statement):

@@ -100,7 +100,7 @@ def test_a_spoke_lags_for_as_long_as_a_table_needs_to_be_copied(rig):
     with rig.source.session() as writer:
         writer.query("begin; select pg_current_xact_id()")
         rig.start("resync", "n")
-        wait_until(lambda: rig.status().spokes["n"]["sources"][0]["awaiting"], "the table awaits a load")
+        wait_until(lambda: rig.status().spokes["n"]["sources"][0]["awaiting"], "the table needs a load")
         began = time.monotonic()
         wait_until(lambda: time.monotonic() > began + 2, "it has waited a while")
         assert rig.status().spokes["n"]["sources"][0]["hop_seconds"] >= 1
@@ -150,7 +150,7 @@ def test_a_diverged_table_is_shown_until_it_is_repaired(rig):
     assert metrics(rig)[f"trailhub_spoke_diverged_tables{NORTH}"] == 1
     assert json.loads(rig.command("stats", "--json", "n").stdout)["spokes"][0]["tables"][0]["discards"] == 1
     assert len(follow_hints(rig, notices(rig)["diverged"]["message"])) == 2
-    wait_until(lambda: "diverged" not in notices(rig), "the table is mended")
+    wait_until(lambda: "diverged" not in notices(rig), "the table is fixed")
 
 
 def test_discards_that_were_not_reported_are_unknown_and_not_zero(rig):
@@ -172,7 +172,7 @@ def test_discards_that_were_not_reported_are_unknown_and_not_zero(rig):
     wait_until(lambda: figures() == unknown, "the spoke has reported anew")
     assert re.search(r"^n +public.item .* -$", rig.command("stats").stdout, re.MULTILINE)
     rig.command("resume", "n")
-    wait_until(lambda: figures() == known, "the spoke has read its ledger")
+    wait_until(lambda: figures() == known, "the spoke has read the target state")
 
     rig.roles["spoke n"].stop()
     rig.restart("hub")

@@ -96,7 +96,7 @@ def test_a_spoke_behind_the_cap_is_dropped_and_loaded_when_it_returns(rig, way):
     rig.assert_exact("s")
     assert "drops spoke n" in rig.roles["hub"].stderr
     assert trail_bytes(rig, "n") <= CAP_BYTES
-    if way in ("offline", "paused"):  # one that tries again soon meets the gap, and awaits its load
+    if way in ("offline", "paused"):  # one that tries again soon meets the gap, and needs a load
         assert rig.command("status", expect=None).stdout.count("has dropped its backlog") == 1
         assert [spoke["sources"][0]["dropped"] for spoke in rig.status().spokes.values()] == [True, False]
 

@@ -29,13 +29,13 @@ def test_an_excluded_column_stays_excluded_when_it_is_renamed(rig, mode):
     assert "sesame" not in rig.command("trail", "dump", "spoke", "n").stdout
 
 
-@pytest.mark.parametrize("settings, change, mended, key", [
+@pytest.mark.parametrize("settings, change, fixed, key", [
     (BY_ZONE, "rename zone to area", {"where": "area = spoke.zone"}, "where"),
     (BY_ZONE, "drop zone", {}, "where"),
     ({"key": ["id"]}, "rename id to number", {"key": ["number"]}, "key"),
     ({"map": {"twice": "qty * 2", "id": "id"}}, "rename qty to amount", {}, "twice"),
 ], ids=["rule", "rule-dropped", "key", "map"])
-def test_a_table_waits_for_the_configuration_if_that_names_a_column_which_is_gone(rig, settings, change, mended, key):
+def test_a_table_waits_for_the_configuration_if_that_names_a_column_which_is_gone(rig, settings, change, fixed, key):
     rig.define(ITEMS + "create table other (id int primary key)", item=settings, other={})
     rig.replicate()
     rig.source.script(f"alter table item {change}; delete from item where ctid = '(0,1)'; insert into other values (1)")
@@ -43,7 +43,7 @@ def test_a_table_waits_for_the_configuration_if_that_names_a_column_which_is_gon
     (line,) = [number for number, text in enumerate(rig.config_path.read_text().splitlines(), 1)
                if text.strip().startswith(f"{key}:")]
     assert f"trailhub.yaml:{line}:" in rig.command("status", expect=1).stdout
-    rig.tables["public.item"] = mended
+    rig.tables["public.item"] = fixed
     rig.reload()
     rig.assert_exact()
 

@@ -48,7 +48,7 @@ Test(log_history, a_role_is_not_named_by_a_longer_name)
 Test(log_history, keeps_only_the_latest_events_and_the_ends_of_a_long_one)
 {
     g_autofree char *filling = g_strnfill(1 << 16, 'x');
-    g_autofree char *text = g_strconcat(filling, "\nhint: mend it", NULL);
+    g_autofree char *text = g_strconcat(filling, "\nhint: fix it", NULL);
 
     for (int64_t time_us = 1; time_us <= 1000; time_us++) {
         log_history_add(history, "spoke n", time_us, LEVEL_ERROR, text);
@@ -57,6 +57,6 @@ Test(log_history, keeps_only_the_latest_events_and_the_ends_of_a_long_one)
     g_autoptr(GPtrArray) few = log_history_read(history, "spoke n", NULL);
     g_autoptr(GPtrArray) many = log_history_read(history, "hub", NULL);
     const LogEvent *last = few->pdata[few->len - 1];
-    cr_assert(few->len < 10 && last->time_us == 1000 && g_str_has_suffix(last->text, "\nhint: mend it"));
+    cr_assert(few->len < 10 && last->time_us == 1000 && g_str_has_suffix(last->text, "\nhint: fix it"));
     cr_assert_eq(many->len, LOG_HISTORY_EVENTS);
 }
