@@ -38,7 +38,9 @@ static void on_opened(void *context, Connection *conn)
     Dialer *dialer = context;
 
     dialer->opened_ms = clock_ms();
-    dialer->handlers->opened(dialer->context, conn);
+    if (dialer->handlers->opened != NULL) {
+        dialer->handlers->opened(dialer->context, conn);
+    }
 }
 
 static void take_renewal(const Dialer *dialer, Connection *conn, const Pb__Certificate *renewal)

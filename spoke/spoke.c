@@ -297,10 +297,6 @@ static void stop_source(void *name G_GNUC_UNUSED, void *source, void *context G_
     runner_stop(((SpokeSource *)source)->runner);
 }
 
-static void on_opened(void *context G_GNUC_UNUSED, Connection *conn G_GNUC_UNUSED)
-{
-}
-
 static bool on_received(void *context, Connection *conn, Pb__Frame *frame, GError **error)
 {
     Spoke *spoke = context;
@@ -332,7 +328,7 @@ static void on_closed(void *context, Connection *conn G_GNUC_UNUSED, const GErro
 
 Spoke *spoke_start(Loop *loop, const Config *config, const ConfigSpoke *own, size_t spokes_in_process, GError **error)
 {
-    static const ConnectionHandlers handlers = {on_opened, on_received, NULL, on_closed, NULL};
+    static const ConnectionHandlers handlers = {NULL, on_received, NULL, on_closed, NULL};
     const Identity identity = identity_of(ROLE_SPOKE, own->name);
     Dsn *dsn = dsn_resolve(config, &own->dsn, error);
 

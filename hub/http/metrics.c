@@ -3,7 +3,6 @@
 #include "hub/status/status_summary.h"
 
 #include <inttypes.h>
-#include <stdbool.h>
 
 /* A metric whose name ends in _total is a counter. The others are gauges. */
 static const struct {

@@ -1,7 +1,5 @@
 #include "hub/state/lag.h"
 
-#include <stdbool.h>
-
 /* Capture counts as silent after it has missed three reports. Its connection times out much later. */
 enum {
     SILENT_US = 6000000

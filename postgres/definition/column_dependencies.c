@@ -7,6 +7,8 @@
 
 #include <xxhash.h>
 
+#define ANY_GENERATED_SQL "SELECT FROM pg_attribute WHERE attrelid = ANY ($1::regclass[]) AND attgenerated <> ''"
+
 typedef struct {
     Database *database;
     DependencyVisitor visit;
@@ -60,8 +62,12 @@ bool column_dependencies_read(Database *database, const char *oids, DependencyVi
     g_autoptr(GHashTable) unvisited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     DependencyReader reader = {database, visit, context, unvisited, 0, NULL};
     g_autoptr(PGresult) money = money_find_columns(database, oids, &reader.digits, error);
+    g_autoptr(PGresult) generated =
+        money != NULL ? database_query(database, ANY_GENERATED_SQL, PARAMETERS(oids), error) : NULL;
+    /* This query takes milliseconds to plan. Without generated columns, the empty result above is its answer too. */
     g_autoptr(PGresult) expressions =
-        money != NULL ? database_query_prepared(database, EXPRESSION_OBJECTS_SQL, PARAMETERS(oids), error) : NULL;
+        PQntuples(generated) > 0 ? database_query_prepared(database, EXPRESSION_OBJECTS_SQL, PARAMETERS(oids), error)
+                                 : g_steal_pointer(&generated);
     bool ok = expressions != NULL;
 
     for (int row = 0; row < PQntuples(money); row++) {
