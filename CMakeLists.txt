@@ -28,7 +28,7 @@ include_directories(SYSTEM ${PROJECT_BINARY_DIR}/generated)
 
 find_package(PkgConfig REQUIRED)
 foreach(package glib-2.0 libevent libevent_pthreads libevent_openssl openssl libpq libprotobuf-c yaml-0.1 jansson
-        libzstd libxxhash lmdb)
+        libzstd libxxhash lmdb rdkafka yajl sqlite3)
     pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
 endforeach()
 
@@ -49,7 +49,8 @@ trailhub_folder(capture routing postgres)
 trailhub_folder(hub routing PkgConfig::jansson)
 trailhub_folder(target net postgres PkgConfig::jansson)
 trailhub_folder(spoke target trail)
-trailhub_folder(cli capture hub spoke PkgConfig::jansson)
+trailhub_folder(ingest target PkgConfig::rdkafka PkgConfig::yajl PkgConfig::sqlite3)
+trailhub_folder(cli capture hub spoke ingest PkgConfig::jansson)
 
 add_executable(trailhub cli/main.c)
 target_link_libraries(trailhub cli)

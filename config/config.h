@@ -3,6 +3,7 @@
 #pragma once
 
 #include "config/table_name.h"
+#include "proto/feed.pb-c.h"
 #include "proto/protocol.pb-c.h"
 
 #include <stdint.h>
@@ -35,7 +36,34 @@ static inline bool config_table_has_links(const ConfigTable *table)
 
 typedef struct {
     char *name;
+    char *value; /* its variables are not filled in yet, as in a DSN */
+    unsigned line;
+} ConfigKafkaProperty;
+
+typedef struct {
+    char *brokers;         /* with commas between them */
+    GPtrArray *topics;     /* of names; one that starts with ^ is a regular expression */
+    GPtrArray *properties; /* of ConfigKafkaProperty, for librdkafka */
+} ConfigKafka;
+
+/* Exactly one of `directory`, `address` and `kafka` is set. */
+typedef struct {
+    Pb__FeedFormat format;
+    char *directory; /* absolute */
+    ConfigAddress address;
+    char *database; /* the source's name in OpenLogReplicator; by default its name here */
+    ConfigKafka *kafka;
+    uint64_t after_scn;  /* 0 if it is not set */
+    GPtrArray *tables;   /* of ConfigTable: settings for the copy alone */
+    GPtrArray *on_error; /* of Pb__Policy */
+    const char *path;    /* borrowed from the Config */
+    unsigned line;
+} ConfigFeed;
+
+typedef struct {
+    char *name;
     ConfigDsn dsn;
+    ConfigFeed *feed;     /* NULL unless the database is the copy of an Oracle feed */
     GPtrArray *tables;    /* of ConfigTable; empty in the configuration of a remote capture */
     GPtrArray *sequences; /* of Pb__TableSpec, with only a name and a place */
     protobuf_c_boolean event_trigger;

@@ -8,7 +8,7 @@ import pytest
 
 from support.deployment import PROJECT
 
-ROLES = {"capture", "hub", "spoke"}
+ROLES = {"capture", "hub", "spoke", "ingest"}
 MOST_MODULES = 22
 # A rule is a tree, so the parts of its parser call each other, and so do those of its binder.
 RECURSIVE = ("routing/parse/", "routing/compile/bind")

@@ -1,0 +1,28 @@
+/* Reads the records of one feed into events. No I/O. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "ingest/format/feed_event.h"
+#include "proto/feed.pb-c.h"
+
+enum {
+    FEED_MAX_RECORD_BYTES = 256 << 20,
+    FEED_MAX_NESTING = 32
+};
+
+typedef struct FeedParser FeedParser;
+
+/* `event` lasts until it returns. */
+typedef bool (*FeedEventVisitor)(void *context, const FeedEvent *event, GError **error);
+
+FeedParser *feed_parser_new(Pb__FeedFormat format);
+void feed_parser_free(FeedParser *parser);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FeedParser, feed_parser_free)
+
+/* `value` is a run of JSON values, and `key` is the Kafka key, or empty. A record without changes gives no event: a
+ * tombstone, a heartbeat, a checkpoint or white space. Fails with ERROR_PROBLEM; the caller adds the record's place. */
+MUST_CHECK bool feed_parser_read(FeedParser *parser, Cursor value, Cursor key, FeedEventVisitor visit, void *context,
+                                 GError **error);
+/* The version with that FeedTable.id. */
+const FeedTable *feed_parser_table(const FeedParser *parser, uint32_t id);

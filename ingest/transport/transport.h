@@ -1,0 +1,51 @@
+/* Brings a feed's records, from a directory, from Kafka or from OpenLogReplicator. For one thread; its calls block.
+ *
+ * A *transport position* is opaque bytes that say where reading goes on. They are stored in the copy, so every later
+ * release must read them. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/latch.h"
+#include "config/config.h"
+
+/* Where a record is, for messages. */
+typedef struct {
+    const char *stream; /* a file's path, a topic and partition, or an address; lives as long as the transport */
+    const char *unit;   /* static: "line", "offset" or "c_scn" */
+    uint64_t number;
+} FeedPlace;
+
+/* Valid until the next call of the transport. */
+typedef struct {
+    Cursor value;
+    Cursor key; /* empty except in Kafka */
+    FeedPlace place;
+    bool was_read; /* it lies before TransportOptions.read_to */
+} FeedRecord;
+
+/* All borrowed until the transport is closed. */
+typedef struct {
+    const ConfigFeed *feed;
+    const char *who;       /* for the log */
+    const char *directory; /* exists, and is this feed's own under data_dir */
+    GBytes *start;         /* a position; NULL if nothing was ever committed */
+    GBytes *read_to;       /* a position that is not before `start`, or NULL if that is */
+    Latch *latch;
+} TransportOptions;
+
+typedef struct Transport Transport;
+
+/* A source that cannot be reached fails with ERROR_RETRY, and a gap with ERROR_PROBLEM. */
+struct Transport {
+    /* Sets `*record` to NULL if there is none within `timeout_ms`, or when the latch is woken. */
+    bool (*next)(Transport *transport, int64_t timeout_ms, const FeedRecord **record, GError **error);
+    /* The position after the last record that next() has given. No I/O, and it still works after a failure. */
+    GBytes *(*position)(Transport *transport);
+    /* The copy has committed that position, so the records before it are never needed again. */
+    bool (*release)(Transport *transport, GBytes *position, GError **error);
+    /* Notes how far the feed reaches now. This replaces the end that was noted before. */
+    bool (*find_end)(Transport *transport, GError **error);
+    /* Whether next() has given every record up to that end. No I/O. */
+    bool (*has_reached_end)(Transport *transport);
+    void (*close)(Transport *transport);
+};
