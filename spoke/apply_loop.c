@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "net/replies.h"
+#include "plan/capture_config.h"
 #include "plan/load_reason.h"
 #include "plan/partial_cut.h"
 #include "plan/table.h"
@@ -10,8 +11,8 @@
 #include "spoke/apply_commits.h"
 #include "spoke/apply_cuts.h"
 #include "spoke/apply_records.h"
-#include "spoke/discards.h"
 #include "spoke/origin_check.h"
+#include "target/apply/discard_retry.h"
 #include "target/object_columns.h"
 
 #define VALUE_TOO_LARGE_FOR_INDEX "54000"
@@ -58,6 +59,36 @@ static int64_t wait_ms(const ApplyState *state, const BlockHead *last)
     return last->more_follows ? clock_until(state->first_taken_ms + MAX_BATCH_MS) : 0;
 }
 
+typedef struct {
+    TableStates *states;
+    GHashTable *by_label; /* from tables_by_label() */
+} LiveTables;
+
+static bool find_live_table(void *context, const OpenDiscard *discard, const TargetTable **found, uint32_t *index,
+                            GError **error)
+{
+    const LiveTables *tables = context;
+    const int64_t place = index_in(tables->by_label, discard->label);
+    const Pb__Table *table = place >= 0 ? tables->states->cut->plan->tables[place] : NULL;
+
+    if (table == NULL || tables->states->entries[place].state != TABLE_LIVE ||
+        table->column_hash != discard->column_hash || table->load_hash != discard->load_hash) {
+        return true;
+    }
+    *index = (uint32_t)place;
+    *found = table_states_describe_live(tables->states, *index, error);
+    return *found != NULL;
+}
+
+static bool run_discard_retry(ApplyState *state, const Pb__AgentRequest *request, Pb__Reply *reply, GError **error)
+{
+    g_autoptr(GHashTable) by_label = tables_by_label(state->states->cut->plan);
+    LiveTables tables = {state->states, by_label};
+
+    return discard_retry_run(&(DiscardRetry){state->applier, state->discarder, find_live_table, &tables, reply},
+                             request, error);
+}
+
 static bool retry_discards(ApplyState *state, GError **error)
 {
     g_autoptr(Pb__AgentRequest) request = state->states != NULL ? mailbox_take(state->requests->retries) : NULL;
@@ -69,7 +100,7 @@ static bool retry_discards(ApplyState *state, GError **error)
     }
     /* The states are read again, because the operator may just have altered a table. */
     const bool ok = apply_wait_for_workers(state, &failure) && apply_read_states(state, state->states->cut, &failure) &&
-                    discard_retry_run(state->states, state->applier, state->discarder, request, &reply, &failure);
+                    run_discard_retry(state, request, &reply, &failure);
     reply_send_last(state->conn, request, reply, failure);
     /* A retry never stops a spoke. */
     return ok || error_adopt(error, ERROR_RETRY, &failure);

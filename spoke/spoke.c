@@ -5,8 +5,8 @@
 #include "net/replies.h"
 #include "plan/load_reason.h"
 #include "spoke/apply_loop.h"
-#include "spoke/discards.h"
 #include "spoke/origin_check.h"
+#include "target/apply/discard_list.h"
 #include "target/postgres/driver.h"
 
 #include <stdatomic.h>
