@@ -49,7 +49,7 @@ trailhub_folder(capture routing postgres)
 trailhub_folder(hub routing PkgConfig::jansson)
 trailhub_folder(target net postgres PkgConfig::jansson)
 trailhub_folder(spoke target trail)
-trailhub_folder(ingest target PkgConfig::rdkafka PkgConfig::yajl PkgConfig::sqlite3)
+trailhub_folder(ingest routing target PkgConfig::rdkafka PkgConfig::yajl PkgConfig::sqlite3)
 trailhub_folder(cli capture hub spoke ingest PkgConfig::jansson)
 
 add_executable(trailhub cli/main.c)

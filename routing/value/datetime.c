@@ -43,7 +43,7 @@ static int64_t floor_divide(int64_t dividend, int64_t divisor)
 }
 
 /* GLib's range of dates is too small. Here a year starts in March, so that its leap day is its last day. */
-static int64_t days_since_2000(int64_t year, int64_t month, int64_t day)
+int64_t datetime_days(int64_t year, int64_t month, int64_t day)
 {
     const int64_t years = year - 2000 - (month <= 2);
     const int64_t months = (month + 9) % 12;
@@ -51,6 +51,21 @@ static int64_t days_since_2000(int64_t year, int64_t month, int64_t day)
     const int64_t first_of_march = 60;
 
     return first_of_march + 365 * years + leap_days + (153 * months + 2) / 5 + day - 1;
+}
+
+CalendarDate datetime_calendar(int64_t date)
+{
+    const int64_t cycle_days = 146097; /* of 400 years */
+    const int64_t since_march = date - datetime_days(2000, 3, 1);
+    const int64_t cycles = floor_divide(since_march, cycle_days);
+    const int64_t days = since_march - cycles * cycle_days;
+    const int64_t years = (days - days / 1460 + days / 36524 - days / (cycle_days - 1)) / 365;
+    const int64_t day_of_year = days - (365 * years + years / 4 - years / 100);
+    const int64_t months = (5 * day_of_year + 2) / 153;
+
+    return (CalendarDate){.year = 2000 + cycles * 400 + years + (months >= 10),
+                          .month = (int)((months + 2) % 12 + 1),
+                          .day = (int)(day_of_year - (153 * months + 2) / 5 + 1)};
 }
 
 /* Takes the date from the start of the text, and the era from its end. */
@@ -64,7 +79,7 @@ static int64_t read_date(DatetimeScanner *scanner)
     const int64_t year = read_field(scanner, "", 4, YEAR_MAX_DIGITS);
     const int64_t month = read_field(scanner, "-", 2, 2);
     const int64_t day = read_field(scanner, "-", 2, 2);
-    const int64_t date = days_since_2000(is_bc ? 1 - year : year, month, day);
+    const int64_t date = datetime_days(is_bc ? 1 - year : year, month, day);
     scanner->failed |= date < FIRST_DAY;
     return date;
 }

@@ -4,6 +4,16 @@
 
 #include "routing/value/datum.h"
 
+typedef struct {
+    int64_t year; /* 0 is 1 BC */
+    int month;
+    int day;
+} CalendarDate;
+
+/* Each is the other's inverse. */
+int64_t datetime_days(int64_t year, int64_t month, int64_t day);
+CalendarDate datetime_calendar(int64_t date);
+
 /* These return DATUM_FAILED unless `text` is in ISO style. `zone` is the text that must come after the time of day. */
 Datum datetime_parse_date(const char *text, uint32_t length);
 Datum datetime_parse_timestamp(const char *text, uint32_t length, const char *zone);
