@@ -23,6 +23,13 @@ typedef struct {
     bool was_read; /* it lies before TransportOptions.read_to */
 } FeedRecord;
 
+/* The operator's way past records that are lost. It lasts from one try to the next. */
+typedef enum {
+    FEED_GAP_NONE,
+    FEED_GAP_FOUND,   /* the transport could not be opened because of a gap */
+    FEED_GAP_SKIPPED, /* `trailhub skip` sets this in place of FEED_GAP_FOUND; the next transport opens after the gap */
+} FeedGap;
+
 /* All borrowed until the transport is closed. */
 typedef struct {
     const ConfigFeed *feed;
@@ -31,6 +38,7 @@ typedef struct {
     GBytes *start;         /* a position; NULL if nothing was ever committed */
     GBytes *read_to;       /* a position that is not before `start`, or NULL if that is */
     Latch *latch;
+    FeedGap *gap; /* may be NULL */
 } TransportOptions;
 
 typedef struct Transport Transport;
@@ -41,6 +49,9 @@ struct Transport {
     bool (*next)(Transport *transport, int64_t timeout_ms, const FeedRecord **record, GError **error);
     /* The position after the last record that next() has given. No I/O, and it still works after a failure. */
     GBytes *(*position)(Transport *transport);
+    /* Takes back the record that next() has just given, because it is malformed: position() is then before it, so the
+     * operator can fix it. After that, next() may not be called. */
+    void (*unread)(Transport *transport);
     /* The copy has committed that position, so the records before it are never needed again. */
     bool (*release)(Transport *transport, GBytes *position, GError **error);
     /* Notes how far the feed reaches now. This replaces the end that was noted before. */
