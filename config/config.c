@@ -38,6 +38,18 @@ char *config_format_address(const ConfigAddress *address)
     return g_strdup_printf(strchr(address->host, ':') != NULL ? "[%s]:%u" : "%s:%u", address->host, address->port);
 }
 
+const ConfigTable *config_feed_entry(const ConfigFeed *feed, const ConfigTable *table)
+{
+    for (guint i = 0; i < feed->tables->len; i++) {
+        const ConfigTable *own = feed->tables->pdata[i];
+        if (g_str_equal(own->spec.schema, table->spec.schema) &&
+            (own->spec.name[0] == '\0' || g_str_equal(own->spec.name, table->spec.name))) {
+            return own;
+        }
+    }
+    return NULL;
+}
+
 G_STATIC_ASSERT(offsetof(ConfigSource, name) == 0 && offsetof(ConfigSpoke, name) == 0);
 
 static const void *find_by_name(const Config *config, const GPtrArray *agents, const char *section, const char *name,

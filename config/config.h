@@ -116,6 +116,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)
 const ConfigSource *config_source(const Config *config, const char *name, GError **error);
 const ConfigSpoke *config_spoke(const Config *config, const char *name, GError **error);
 
+/* A plain migration: the source is the copy of a feed, and no spoke reads it. Then it has no capture. */
+static inline bool config_is_migration(const Config *config, const ConfigSource *source)
+{
+    return source->feed != NULL && config->spokes->len == 0;
+}
+
+/* An entry of `feed.tables` that replaces the source's entry `table` for the copy, or NULL. */
+const ConfigTable *config_feed_entry(const ConfigFeed *feed, const ConfigTable *table);
+
 /* "host:port" or "[address]:port". */
 char *config_format_address(const ConfigAddress *address);
 

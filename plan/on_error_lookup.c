@@ -4,6 +4,29 @@
 #include "plan/table.h"
 #include "proto/message.h"
 
+Pb__Policies *policies_new(const GPtrArray *own)
+{
+    Pb__Policies *policies = MESSAGE_NEW(policies);
+
+    for (guint i = 0; i < own->len; i++) {
+        MESSAGE_APPEND(policies, own, (Pb__Policy *)message_copy(own->pdata[i]));
+    }
+    return policies;
+}
+
+void policies_add_table(Pb__Policies *policies, const char *source, const ConfigTable *table)
+{
+    Pb__TablePolicies *entry = MESSAGE_NEW(table_policies);
+
+    entry->source = g_strdup(source);
+    entry->schema = g_strdup(table->spec.schema);
+    entry->name = g_strdup(table->spec.name);
+    for (guint i = 0; i < table->on_error->len; i++) {
+        MESSAGE_APPEND(entry, policies, (Pb__Policy *)message_copy(table->on_error->pdata[i]));
+    }
+    MESSAGE_APPEND(policies, tables, entry);
+}
+
 static void describe_tables(const ConfigSource *source, Pb__Policies *policies)
 {
     g_autoptr(GHashTable) wildcards = g_hash_table_new(g_str_hash, g_str_equal);
@@ -16,27 +39,16 @@ static void describe_tables(const ConfigSource *source, Pb__Policies *policies)
     }
     for (guint i = 0; i < source->tables->len; i++) {
         const ConfigTable *table = source->tables->pdata[i];
-        if (table->spec.skip || (table->on_error->len == 0 && !g_hash_table_contains(wildcards, table->spec.schema))) {
-            continue;
+        if (!table->spec.skip && (table->on_error->len > 0 || g_hash_table_contains(wildcards, table->spec.schema))) {
+            policies_add_table(policies, source->name, table);
         }
-        Pb__TablePolicies *entry = MESSAGE_NEW(table_policies);
-        entry->source = g_strdup(source->name);
-        entry->schema = g_strdup(table->spec.schema);
-        entry->name = g_strdup(table->spec.name);
-        for (guint k = 0; k < table->on_error->len; k++) {
-            MESSAGE_APPEND(entry, policies, (Pb__Policy *)message_copy(table->on_error->pdata[k]));
-        }
-        MESSAGE_APPEND(policies, tables, entry);
     }
 }
 
 Pb__Policies *policies_from_config(const Config *config, const ConfigSpoke *spoke)
 {
-    Pb__Policies *policies = MESSAGE_NEW(policies);
+    Pb__Policies *policies = policies_new(spoke->on_error);
 
-    for (guint i = 0; i < spoke->on_error->len; i++) {
-        MESSAGE_APPEND(policies, own, (Pb__Policy *)message_copy(spoke->on_error->pdata[i]));
-    }
     for (guint i = 0; i < config->sources->len; i++) {
         describe_tables(config->sources->pdata[i], policies);
     }

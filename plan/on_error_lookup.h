@@ -4,6 +4,9 @@
 #include "config/config.h"
 #include "proto/protocol.pb-c.h"
 
+/* `own` is of Pb__Policy, for the tables that have no policy for an error. */
+Pb__Policies *policies_new(const GPtrArray *own);
+void policies_add_table(Pb__Policies *policies, const char *source, const ConfigTable *table);
 Pb__Policies *policies_from_config(const Config *config, const ConfigSpoke *spoke);
 
 /* `table` is a spoke's view. The table's policies take precedence over the spoke's, and a full SQLSTATE over a class.

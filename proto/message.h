@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "proto/definition.pb-c.h"
+#include "proto/feed.pb-c.h"
 #include "proto/position.h"
 #include "proto/protocol.pb-c.h"
 
@@ -41,6 +42,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Comparison, message_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Cut, message_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__CutRequest, message_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Envelope, message_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__FeedSettings, message_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Frame, message_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__AgentRequest, message_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__Inventory, message_free)

@@ -200,8 +200,15 @@ static void default_addresses(Config *config)
     }
 }
 
+static void make_absolute(char **directory, const char *base)
+{
+    g_autofree char *written = *directory;
+
+    *directory = written != NULL ? g_canonicalize_filename(written, base) : NULL;
+}
+
 /* Resolves symbolic links first, so that ../data does not depend on the path by which the file was opened. */
-static bool resolve_data_dir(Config *config, GError **error)
+static bool resolve_directories(Config *config, GError **error)
 {
     g_autofree char *directory = g_path_get_dirname(config->path);
     g_autofree char *real = realpath(directory, NULL);
@@ -209,8 +216,13 @@ static bool resolve_data_dir(Config *config, GError **error)
     if (real == NULL) {
         return fail_to_read(errno, error);
     }
-    g_autofree char *written = config->data_dir;
-    config->data_dir = g_canonicalize_filename(written, real);
+    make_absolute(&config->data_dir, real);
+    for (guint i = 0; i < config->sources->len; i++) {
+        ConfigFeed *feed = ((ConfigSource *)config->sources->pdata[i])->feed;
+        if (feed != NULL) {
+            make_absolute(&feed->directory, real);
+        }
+    }
     return true;
 }
 
@@ -253,7 +265,7 @@ Config *config_load(const char *path, GError **error)
     g_autoptr(GString) input = g_string_new(NULL);
     g_autoptr(Config) config = config_new(path);
 
-    if (!read_file(path, input, error) || !read_document(input, config, error) || !resolve_data_dir(config, error)) {
+    if (!read_file(path, input, error) || !read_document(input, config, error) || !resolve_directories(config, error)) {
         error_prefix(error, "%s:", path);
         hint_at_no_break_space(input->str, error);
         return NULL;

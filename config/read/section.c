@@ -15,7 +15,7 @@ static bool check_is_map(const YamlEntry *section, const char *example, GError *
                       kind == NODE_LIST ? "use no dashes or [...]" : "the space after each colon");
 }
 
-static const SectionKey *find_key(const SectionKey *keys, const char *name)
+const SectionKey *section_key(const SectionKey *keys, const char *name)
 {
     for (const SectionKey *key = keys; key->name != NULL; key++) {
         if (key->read != NULL ? g_str_equal(name, key->name) : g_str_has_prefix(name, key->name)) {
@@ -47,7 +47,7 @@ bool section_read_keys(const YamlEntry *section, const SectionKey *keys, void *t
     }
     for (unsigned i = 0; section->value->kind == NODE_MAP && i < section->value->entries->len; i++) {
         YamlEntry entry = g_array_index(section->value->entries, YamlEntry, i);
-        const SectionKey *key = find_key(keys, entry.key);
+        const SectionKey *key = section_key(keys, entry.key);
 
         if (key == NULL) {
             return report_unknown_key(section, &entry, keys, error);

@@ -14,6 +14,8 @@ typedef struct {
     size_t offset;     /* of the reader's target, within the target of the section */
 } SectionKey;
 
+/* NULL if `name` is not one of the keys. */
+const SectionKey *section_key(const SectionKey *keys, const char *name);
 MUST_CHECK bool section_read_keys(const YamlEntry *section, const SectionKey *keys, void *target, GError **error);
 
 typedef struct {

@@ -3,6 +3,7 @@
 #include "config/agent_name.h"
 #include "config/errors.h"
 #include "config/identifier.h"
+#include "config/read/feed.h"
 #include "config/read/on_error.h"
 #include "config/read/tables.h"
 #include "config/read/values.h"
@@ -16,6 +17,7 @@ void config_source_free(void *data)
 
     g_free(source->name);
     g_free(source->dsn.text);
+    config_feed_free(source->feed);
     g_ptr_array_unref(source->tables);
     g_ptr_array_unref(source->sequences);
     g_free(source);
@@ -60,6 +62,7 @@ bool source_read(const YamlEntry *entry, void *target, GError **error)
         {"tables", tables_read, 0},
         {"sequences", read_sequences, 0},
         {"event_trigger", setting_read_boolean, offsetof(ConfigSource, event_trigger)},
+        {"feed", feed_section_read, 0},
         {0},
     };
     const Config *config = target;

@@ -219,36 +219,72 @@ static bool check_table(const YamlEntry *entry, const ConfigTable *table, GError
     return true;
 }
 
+/* clang-format off */
+#define KEYS_OF_ANY_TABLE                                            \
+    {"key", read_key, 0},                                            \
+    {"skip", setting_read_boolean, offsetof(ConfigTable, spec.skip)}, \
+    {"target", read_target, offsetof(ConfigTable, spec)},            \
+    {"map", read_map, 0},                                            \
+    {"exclude", read_exclude_or_columns, 0},                         \
+    {"columns", read_exclude_or_columns, 0},                         \
+    {"on_error", on_error_read, offsetof(ConfigTable, on_error)}
+/* clang-format on */
+
+static const SectionKey SOURCE_TABLE_KEYS[] = {
+    {"where", read_where, 0},
+    {"otherwise", read_otherwise, 0},
+    {"follow", read_follow, 0},
+    {"by", read_by, 0},
+    {"referenced_by", read_referenced_by, 0},
+    {"old_rows", setting_read_old_rows, offsetof(ConfigTable, spec.old_rows_on_hub)},
+    {"large_objects", setting_read_large_objects, offsetof(ConfigTable, spec.ignores_large_objects)},
+    KEYS_OF_ANY_TABLE,
+    {0},
+};
+
+static const SectionKey FEED_TABLE_KEYS[] = {
+    KEYS_OF_ANY_TABLE,
+    {"after_scn", setting_read_scn, offsetof(ConfigTable, spec.after_scn)},
+    {0},
+};
+
+/* One of the two `tables` sections of a source. */
+typedef struct {
+    GPtrArray *tables;
+    const char *path;
+    const SectionKey *keys;
+    const SectionKey *other_keys; /* of the other section */
+    const char *name;
+    const char *misplaced_hint;
+} TablesSection;
+
+static bool check_no_misplaced_key(const YamlNode *value, const TablesSection *section, GError **error)
+{
+    for (guint i = 0; value->kind == NODE_MAP && i < value->entries->len; i++) {
+        const YamlEntry *entry = &g_array_index(value->entries, YamlEntry, i);
+
+        if (section_key(section->keys, entry->key) == NULL && section_key(section->other_keys, entry->key) != NULL) {
+            config_error_at(error, entry->line, "%s cannot be used in %s", entry->key, section->name);
+            return error_hint(error, "%s", section->misplaced_hint);
+        }
+    }
+    return true;
+}
+
 static bool read_table(const YamlEntry *entry, void *target, GError **error)
 {
-    static const SectionKey keys[] = {
-        {"where", read_where, 0},
-        {"otherwise", read_otherwise, 0},
-        {"follow", read_follow, 0},
-        {"by", read_by, 0},
-        {"referenced_by", read_referenced_by, 0},
-        {"old_rows", setting_read_old_rows, offsetof(ConfigTable, spec.old_rows_on_hub)},
-        {"large_objects", setting_read_large_objects, offsetof(ConfigTable, spec.ignores_large_objects)},
-        {"key", read_key, 0},
-        {"skip", setting_read_boolean, offsetof(ConfigTable, spec.skip)},
-        {"target", read_target, offsetof(ConfigTable, spec)},
-        {"map", read_map, 0},
-        {"exclude", read_exclude_or_columns, 0},
-        {"columns", read_exclude_or_columns, 0},
-        {"on_error", on_error_read, offsetof(ConfigTable, on_error)},
-        {0},
-    };
-    ConfigSource *source = target;
-    ConfigTable *table = table_new(source->path, entry->line);
+    const TablesSection *section = target;
+    ConfigTable *table = table_new(section->path, entry->line);
     g_autoptr(GError) name_error = NULL;
     const bool has_valid_name = setting_parse_name(entry->key, &table->spec.schema, &table->spec.name, &name_error);
 
     /* A valid table name is no DSN, whatever characters it has in quotes. */
     entry = &(YamlEntry){entry->key, has_valid_name ? entry->key : entry->label, entry->line, entry->value};
-    g_ptr_array_add(source->tables, table);
+    g_ptr_array_add(section->tables, table);
     /* An invalid name is reported after the keys. It may be a `where` with too little indentation, which gets a better
      * hint from them. */
-    if (!section_read_keys(entry, keys, table, error)) {
+    if (!check_no_misplaced_key(entry->value, section, error) ||
+        !section_read_keys(entry, section->keys, table, error)) {
         return false;
     }
     if (!has_valid_name) {
@@ -268,9 +304,32 @@ static char *canonical_table(const char *key)
     return g_strdup_printf("%zu %s%s", strlen(name.schema), name.schema, name.name != NULL ? name.name : "");
 }
 
+static const NameKind TABLE_NAMES = {"public.customer", read_table, canonical_table, HINT_LOWER_CASE};
+
 bool tables_read(const YamlEntry *entry, void *target, GError **error)
 {
-    static const NameKind kind = {"public.customer", read_table, canonical_table, HINT_LOWER_CASE};
+    const ConfigSource *source = target;
+    TablesSection section = {
+        .tables = source->tables,
+        .path = source->path,
+        .keys = SOURCE_TABLE_KEYS,
+        .other_keys = FEED_TABLE_KEYS,
+        .name = "the source's tables",
+        .misplaced_hint = "move it to an entry for this table under feed.tables",
+    };
+    return section_read_names(entry, &TABLE_NAMES, &section, error);
+}
 
-    return section_read_names(entry, &kind, target, error);
+bool feed_tables_read(const YamlEntry *entry, void *target, GError **error)
+{
+    const ConfigFeed *feed = target;
+    TablesSection section = {
+        .tables = feed->tables,
+        .path = feed->path,
+        .keys = FEED_TABLE_KEYS,
+        .other_keys = SOURCE_TABLE_KEYS,
+        .name = "feed.tables",
+        .misplaced_hint = "the copy gets every row of a table; for the spokes, move it to the source's own tables",
+    };
+    return section_read_names(entry, &TABLE_NAMES, &section, error);
 }

@@ -1,4 +1,4 @@
-/* A source's `tables` section. */
+/* A source's `tables` section, and that of its feed. */
 #pragma once
 
 #include "config/config.h"
@@ -6,4 +6,5 @@
 
 void config_table_free(void *table);
 
-EntryReader tables_read; /* ConfigSource */
+EntryReader tables_read;      /* ConfigSource */
+EntryReader feed_tables_read; /* ConfigFeed */

@@ -133,6 +133,18 @@ bool setting_read_error_action(const YamlEntry *entry, void *target, GError **er
     return index >= 0;
 }
 
+bool setting_read_feed_format(const YamlEntry *entry, void *target, GError **error)
+{
+    static const char *const words[] = {[PB__FEED_FORMAT__OPENLOGREPLICATOR] = "openlogreplicator",
+                                        [PB__FEED_FORMAT__DEBEZIUM] = "debezium",
+                                        [PB__FEED_FORMAT__GOLDENGATE] = "goldengate",
+                                        NULL};
+    const int index = read_choice(entry, words, FEED_FORMAT_NAMES, error);
+
+    *(Pb__FeedFormat *)target = (Pb__FeedFormat)MAX(index, 0);
+    return index >= 0;
+}
+
 static bool add_column(const YamlEntry *entry, const YamlNode *item, char **names, size_t *n_names, GError **error)
 {
     const char *at = item->text != NULL ? item->text : "[...]";
@@ -205,6 +217,19 @@ bool setting_read_workers(const YamlEntry *entry, void *target, GError **error)
         return config_error_at(error, entry->line, "%s must be a whole number from 1 to %d", entry->label, WORKERS_MAX);
     }
     *(uint32_t *)target = (uint32_t)count;
+    return text != NULL;
+}
+
+bool setting_read_scn(const YamlEntry *entry, void *target, GError **error)
+{
+    const char *text = setting_text(entry, error);
+
+    if (text != NULL && !g_ascii_string_to_unsigned(text, 10, 0, UINT64_MAX, target, NULL)) {
+        config_error_at(error, entry->line, "%s must be a whole number from 0 to %" G_GUINT64_FORMAT, entry->label,
+                        UINT64_MAX);
+        return error_hint(error, "write every digit and nothing else, as in 88120455; in Oracle, "
+                                 "SELECT TO_CHAR(current_scn) FROM v$database shows the SCN in this form");
+    }
     return text != NULL;
 }
 

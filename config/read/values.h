@@ -5,6 +5,7 @@
 
 #define HINT_LOWER_CASE "SQL changes names to lower case unless they are in double quotes; keep one of the two"
 #define HINT_QUOTE_COLUMN "a name with capitals or spaces needs SQL's quotes inside YAML's, as in '\"Order No\"'"
+#define FEED_FORMAT_NAMES "openlogreplicator, debezium or goldengate"
 
 /* Fails if the value is blank, a list or a map. The document owns the result. */
 const char *setting_text(const YamlEntry *entry, GError **error);
@@ -29,6 +30,8 @@ EntryReader setting_read_ddl;           /* protobuf_c_boolean: whether it is `st
 EntryReader setting_read_old_rows;      /* protobuf_c_boolean: whether it is `hub` */
 EntryReader setting_read_large_objects; /* protobuf_c_boolean: whether it is `ignore` */
 EntryReader setting_read_error_action;  /* Pb__ErrorAction */
+EntryReader setting_read_feed_format;   /* Pb__FeedFormat */
+EntryReader setting_read_scn;           /* uint64_t */
 EntryReader setting_read_workers;       /* uint32_t */
 EntryReader setting_read_segment_size;  /* uint64_t, in bytes */
 EntryReader setting_read_trail_size;    /* uint64_t, in bytes */

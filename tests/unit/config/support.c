@@ -1,27 +1,5 @@
 #include "tests/unit/config/support.h"
 
-#include "base/files.h"
-
-Config *try_load(const char *text, gssize length, GError **error)
-{
-    g_autofree char *directory = g_dir_make_tmp("trailhub-config-XXXXXX", NULL);
-    g_autofree char *path = g_build_filename(directory, "trailhub.yaml", NULL);
-
-    cr_assert(g_file_set_contents(path, text, length, NULL));
-    Config *config = config_load(path, error);
-    cr_assert(directory_remove(directory, NULL));
-    return config;
-}
-
-Config *load(const char *text)
-{
-    g_autoptr(GError) error = NULL;
-    Config *config = try_load(text, -1, &error);
-
-    cr_assert_not_null(config, "%s", error->message);
-    return config;
-}
-
 void assert_refused(const char *text, unsigned line, const char *expected)
 {
     g_autoptr(GError) error = NULL;

@@ -1,0 +1,64 @@
+#include "plan/feed_config.h"
+
+#include "plan/on_error_lookup.h"
+#include "proto/message.h"
+
+/* The keys of a source's entry that apply to the copy. */
+static Pb__TableSpec *describe_shared(const Pb__TableSpec *entry, bool is_migration)
+{
+    Pb__TableSpec shared = PB__TABLE_SPEC__INIT;
+
+    shared.schema = entry->schema;
+    shared.name = entry->name;
+    shared.place = entry->place;
+    shared.skip = entry->skip;
+    shared.key = entry->key;
+    shared.n_key = entry->n_key;
+    shared.key_place = entry->key_place;
+    if (is_migration) {
+        shared.target_schema = entry->target_schema;
+        shared.target_name = entry->target_name;
+        shared.columns = entry->columns;
+        shared.n_columns = entry->n_columns;
+        shared.lists_sent = entry->lists_sent;
+        shared.columns_place = entry->columns_place;
+        shared.map = entry->map;
+        shared.n_map = entry->n_map;
+    }
+    return message_copy(&shared);
+}
+
+Pb__FeedSettings *feed_settings_from_config(const Config *config, const ConfigSource *source)
+{
+    Pb__FeedSettings *settings = MESSAGE_NEW(feed_settings);
+
+    settings->after_scn = source->feed->after_scn;
+    settings->own = MESSAGE_NEW(spec);
+    settings->shared = MESSAGE_NEW(spec);
+    for (guint i = 0; i < source->feed->tables->len; i++) {
+        const ConfigTable *table = source->feed->tables->pdata[i];
+        MESSAGE_APPEND(settings->own, tables, (Pb__TableSpec *)message_copy(&table->spec));
+    }
+    for (guint i = 0; i < source->tables->len; i++) {
+        const ConfigTable *table = source->tables->pdata[i];
+        MESSAGE_APPEND(settings->shared, tables, describe_shared(&table->spec, config_is_migration(config, source)));
+    }
+    return settings;
+}
+
+Pb__Policies *feed_policies_from_config(const ConfigSource *source)
+{
+    const ConfigFeed *feed = source->feed;
+    Pb__Policies *policies = policies_new(feed->on_error);
+
+    for (guint i = 0; i < feed->tables->len; i++) {
+        policies_add_table(policies, source->name, feed->tables->pdata[i]);
+    }
+    for (guint i = 0; i < source->tables->len; i++) {
+        const ConfigTable *table = source->tables->pdata[i];
+        if (config_feed_entry(feed, table) == NULL) {
+            policies_add_table(policies, source->name, table);
+        }
+    }
+    return policies;
+}

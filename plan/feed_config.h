@@ -1,0 +1,11 @@
+/* The part of the configuration that an ingest gets from the hub. It has no DSN, and nothing about the transport.
+ * `source` has a feed. A table takes its settings from its entry in `feed.tables`, or else from that in the source's
+ * `tables`. */
+#pragma once
+
+#include "config/config.h"
+
+Pb__FeedSettings *feed_settings_from_config(const Config *config, const ConfigSource *source);
+/* For policies_action(), with the source's name and a table that has Oracle's folded name. `feed.on_error` takes the
+ * place of a spoke's `on_error`. */
+Pb__Policies *feed_policies_from_config(const ConfigSource *source);
