@@ -45,7 +45,8 @@ typedef struct Transport Transport;
 
 /* A source that cannot be reached fails with ERROR_RETRY, and a gap with ERROR_PROBLEM. */
 struct Transport {
-    /* Sets `*record` to NULL if there is none within `timeout_ms`, or when the latch is woken. */
+    /* Sets `*record` to NULL if there is none within `timeout_ms`, or when the latch is woken. It may also do so
+     * earlier. */
     bool (*next)(Transport *transport, int64_t timeout_ms, const FeedRecord **record, GError **error);
     /* The position after the last record that next() has given. No I/O, and it still works after a failure. */
     GBytes *(*position)(Transport *transport);

@@ -66,3 +66,11 @@ bool transport_skips_gap(const TransportOptions *options, GError **error)
     g_clear_error(error);
     return true;
 }
+
+bool transport_passes_gap(const TransportOptions *options, const char *effect, GError **error)
+{
+    const char *space = strchr(options->who, ' ');
+
+    error_hint(error, "%s: trailhub skip %s", effect, space != NULL ? space + 1 : options->who);
+    return transport_skips_gap(options, error);
+}

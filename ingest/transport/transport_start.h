@@ -22,3 +22,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TransportStart, transport_start_clear)
 /* Call while opening, with `*error` set to a gap. If the operator has skipped it, this logs and clears the error, and
  * returns true. */
 MUST_CHECK bool transport_skips_gap(const TransportOptions *options, GError **error);
+/* The same, but it first adds a hint that gives the command. `effect` starts that hint: "to go on without them". It may
+ * also be called later, and then always returns false. */
+MUST_CHECK bool transport_passes_gap(const TransportOptions *options, const char *effect, GError **error);

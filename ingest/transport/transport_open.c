@@ -1,0 +1,33 @@
+#include "ingest/transport/transport_open.h"
+
+#include "ingest/transport/directory_transport.h"
+
+static Transport *open_chosen(const TransportOptions *options, GError **error)
+{
+    if (options->feed->directory != NULL) {
+        return directory_transport_open(options, error);
+    }
+    error_set(error, ERROR_CONFIG, "this feed's transport is not supported");
+    return NULL;
+}
+
+Transport *transport_open(const TransportOptions *options, GError **error)
+{
+    if (options->gap != NULL && *options->gap == FEED_GAP_FOUND) {
+        *options->gap = FEED_GAP_NONE;
+    }
+    Transport *transport = open_chosen(options, error);
+    /* A skip does not cover the gaps that come later. */
+    if (options->gap != NULL && transport != NULL) {
+        *options->gap = FEED_GAP_NONE;
+    }
+    return transport;
+}
+
+bool transport_check(const ConfigFeed *feed, Latch *latch G_GNUC_UNUSED, GError **error)
+{
+    if (feed->directory != NULL) {
+        return directory_transport_check(feed, error);
+    }
+    return error_set(error, ERROR_CONFIG, "this feed's transport is not supported");
+}
