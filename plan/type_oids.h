@@ -4,6 +4,8 @@
 enum {
     OID_BOOL = 16,
     OID_BYTEA = 17,
+    OID_CHAR = 18,
+    OID_NAME = 19,
     OID_INT8 = 20,
     OID_INT2 = 21,
     OID_INT4 = 23,
@@ -12,6 +14,7 @@ enum {
 
     OID_FLOAT4 = 700,
     OID_FLOAT8 = 701,
+    OID_MONEY = 790,
     OID_MACADDR = 829,
     OID_INET = 869,
     OID_BPCHAR = 1042,
@@ -20,6 +23,8 @@ enum {
     OID_TIME = 1083,
     OID_TIMESTAMP = 1114,
     OID_TIMESTAMPTZ = 1184,
+    OID_INTERVAL = 1186,
+    OID_TIMETZ = 1266,
     OID_NUMERIC = 1700,
     OID_REGCLASS = 2205,
     OID_UUID = 2950,

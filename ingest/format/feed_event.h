@@ -27,6 +27,9 @@ typedef struct {
     int scale;     /* of a FEED_DECIMAL with a precision; may be negative */
     bool is_not_null;
     bool has_default;
+    /* Of an untyped column of Debezium: all its values so far are strings that are valid base64. So "1234" may be the
+     * bytes of a decimal. */
+    bool may_be_base64;
     /* NULL, or why the feed cannot give its values exactly, with hints that name the setting. Its values are then
      * VALUE_NULL, VALUE_ABSENT or empty text. That stops ingest only if the copy needs the column. */
     char *problem;

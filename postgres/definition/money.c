@@ -1,5 +1,6 @@
 #include "postgres/definition/money.h"
 
+#include "plan/type_oids.h"
 #include "postgres/catalog/column_names.h"
 #include "postgres/client/quote.h"
 #include "postgres/definition/money_columns.sql.h"
@@ -8,7 +9,6 @@
 #define LOCALE_SQL "SELECT reset_val FROM pg_settings WHERE name = 'lc_monetary'"
 
 enum {
-    OID_MONEY = 790,
     OID_MONEY_ARRAY = 791,
     PINNED_DIGITS = 2 /* of the lc_monetary in session_settings.sql */
 };

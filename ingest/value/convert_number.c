@@ -1,0 +1,252 @@
+#include "ingest/value/convert_number.h"
+
+#include "base/bytes.h"
+#include "plan/type_oids.h"
+#include "routing/value/floats.h"
+
+#include <float.h>
+
+enum {
+    EXPONENT_LIMIT = 1000000,
+    BIGINT_DIGITS = 19,
+    OPENLOGREPLICATOR_FLOAT_DIGITS = 6
+};
+
+/* The number is 0.DIGITS times ten to the `point`. */
+typedef struct {
+    bool is_negative;
+    bool has_exponent;
+    const uint8_t *first; /* the first digit that is not 0; a point may stand among the next */
+    int64_t digits;       /* up to the last that is not 0 */
+    int64_t point;
+} NumberShape;
+
+static bool accept_any(Cursor *in, char one, char other)
+{
+    const bool found = cursor_left(in) > 0 && (*in->at == (uint8_t)one || *in->at == (uint8_t)other);
+
+    in->at += found;
+    return found;
+}
+
+static bool read_minus(Cursor *in)
+{
+    return accept_any(in, '-', '+') && in->at[-1] == '-';
+}
+
+static Cursor read_digits(Cursor *in)
+{
+    const uint8_t *start = in->at;
+
+    while (in->at < in->end && *in->at >= '0' && *in->at <= '9') {
+        in->at++;
+    }
+    return cursor_over(start, (size_t)(in->at - start));
+}
+
+static int64_t read_exponent(Cursor *in)
+{
+    const bool is_negative = read_minus(in);
+    Cursor digits = read_digits(in);
+    int64_t exponent = 0;
+
+    do {
+        exponent = exponent * 10 + (cursor_u8(&digits) - '0');
+    } while (cursor_left(&digits) > 0 && exponent < EXPONENT_LIMIT);
+    if (digits.failed || cursor_left(&digits) > 0) {
+        cursor_fail(in);
+    }
+    return is_negative ? -exponent : exponent;
+}
+
+static void trim_leading_zeros(Cursor *digits)
+{
+    while (accept_any(digits, '0', '0')) {
+    }
+}
+
+static void trim_trailing_zeros(Cursor *digits)
+{
+    while (cursor_left(digits) > 0 && digits->end[-1] == '0') {
+        digits->end--;
+    }
+}
+
+static bool read_number(Value value, NumberShape *number)
+{
+    Cursor in = cursor_over(value.text, value.length);
+
+    *number = (NumberShape){.is_negative = read_minus(&in)};
+    Cursor whole = read_digits(&in);
+    Cursor fraction = accept_any(&in, '.', '.') ? read_digits(&in) : cursor_over(NULL, 0);
+    const bool has_digits = cursor_left(&whole) + cursor_left(&fraction) > 0;
+    number->has_exponent = accept_any(&in, 'e', 'E');
+    number->point = number->has_exponent ? read_exponent(&in) : 0;
+
+    trim_leading_zeros(&whole);
+    trim_trailing_zeros(&fraction);
+    number->point += (int64_t)cursor_left(&whole);
+    if (cursor_left(&whole) == 0) {
+        const uint8_t *start = fraction.at;
+
+        trim_leading_zeros(&fraction);
+        number->point -= fraction.at - start;
+    } else if (cursor_left(&fraction) == 0) {
+        trim_trailing_zeros(&whole);
+    }
+    number->first = cursor_left(&whole) > 0 ? whole.at : fraction.at;
+    number->digits = (int64_t)(cursor_left(&whole) + cursor_left(&fraction));
+    number->point = number->digits > 0 ? number->point : 0;
+    return has_digits && !in.failed && cursor_left(&in) == 0;
+}
+
+/* Writes `digits` bytes. */
+static uint8_t *put_significant_digits(uint8_t *at, const NumberShape *number)
+{
+    const uint8_t *digit = number->first;
+
+    for (int64_t i = 0; i < number->digits; i++) {
+        digit += *digit == '.';
+        *at++ = *digit++;
+    }
+    return at;
+}
+
+static bool is_nan_or_infinity(Value value)
+{
+    static const char *const words[] = {"nan", "inf", "infinity"};
+    Cursor in = cursor_over(value.text, value.length);
+
+    read_minus(&in);
+    for (size_t i = 0; i < G_N_ELEMENTS(words); i++) {
+        if (cursor_left(&in) == strlen(words[i]) &&
+            g_ascii_strncasecmp((const char *)in.at, words[i], cursor_left(&in)) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool refuse_base64(Value value, GError **error)
+{
+    conversion_fail(error, ERROR_PROBLEM, value, "the value may be a decimal in base64, and the record has no schema");
+    error_hint(error, "set value.converter.schemas.enable=true in Debezium");
+    return conversion_hint_old_records(error);
+}
+
+bool convert_to_integer(const ValueConversion *conversion, Value *value, GString *scratch, GError **error)
+{
+    Cursor in = cursor_over(value->text, value->length);
+    NumberShape number;
+
+    if (conversion->from->may_be_base64) {
+        return refuse_base64(*value, error);
+    }
+    read_minus(&in);
+    read_digits(&in);
+    if (cursor_left(&in) == 0) {
+        return true;
+    }
+    if (!read_number(*value, &number)) {
+        return conversion_misfit(conversion, *value, "a whole number", error);
+    }
+    if (number.digits > number.point || number.point > BIGINT_DIGITS) {
+        return conversion_would_change(conversion, *value, number.digits > number.point ? "round" : "not hold",
+                                       "numeric", error);
+    }
+    g_string_assign(scratch, number.digits == 0 ? "0" : number.is_negative ? "-" : "");
+    uint8_t *at = put_significant_digits(bytes_reserve(scratch, BIGINT_DIGITS), &number);
+    bytes_advance(scratch, put_bytes(at, "0000000000000000000", (size_t)(number.point - number.digits)));
+    *value = conversion_result(scratch);
+    return true;
+}
+
+/* The low 11 bits of the modifier, with their sign. */
+static int numeric_scale(int32_t typmod)
+{
+    return (((typmod - TYPMOD_OFFSET) & 0x7FF) ^ 0x400) - 0x400;
+}
+
+bool convert_to_numeric(const ValueConversion *conversion, Value value, GError **error)
+{
+    const int32_t typmod = conversion->to->base_typmod;
+    NumberShape number;
+
+    if (conversion->from->may_be_base64) {
+        return refuse_base64(value, error);
+    }
+    if (!read_number(value, &number)) {
+        return is_nan_or_infinity(value) || conversion_misfit(conversion, value, "a number", error);
+    }
+    return typmod < TYPMOD_OFFSET || number.digits == 0 || number.digits - number.point <= numeric_scale(typmod) ||
+           conversion_would_change(conversion, value, "round", "numeric, without a scale", error);
+}
+
+/* Whether `stored`, rounded to as many digits as `number` has, is that number. */
+static bool prints_as(double stored, const NumberShape *number)
+{
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    uint8_t digits[2][DBL_DECIMAL_DIG];
+    NumberShape printed;
+
+    if (number->digits > DBL_DECIMAL_DIG) {
+        return false;
+    }
+    const int length = g_snprintf(text, sizeof text, "%.*e", (int)number->digits - 1, stored);
+    if (!read_number((Value){text, (uint32_t)length, VALUE_TEXT}, &printed) || printed.digits != number->digits) {
+        return false;
+    }
+    put_significant_digits(digits[0], number);
+    put_significant_digits(digits[1], &printed);
+    return printed.point == number->point && memcmp(digits[0], digits[1], (size_t)number->digits) == 0;
+}
+
+static bool needs_digits(Datum stored, int digits, FloatWidth width)
+{
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    const int length = g_snprintf(text, sizeof text, "%.*e", digits - 2, float_number(stored));
+
+    return digits == 1 || float_parse(text, (uint32_t)length, width).integer != stored.integer;
+}
+
+/* PostgreSQL prints the fewest digits that identify a float. */
+static bool reads_back_equal(const ValueConversion *conversion, Value value, const NumberShape *number,
+                             FloatWidth width)
+{
+    const bool is_single = width == FLOAT_SINGLE;
+
+    if (number->digits <= (is_single ? FLT_DIG : DBL_DIG) &&
+        ABS(number->point) < -(is_single ? FLT_MIN_10_EXP : DBL_MIN_10_EXP)) {
+        return true;
+    }
+    /* Feeds write an exponent only for a binary float, and may give it more digits than it needs. */
+    const bool is_binary = conversion->from->type == FEED_UNTYPED && number->has_exponent;
+    const Datum stored = float_parse(value.text, value.length, width);
+    return stored.state == DATUM_PRESENT && prints_as(float_number(stored), number) &&
+           (is_binary || needs_digits(stored, (int)number->digits, width));
+}
+
+bool convert_to_float(const ValueConversion *conversion, Value value, GError **error)
+{
+    const FloatWidth width = conversion->to->base_type_oid == OID_FLOAT4 ? FLOAT_SINGLE : FLOAT_DOUBLE;
+    NumberShape number;
+
+    if (conversion->from->may_be_base64) {
+        return refuse_base64(value, error);
+    }
+    if (conversion->from->type == (width == FLOAT_SINGLE ? FEED_FLOAT : FEED_DOUBLE)) {
+        return true;
+    }
+    if (!read_number(value, &number)) {
+        return is_nan_or_infinity(value) || conversion_misfit(conversion, value, "a number", error);
+    }
+    if (conversion_is_untyped(conversion, PB__FEED_FORMAT__OPENLOGREPLICATOR) &&
+        number.digits == OPENLOGREPLICATOR_FLOAT_DIGITS) {
+        conversion_fail(error, ERROR_PROBLEM, value,
+                        "the value may be a BINARY_FLOAT or BINARY_DOUBLE that OpenLogReplicator rounded to 6 digits");
+        error_hint(error, "set \"schema\": 7 in OpenLogReplicator's format, so that its records give the type");
+        return error_hint(error, "if the column is a NUMBER in Oracle, you can instead make it numeric in the copy");
+    }
+    return reads_back_equal(conversion, value, &number, width) ||
+           conversion_would_change(conversion, value, "round", "numeric", error);
+}
