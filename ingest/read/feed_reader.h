@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ingest/format/feed_event.h"
+#include "ingest/read/feed_transaction.h"
 #include "ingest/transport/transport.h"
 
 /* How many of the last transactions are remembered, to drop them if they are delivered again. */
@@ -11,20 +12,11 @@ enum {
 
 typedef struct FeedReader FeedReader;
 
-/* A transaction that has ended. A snapshot row, or DDL outside a transaction, counts as one of its own. */
-typedef struct {
-    uint64_t hash;   /* identifies it, also when the feed is read again; never 0 */
-    uint64_t scn;    /* of its commit, as nearly as the feed says; 0 if unknown */
-    int64_t time_us; /* of its commit; 0 if unknown */
-    /* It may have been applied before, and the reader cannot tell. A snapshot row: an equal row has been given before.
-     * Any other transaction: it is older than the history, in a feed whose SCNs may fall. */
-    bool may_be_repeat;
-} FeedTransaction;
-
 /* What commits with the rows. The caller unrefs both. */
 typedef struct {
     GBytes *position;
-    GBytes *history; /* an entry for each transaction that has been given since the last checkpoint */
+    GBytes *history; /* an entry for each transaction that has been given or dropped since the last checkpoint */
+    size_t history_count;
 } FeedCheckpoint;
 
 /* All borrowed until the reader is closed. */
@@ -33,23 +25,38 @@ typedef struct {
     const char *who;
     const char *directory; /* as in TransportOptions */
     Latch *latch;
-    GBytes *position; /* of the last checkpoint that was committed, or NULL */
+    GBytes *position;   /* of the last checkpoint that was committed, or NULL */
+    FeedGap *gap;       /* as in TransportOptions */
+    uint64_t skip_hash; /* a feed_reader_failed_hash() that the operator has skipped, or 0 */
 } FeedReaderOptions;
 
+/* What tests change. */
+typedef struct {
+    size_t history_length;
+    size_t memory_bytes; /* for what is pending; the rest goes to disk */
+    int64_t patience_ms; /* how long one partition may lag behind another before a record counts as missing */
+    Transport *(*open_transport)(const TransportOptions *options, GError **error);
+} FeedReaderLimits;
+
 FeedReader *feed_reader_open(const FeedReaderOptions *options, GError **error);
+FeedReader *feed_reader_open_with(const FeedReaderOptions *options, const FeedReaderLimits *limits, GError **error);
 void feed_reader_close(FeedReader *reader);
 /* Before the first transaction, pass the history of each committed checkpoint, the oldest first. Those before the last
- * FEED_HISTORY_LENGTH transactions may be left out. */
+ * FEED_HISTORY_LENGTH entries may be left out. */
 MUST_CHECK bool feed_reader_add_history(FeedReader *reader, Cursor history, GError **error);
 
 /* Sets `*transaction` to NULL if none is complete within about `timeout_ms`, or when the latch is woken. With a timeout
  * of 0 it still reads the records that are at hand, but not for more than about 100 ms. It gives no transaction that is
- * empty. After a failure, only feed_reader_checkpoint() and feed_reader_release() may be called. */
+ * empty. It drops what is left of the last one's changes. After a failure, only feed_reader_checkpoint(),
+ * feed_reader_release() and feed_reader_failed_hash() may be called. */
 MUST_CHECK bool feed_reader_next(FeedReader *reader, int64_t timeout_ms, const FeedTransaction **transaction,
                                  GError **error);
 /* Sets `*event` to that transaction's next change, or to NULL after the last. It never gives FEED_BEGIN or FEED_END,
- * and sets only `kind`, `table`, the images, `row_id` and `statement`. Both results last until the next call. */
+ * and sets only `kind`, `table`, the images, `row_id` and `statement`. Both results last until the next call of the
+ * reader. After a failure, take no checkpoint. */
 MUST_CHECK bool feed_reader_next_change(FeedReader *reader, const FeedEvent **event, FeedPlace *place, GError **error);
+/* After a failure: the transaction that could not be given whole, which the operator may skip. Otherwise 0. */
+uint64_t feed_reader_failed_hash(const FeedReader *reader);
 
 /* Covers every transaction that has been given. Call it only between transactions. */
 FeedCheckpoint feed_reader_checkpoint(FeedReader *reader);
