@@ -39,6 +39,7 @@ struct FeedReader {
     Ordering *ordering;
     StartPositions starts;
     uint64_t end_count; /* of FEED_END events */
+    bool is_event_refused;
     FeedEnd end;
     GError *failure; /* it is returned once the transactions before it have been given */
     FeedTransaction transaction;
@@ -179,7 +180,22 @@ static bool add_event(void *context, const FeedEvent *event, GError **error)
     reader->end_count += event->kind == FEED_END;
     const bool is_added = reader->ordering->add(reader->ordering, event, &failure);
     spill_map_trim(reader->context.map);
-    return spill_map_check(reader->context.map, error) && (is_added || error_pass(error, &failure));
+    reader->is_event_refused =
+        !spill_map_check(reader->context.map, error) || (!is_added && !error_pass(error, &failure));
+    return !reader->is_event_refused;
+}
+
+/* Call with the parser's error. A record in Kafka cannot be fixed, so the operator may skip it. */
+static bool skips_malformed(FeedReader *reader, GError **error)
+{
+    const FeedPlace *place = &reader->context.place;
+    const Value stream = {place->stream, (uint32_t)strlen(place->stream), VALUE_TEXT};
+
+    if (reader->is_event_refused || reader->context.feed->kafka == NULL) {
+        return false;
+    }
+    return ordering_is_skipped(&reader->context, ordering_hash(&stream, place->number), error) ||
+           error_hint(error, "to go on without this record, and lose its changes, use trailhub skip");
 }
 
 static void add_start(FeedReader *reader)
@@ -221,11 +237,15 @@ static bool read_record(FeedReader *reader, int64_t timeout_ms, bool *has_read, 
     if (feed_parser_read(reader->parser, record->value, record->key, add_event, reader, error)) {
         return true;
     }
+    error_prefix(error, PLACE_FORMAT ": ", PLACE_ARGUMENTS(context->place));
+    if (skips_malformed(reader, error)) {
+        return true;
+    }
     reader->transport->unread(reader->transport);
     context->record--;
     context->is_record_refused = true;
     reader->end_count = end_count;
-    return error_prefix(error, PLACE_FORMAT ": ", PLACE_ARGUMENTS(context->place));
+    return false;
 }
 
 static bool find_end(FeedReader *reader, GError **error)
@@ -348,7 +368,8 @@ static GBytes *make_position(FeedReader *reader)
     position->format = reader->context.feed->format;
     position->start = copy_data(start->position);
     if (position->format == PB__FEED_FORMAT__DEBEZIUM) {
-        g_autoptr(GBytes) read_to = reader->transport->read_to(reader->transport);
+        Transport *transport = reader->transport;
+        g_autoptr(GBytes) read_to = (transport->read_to != NULL ? transport->read_to : transport->position)(transport);
         position->read_to = copy_data(read_to);
     }
     position->forgotten = message_copy(history_forgotten(reader->context.history));

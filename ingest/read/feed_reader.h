@@ -55,7 +55,8 @@ MUST_CHECK bool feed_reader_next(FeedReader *reader, int64_t timeout_ms, const F
  * and sets only `kind`, `table`, the images, `row_id` and `statement`. Both results last until the next call of the
  * reader. After a failure, take no checkpoint. */
 MUST_CHECK bool feed_reader_next_change(FeedReader *reader, const FeedEvent **event, FeedPlace *place, GError **error);
-/* After a failure: the transaction that could not be given whole, which the operator may skip. Otherwise 0. */
+/* After a failure: the transaction that is not whole, or the malformed record, which the operator may skip. Otherwise
+ * 0. */
 uint64_t feed_reader_failed_hash(const FeedReader *reader);
 
 /* Covers every transaction that has been given. Call it only between transactions. */

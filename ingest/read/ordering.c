@@ -70,14 +70,22 @@ bool ordering_check_partition(OrderingContext *context, GError **error)
     return error_hint(error, "use a topic with a new name for that; then fill the copy again, and set feed.after_scn");
 }
 
-bool ordering_skips_gap(OrderingContext *context, uint64_t hash, GError **error)
+bool ordering_is_skipped(OrderingContext *context, uint64_t hash, GError **error)
 {
     if (hash == context->skip_hash) {
-        log_error(context->who, "skipped a transaction", *error);
+        log_error(context->who, "skipped, as the operator asked", *error);
         g_clear_error(error);
         return true;
     }
     context->failed_hash = hash;
+    return false;
+}
+
+bool ordering_skips_gap(OrderingContext *context, uint64_t hash, GError **error)
+{
+    if (ordering_is_skipped(context, hash, error)) {
+        return true;
+    }
     error_hint(error, "if the records are lost, fill the copy again as of a later SCN, and set feed.after_scn to it");
     return error_hint(error, "to go on without this transaction, and lose its changes, use trailhub skip");
 }

@@ -83,6 +83,8 @@ bool ordering_may_be_forgotten(const OrderingContext *context, uint64_t scn);
 
 /* Fails if the current record is from another Kafka partition than those that were checked before. */
 MUST_CHECK bool ordering_check_partition(OrderingContext *context, GError **error);
-/* Call with `*error` set to why that transaction cannot be applied. Adds the ways on, and returns false. If the
- * operator has skipped the transaction, it logs and clears the error, and returns true. */
+/* Call with `*error` set to why what has that hash cannot be applied. If the operator has skipped it, this logs and
+ * clears the error. */
+MUST_CHECK bool ordering_is_skipped(OrderingContext *context, uint64_t hash, GError **error);
+/* The same for a transaction that is not whole. Adds the ways on to the error. */
 MUST_CHECK bool ordering_skips_gap(OrderingContext *context, uint64_t hash, GError **error);

@@ -50,6 +50,9 @@ struct Transport {
     bool (*next)(Transport *transport, int64_t timeout_ms, const FeedRecord **record, GError **error);
     /* The position after the last record that next() has given. No I/O, and it still works after a failure. */
     GBytes *(*position)(Transport *transport);
+    /* The TransportOptions.read_to for the next transport: the later of position() and this one's. Only transports that
+     * can carry Debezium's format have it. */
+    GBytes *(*read_to)(Transport *transport);
     /* Takes back the record that next() has just given, because it is malformed: position() is then before it, so the
      * operator can fix it. After that, next() may not be called. */
     void (*unread)(Transport *transport);
