@@ -134,3 +134,5 @@ char *config_dsn_place(const Config *config, const ConfigDsn *dsn);
  * variable is not set. Messages show the names of variables, and no other part of the DSN. */
 char *config_expand_dsn(const Config *config, const ConfigDsn *dsn, GError **error);
 char *config_expand_dsn_text(const char *text, const char *place, GError **error);
+/* The same for any other text, so nothing is quoted. Messages call it `subject`. */
+char *config_expand_variables(const char *text, const char *subject, GError **error);

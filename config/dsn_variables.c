@@ -9,10 +9,12 @@ typedef enum {
     IN_QUOTES,
     IN_ADDED_QUOTES, /* a value that starts with a variable gets quotes, because it may be empty */
     IN_URI,
+    IN_PLAIN_TEXT, /* not in a DSN */
 } DsnPlace;
 
 typedef struct {
     GString *text;
+    const char *subject; /* for messages */
     DsnPlace place;
     bool escaped; /* by the backslash before */
 } Expansion;
@@ -38,7 +40,7 @@ static DsnPlace place_after(const Expansion *dsn, char character)
     case IN_QUOTES:
         return character == '\'' ? IN_KEYWORD : IN_QUOTES;
     default:
-        return IN_URI;
+        return dsn->place;
     }
 }
 
@@ -57,7 +59,7 @@ static void add_syntax(Expansion *dsn, char character)
     }
     g_string_append_c(dsn->text, character);
     dsn->place = place_after(dsn, character);
-    dsn->escaped = character == '\\' && dsn->place != IN_KEYWORD && dsn->place != IN_URI;
+    dsn->escaped = character == '\\' && dsn->place != IN_KEYWORD && dsn->place != IN_URI && dsn->place != IN_PLAIN_TEXT;
 }
 
 static bool expects_keyword(const Expansion *dsn)
@@ -73,7 +75,7 @@ static bool expects_keyword(const Expansion *dsn)
 
 static void add_value(Expansion *dsn, const char *value)
 {
-    if (expects_keyword(dsn)) {
+    if (dsn->place == IN_PLAIN_TEXT || expects_keyword(dsn)) {
         for (const char *at = value; *at != '\0'; at++) {
             add_syntax(dsn, *at);
         }
@@ -102,7 +104,7 @@ static bool add_variable(Expansion *dsn, const char **at, GError **error)
     const size_t length = strspn(start, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_");
 
     if (length == 0 || g_ascii_isdigit(start[0]) || start[length] != '}') {
-        error_set(error, ERROR_CONFIG, "the dsn has a ${ that does not start a ${NAME}");
+        error_set(error, ERROR_CONFIG, "%s has a ${ that does not start a ${NAME}", dsn->subject);
         return error_hint(error, "a name has letters, digits and underscores; write $${ for a literal ${");
     }
     if (dsn->escaped) {
@@ -112,7 +114,7 @@ static bool add_variable(Expansion *dsn, const char **at, GError **error)
     g_autofree char *name = g_strndup(start, length);
     const char *value = g_getenv(name);
     if (value == NULL) {
-        error_set(error, ERROR_CONFIG, "the dsn needs the environment variable %s, which is not set", name);
+        error_set(error, ERROR_CONFIG, "%s needs the environment variable %s, which is not set", dsn->subject, name);
         return error_hint(error, "export %s before starting trailhub", name);
     }
     add_value(dsn, value);
@@ -122,10 +124,6 @@ static bool add_variable(Expansion *dsn, const char **at, GError **error)
 
 static bool expand(const char *text, Expansion *dsn, GError **error)
 {
-    if (text == NULL) {
-        error_set(error, ERROR_CONFIG, "no dsn is set here, but this command must connect to that database");
-        return error_hint(error, "add one, as in dsn: host=HOST dbname=NAME");
-    }
     for (const char *at = text; *at != '\0';) {
         if (strncmp(at, "$${", strlen("$${")) == 0) {
             add_syntax(dsn, '$');
@@ -136,11 +134,31 @@ static bool expand(const char *text, Expansion *dsn, GError **error)
             return false;
         }
     }
+    return true;
+}
+
+static bool expand_dsn(const char *text, Expansion *dsn, GError **error)
+{
+    if (text == NULL) {
+        error_set(error, ERROR_CONFIG, "no dsn is set here, but this command must connect to that database");
+        return error_hint(error, "add one, as in dsn: host=HOST dbname=NAME");
+    }
+    if (!expand(text, dsn, error)) {
+        return false;
+    }
     if (dsn->place == IN_ADDED_QUOTES) {
         g_string_append_c(dsn->text, '\'');
     }
     /* libpq would connect to its default database, which nobody chose. */
     return dsn->text->len > 0 || error_set(error, ERROR_CONFIG, "the dsn is empty after its variables are filled in");
+}
+
+char *config_expand_variables(const char *text, const char *subject, GError **error)
+{
+    Expansion expansion = {.text = g_string_new(NULL), .subject = subject, .place = IN_PLAIN_TEXT};
+    const bool expanded = expand(text, &expansion, error);
+
+    return g_string_free(expansion.text, !expanded);
 }
 
 char *config_dsn_place(const Config *config, const ConfigDsn *dsn)
@@ -151,8 +169,8 @@ char *config_dsn_place(const Config *config, const ConfigDsn *dsn)
 
 char *config_expand_dsn_text(const char *text, const char *place, GError **error)
 {
-    Expansion expansion = {.text = g_string_new(NULL), .place = IN_KEYWORD};
-    const bool expanded = expand(text, &expansion, error) || error_prefix(error, "%s: ", place);
+    Expansion expansion = {.text = g_string_new(NULL), .subject = "the dsn", .place = IN_KEYWORD};
+    const bool expanded = expand_dsn(text, &expansion, error) || error_prefix(error, "%s: ", place);
 
     return g_string_free(expansion.text, !expanded);
 }

@@ -252,6 +252,21 @@ static GBytes *position(Transport *transport)
     return message_pack(&message);
 }
 
+static GBytes *further_position(Transport *transport)
+{
+    const DirectoryTransport *directory = (DirectoryTransport *)transport;
+    const Pb__DirectoryPosition *stored = directory->read_to;
+    bool is_behind = false;
+
+    if (directory->stored.read_to != NULL && directory->file != NULL) {
+        is_behind = feed_file_offset(directory->file) < directory->was_read_to;
+    } else if (directory->stored.read_to != NULL) {
+        g_autofree char *last = name_text(stored->file != NULL ? stored->file->name : stored->last_finished);
+        is_behind = strcmp(directory->last_finished, last) < 0;
+    }
+    return is_behind ? message_pack(directory->stored.read_to) : position(transport);
+}
+
 static void unread(Transport *transport)
 {
     feed_file_unread(((DirectoryTransport *)transport)->file);
@@ -312,7 +327,7 @@ static bool check_stored_file(DirectoryTransport *directory, Pb__FilePosition *s
     const FilePoint point = {stored->offset, stored->line, stored->tail_hash, stored->has_rest};
     g_autoptr(FeedFile) file = new_file(directory, name, &point);
 
-    if (feed_file_check(file, error)) {
+    if (point.offset == 0 || feed_file_check(file, error)) {
         return true;
     }
     stored->has_rest = false;
@@ -374,6 +389,7 @@ Transport *directory_transport_open(const TransportOptions *options, GError **er
     *directory = (DirectoryTransport){
         .transport = {.next = next,
                       .position = position,
+                      .read_to = further_position,
                       .unread = unread,
                       .release = release,
                       .find_end = find_end,

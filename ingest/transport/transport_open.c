@@ -1,11 +1,15 @@
 #include "ingest/transport/transport_open.h"
 
 #include "ingest/transport/directory_transport.h"
+#include "ingest/transport/kafka_transport.h"
 
 static Transport *open_chosen(const TransportOptions *options, GError **error)
 {
     if (options->feed->directory != NULL) {
         return directory_transport_open(options, error);
+    }
+    if (options->feed->kafka != NULL) {
+        return kafka_transport_open(options, error);
     }
     error_set(error, ERROR_CONFIG, "this feed's transport is not supported");
     return NULL;
@@ -24,10 +28,13 @@ Transport *transport_open(const TransportOptions *options, GError **error)
     return transport;
 }
 
-bool transport_check(const ConfigFeed *feed, Latch *latch G_GNUC_UNUSED, GError **error)
+bool transport_check(const ConfigFeed *feed, Latch *latch, GPtrArray *warnings, GError **error)
 {
     if (feed->directory != NULL) {
         return directory_transport_check(feed, error);
+    }
+    if (feed->kafka != NULL) {
+        return kafka_transport_check(feed, latch, warnings, error);
     }
     return error_set(error, ERROR_CONFIG, "this feed's transport is not supported");
 }

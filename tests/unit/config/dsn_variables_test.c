@@ -86,3 +86,11 @@ Test(dsn, stays_unexpanded_in_the_loaded_file)
     cr_assert_null(spoke_at(config, 1)->dsn.text);
     cr_assert_eq(spoke_at(config, 1)->dsn.line, 5);
 }
+
+Test(dsn, quotes_nothing_in_other_text)
+{
+    g_setenv("V", "a b'\\", TRUE);
+    g_autofree char *expanded = config_expand_variables("x=${V} \\${V}$${V}", "the text", NULL);
+
+    cr_assert_str_eq(expanded, "x=a b'\\ \\a b'\\${V}");
+}

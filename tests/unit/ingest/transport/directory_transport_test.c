@@ -289,6 +289,10 @@ Test(directory_transport, marks_exactly_the_records_that_were_read_before)
     fixture_commit_read_to();
     append("f", "{6}\n{7}\n");
     fixture_open();
+    fixture_commit_read_to();
+    assert_takes(1, "*d:1={4} ");
+    fixture_commit_read_to();
+    fixture_open();
     assert_reads("*d:1={4} *f:1={5} f:1={6} f:2={7} ");
 
     fixture_close();
@@ -334,8 +338,8 @@ Test(directory_transport, a_missing_directory_fails_the_check)
 {
     g_autoptr(GError) error = NULL;
 
-    cr_assert(transport_check(&fixture.feed, fixture.latch, NULL));
+    cr_assert(transport_check(&fixture.feed, fixture.latch, NULL, NULL));
     cr_assert(directory_remove(fixture.feed.directory, NULL));
-    cr_assert_not(transport_check(&fixture.feed, fixture.latch, &error));
+    cr_assert_not(transport_check(&fixture.feed, fixture.latch, NULL, &error));
     cr_assert(strstr(error->message, "feed: No such file") != NULL, "%s", error->message);
 }

@@ -75,7 +75,7 @@ void fixture_commit(void)
 void fixture_commit_read_to(void)
 {
     g_bytes_unref(fixture.read_to);
-    fixture.read_to = fixture.transport->position(fixture.transport);
+    fixture.read_to = fixture.transport->read_to(fixture.transport);
 }
 
 void fixture_skip_gap(void)
