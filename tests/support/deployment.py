@@ -101,6 +101,7 @@ class Deployment:
         if not binary.is_file():
             raise Failure(f"there is no {binary}: run ./dev build, or set TRAILHUB")
         self.binary = binary
+        self.unsanitized: dict[Path, Path] = {}  # for a binary with sanitizers, the same code without them
         self.directory = Path(tempfile.mkdtemp(prefix="trailhub-"))
         self.config_path = self.directory / "trailhub.yaml"
         self.data = self.directory / "data"
@@ -145,11 +146,18 @@ class Deployment:
     def command(self, *words: str, expect: int | None = 0) -> Process:
         return self.start(*words).finish(expect)
 
-    def wait(self, *spokes: str, expect: int | None = 0, seconds: int = PATIENCE_SECONDS) -> Process:
-        return self.start("wait", "--timeout", str(seconds), *spokes).finish(expect, seconds + PATIENCE_SECONDS)
+    def routine_binary(self) -> Path:
+        """For a command that nearly every test repeats. Sanitizers take several times as long to start and to end as
+        the command itself takes, so only the tests of that command use them."""
+        return self.unsanitized.get(self.binary, self.binary)
 
-    def status(self) -> Report:
-        process = self.command("status", "--json", expect=None)
+    def wait(self, *spokes: str, expect: int | None = 0, seconds: int = PATIENCE_SECONDS) -> Process:
+        program = self.binary if spokes or expect != 0 else self.routine_binary()
+        process = self.start("wait", "--timeout", str(seconds), *spokes, program=program)
+        return process.finish(expect, seconds + PATIENCE_SECONDS)
+
+    def status(self, program: Path | None = None) -> Report:
+        process = self.start("status", "--json", program=program).finish(expect=None)
         report = json.loads(process.stdout or "{}")
         sources, spokes = ({role["name"]: role for role in report.get(kind, [])} for kind in ("sources", "spokes"))
         return Report(process.status, sources, spokes)

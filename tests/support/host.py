@@ -16,11 +16,14 @@ class Failure(Exception):
 
 
 def wait_until(condition: Callable[[], object], what: str, seconds: float = PATIENCE_SECONDS) -> None:
-    deadline = time.monotonic() + seconds
+    asked = time.monotonic()
+    deadline = asked + seconds
     while not condition():
-        if time.monotonic() > deadline:
+        if (now := time.monotonic()) > deadline:
             raise Failure(f"waited {seconds} s in vain until {what}")
-        time.sleep(0.01)
+        # A condition that is costly to check must leave the processor to the work that it waits for.
+        time.sleep(min(max(2 * (now - asked), 0.01), 0.1))
+        asked = time.monotonic()
 
 
 def unwind_on_signals() -> None:

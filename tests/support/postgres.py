@@ -195,7 +195,8 @@ class Cluster:
         return cpu_seconds(int((self._data / "postmaster.pid").read_text().split()[0]))
 
     def create_database(self, name: str, options: str = "") -> Database:
-        self.admin.query(f"create database {name} {options}")
+        # Copying the files takes a third less time than writing them to the WAL, which is the default since 15.
+        self.admin.query(f"create database {name} {options} {'strategy file_copy' * (self.version >= 15)}")
         self._databases.append(Database(self, name))
         return self._databases[-1]
 

@@ -10,10 +10,12 @@ from support.disk import Disk
 from support.pooler import Pooler
 from support.postgres import Cluster, source_programs, target_programs
 from support.proxy import Proxy
+from system.combinations import surplus
 from system.rig import Rig
 
 # A server that is killed loses nothing that it has written, so even the crash tests can do without fsync.
 SETTINGS = {"fsync": "off", "max_wal_senders": 20, "max_replication_slots": 20}
+SHARED_SETTINGS = {**SETTINGS, "max_wal_size": "256MB", "full_page_writes": "off", "wal_init_zero": "off"}
 PROGRAMS = {"source": source_programs, "target": target_programs}
 
 
@@ -24,14 +26,13 @@ def memory_if_ample():
 
 @pytest.fixture(scope="session")
 def shared_source():
-    with closing(Cluster(None, memory_if_ample(), **SETTINGS, max_wal_size="256MB")) as cluster:
+    with closing(Cluster(None, memory_if_ample(), **SHARED_SETTINGS)) as cluster:
         yield cluster
 
 
 @pytest.fixture(scope="session")
 def shared_target():
-    with closing(Cluster(target_programs(), memory_if_ample(), **SETTINGS, max_wal_size="256MB",
-                         wal_level="replica")) as cluster:
+    with closing(Cluster(target_programs(), memory_if_ample(), **SHARED_SETTINGS, wal_level="replica")) as cluster:
         yield cluster
 
 
@@ -48,16 +49,16 @@ def cluster_for(request, side):
 
 @pytest.fixture
 def rig(request):
-    binary = default_binary()
-    if request.node.get_closest_marker("optimised"):
-        binary = Path(os.environ.get("TRAILHUB_OPTIMISED", binary)).absolute()
+    optimised = Path(os.environ.get("TRAILHUB_OPTIMISED", default_binary())).absolute()
+    binary = optimised if request.node.get_closest_marker("optimised") else default_binary()
     rig = closed_afterwards(request, Rig(binary, cluster_for(request, "source"), cluster_for(request, "target")))
+    rig.unsanitized = {binary: optimised}
     if (since := request.node.get_closest_marker("since")) and rig.source_version < since.args[0]:
         pytest.skip(f"needs PostgreSQL {since.args[0]}")
     return rig
 
 
-@pytest.fixture(params=["live", "backlog"])
+@pytest.fixture(params=["backlog", "live"])
 def mode(request):
     """For Rig.deliver()."""
     return request.param
@@ -76,6 +77,12 @@ def pooler_to(request):
 @pytest.fixture
 def disk(tmp_path):
     return Disk(tmp_path)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in surplus(items):
+        item.add_marker(pytest.mark.slow)
 
 
 def rig_of(item):

@@ -73,7 +73,7 @@ class Rig(Deployment):
 
     def prepare(self):
         self.command("prepare")
-        self.command("certs", "init")
+        self.start("certs", "init", program=self.routine_binary()).finish()
 
     def prepare_unseen(self, *spokes):
         """Prepares without these spokes' DSNs, so that `prepare` does not check their targets."""
@@ -127,7 +127,8 @@ class Rig(Deployment):
         wait_until(lambda: text in self.roles[role].stderr, f"`{role}` logs {text!r}")
 
     def wait_for_state(self, kind, name, state):
-        wait_until(lambda: getattr(self.status(), kind).get(name, {}).get("state") == state, f"{name} is {state}")
+        wait_until(lambda: getattr(self.status(self.routine_binary()), kind).get(name, {}).get("state") == state,
+                   f"{name} is {state}")
 
     def segments(self, trail):
         """The files of the trail of "capture", the hub's "inbound" one, or a spoke's."""

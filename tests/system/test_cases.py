@@ -13,6 +13,7 @@ A case is a comment that says what must hold, and then sections, each opened by 
 
 The changes are made while replication runs (live), while it is stopped (backlog), or before it first starts (load).
 Those in ddl/ also run with a user that cannot make the event trigger.
+CI makes one or two of a case's runs (IN_CI); the others are `slow`.
 Changes must be streamed: a table that is copied after the first load fails the case, unless the options name it.
 The spokes and their vars are in rig.py.
 """
@@ -23,6 +24,8 @@ import yaml
 
 CASES = Path(__file__).with_name("cases")
 MODES = ("live", "backlog", "load")
+# By folder, the mode and whether it polls. A backlog begins with a load, and puts every change into one batch.
+IN_CI = {"ddl": [("backlog", False), ("live", True)], "follow": [("backlog", False), ("load", False)]}
 
 
 def read_case(path):
@@ -38,8 +41,10 @@ def every_run():
         case = read_case(path)
         for mode in case["options"].get("modes", MODES):
             for polls in (False, True) if path.parent.name == "ddl" else (False,):
-                yield pytest.param(case, mode, polls, id=f"{path.stem}-{mode}{'-polling' * polls}",
-                                   marks=pytest.mark.since(case["options"].get("since", 0)))
+                marks = [pytest.mark.since(case["options"].get("since", 0))]
+                if (mode, polls) not in IN_CI.get(path.parent.name, [("backlog", False)]):
+                    marks.append(pytest.mark.slow)
+                yield pytest.param(case, mode, polls, id=f"{path.stem}-{mode}{'-polling' * polls}", marks=marks)
 
 
 @pytest.mark.parametrize("case, when, polls", every_run())

@@ -1,0 +1,33 @@
+"""Chooses which combinations of a test's parameters run in CI. The others are `slow`."""
+from collections import defaultdict
+
+
+def _axes(test):
+    """The names that each `parametrize` of the test sets."""
+    names = [marker.args[0] for marker in test.iter_markers("parametrize")]
+    return [tuple(group.replace(",", " ").split() if isinstance(group, str) else group) for group in names]
+
+
+def _places(runs, axis):
+    """For each run, which of the axis's values it has, counted from 0."""
+    seen = {}
+    return [seen.setdefault(tuple(id(run.callspec.params[name]) for name in axis), len(seen)) for run in runs]
+
+
+def _surplus_of_test(runs):
+    axes = _axes(runs[0])
+    places = [_places(runs, axis) for axis in axes]
+    rounds = max((max(axis) + 1 for axis in places), default=1)
+    if "mode" in runs[0].callspec.params and not any("mode" in axis for axis in axes):
+        places.append(_places(runs, ("mode",)))
+    kept = {tuple(number % (max(axis) + 1) for axis in places) for number in range(rounds)}
+    return [run for run, *place in zip(runs, *places) if tuple(place) not in kept]
+
+
+def surplus(items):
+    """The runs with a rig that are left when each value of each `parametrize` has run once, in one `mode`."""
+    tests = defaultdict(list)
+    for item in items:
+        if hasattr(item, "callspec") and "rig" in item.fixturenames:
+            tests[item.parent, item.originalname].append(item)
+    return [run for runs in tests.values() for run in _surplus_of_test(runs)]
