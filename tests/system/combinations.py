@@ -15,6 +15,11 @@ def _places(runs, axis):
 
 
 def _surplus_of_test(runs):
+    chosen = runs[0].get_closest_marker("in_ci")
+    # A mark that names a run which is gone must not take the test out of CI.
+    if chosen and set(chosen.args) <= {run.callspec.id for run in runs}:
+        return [run for run in runs if run.callspec.id not in chosen.args]
+
     axes = _axes(runs[0])
     places = [_places(runs, axis) for axis in axes]
     rounds = max((max(axis) + 1 for axis in places), default=1)
@@ -25,7 +30,8 @@ def _surplus_of_test(runs):
 
 
 def surplus(items):
-    """The runs with a rig that are left when each value of each `parametrize` has run once, in one `mode`."""
+    """The runs with a rig that `in_ci` does not name. Without that mark, those that are left when each value of each
+    `parametrize` has run once, in one `mode`."""
     tests = defaultdict(list)
     for item in items:
         if hasattr(item, "callspec") and "rig" in item.fixturenames:

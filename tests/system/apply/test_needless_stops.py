@@ -90,6 +90,7 @@ def use_up_columns(table):
 
 
 @pytest.mark.parametrize("is_remade", [True, False], ids=["remade", "altered"])
+@pytest.mark.in_ci("altered")
 def test_a_table_that_has_used_up_its_columns_is_created_again_with_its_grants(rig, is_remade):
     rig.define(ITEMS, item=BY_ZONE)
     rig.replicate()

@@ -43,6 +43,8 @@ def logged(rig, table):
     ("", {"key": ["a"]}, "full"),
 ], ids=["primary", "routed", "owners-full", "nothing", "declared-primary", "declared-other", "owners-index",
         "first-not-null", "declared-unique", "nullable", "partial", "expression", "deferrable", "invalid", "declared"])
+@pytest.mark.in_ci("primary", "routed", "owners-full", "nothing", "declared-other", "owners-index", "nullable",
+                   "deferrable")
 def test_prepare_logs_what_the_identity_needs_and_no_more(rig, indexes, settings, expected):
     rig.define(f"""create table t (a int not null, b int not null, zone text, n int);
                    insert into t values (1, 1, 'n', 0), (2, 2, 's', 0), (3, 3, null, 0); {indexes};""", t=settings)

@@ -119,6 +119,8 @@ CHANGES = {
 
 @pytest.mark.parametrize("has_trigger", [True, False], ids=["trigger", "polling"])
 @pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
+@pytest.mark.in_ci("type-trigger", "direction-trigger", "no owner-polling", "another table-polling", "new-trigger",
+                   "names swapped-polling")
 def test_a_created_sequence_gets_the_sources_type_options_name_and_owner(rig, change, has_trigger):
     rig.config["sources"]["hq"]["event_trigger"] = has_trigger
     rig.source.script(TWO)

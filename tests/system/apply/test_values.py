@@ -25,6 +25,8 @@ def stored_bytes(database, table):
     ("UTF8", "LATIN9", "e282ac", "a4"),
     ("EUC_JP", "UTF8", "a4a25c", "e381825c"),
 ])
+@pytest.mark.in_ci("SQL_ASCII-LATIN1-636166e9-636166e9", "WIN1252-WIN1252-8081-8081", "UTF8-LATIN9-e282ac-a4",
+                   "EUC_JP-UTF8-a4a25c-e381825c")
 def test_text_is_converted_only_at_the_target(rig, source, target, written, expected):
     """Converted at the source, one byte that has no equivalent would block the slot for good."""
     use_encodings(rig, source, target)

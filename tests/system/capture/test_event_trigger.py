@@ -27,6 +27,7 @@ UNSAFE = {
 
 
 @pytest.mark.parametrize("change", UNSAFE.values(), ids=UNSAFE)
+@pytest.mark.in_ci("keyless", "dropped key", "no identity", "cascade")
 def test_no_ddl_fails_the_application_even_while_trailhub_is_down(rig, change):
     rig.source_cluster.create_user("app")
     rig.source.script(f"grant all on schema public to app; grant create on database {rig.source.name} to app;"
@@ -143,6 +144,7 @@ MIGRATIONS = {
 
 
 @pytest.mark.parametrize("migration", MIGRATIONS.values(), ids=MIGRATIONS)
+@pytest.mark.in_ci("new table", "sub-partition", "label")
 def test_a_partition_made_beside_an_open_migration_needs_no_load(rig, migration):
     rig.source.script(TRIPS + PAINTS + "alter table trip add hue hue")
     rig.tables.update({"public.*": {}, "public.trip": BY_ZONE})
@@ -214,6 +216,7 @@ def test_serializable_migrations_do_not_abort_each_other(rig):
      "alter table item drop constraint k1"),
     ("alter table item alter qty type int using qty * 100", "alter table item add b int default 4"),
 ], ids=["new table", "renamed key", "replaced key", "rewrite"])
+@pytest.mark.in_ci("new table", "replaced key")
 def test_a_migration_with_an_old_snapshot_fails_nothing(rig, meanwhile, change):
     rig.source.script(ITEMS)
     rig.tables["public.*"] = {}

@@ -26,6 +26,7 @@ def assert_in_step(rig):
 
 @pytest.mark.parametrize("names, on_target", [(["*"], ""), (["*"], POSTGIS), (["spatial_ref_sys", "zone"], "")],
                          ids=["wildcard", "already there", "named"])
+@pytest.mark.in_ci("wildcard", "already there")
 def test_the_rows_that_users_add_arrive(rig, names, on_target):
     rig.define(POSTGIS + OWN_SRID.format(990001) + SHAPES.format("area") + SHAPES.format("zone"),
                **{name: {} for name in names})

@@ -26,6 +26,7 @@ def pause_and_change(rig, change):
 
 
 @pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.in_ci("added", "retyped", "swapped", "label")
 def test_a_change_that_is_not_applied_yet_is_no_error(rig, change):
     pause_and_change(rig, CHANGES[change])
     rig.command("check")

@@ -23,6 +23,8 @@ SWAPS = {
 
 @pytest.mark.parametrize("has_trigger", [True, False], ids=["trigger", "polling"])
 @pytest.mark.parametrize("schema, entries, swap, tables", SWAPS.values(), ids=SWAPS)
+@pytest.mark.in_ci("tables by name-trigger", "tables under a wildcard-polling", "schemas by name-polling",
+                   "schemas with types-trigger")
 def test_names_are_swapped(rig, schema, entries, swap, tables, has_trigger):
     rig.config["sources"]["hq"]["event_trigger"] = has_trigger
     rig.source.script(schema)

@@ -16,6 +16,7 @@ ROUNDS = [(1, True)] * 8 + [(8, True), (8, False)] * 2
 @pytest.mark.parametrize("seed", os.environ.get("TRAILHUB_TEST_SEED", "1").split())
 @pytest.mark.parametrize("rule, has_trigger", [(BY_ZONE, True), ({}, True), (BY_ZONE, False)],
                          ids=["routed", "whole", "polling"])
+@pytest.mark.in_ci("routed-1", "polling-1")
 def test_random_ddl_leaves_the_spokes_exact(rig, seed, rule, has_trigger):
     rig.config["sources"]["hq"]["event_trigger"] = has_trigger
     rig.source.script(FIRST_TABLE)

@@ -20,6 +20,7 @@ def jobs(rig, request):
 
 
 @pytest.mark.parametrize("migration", MIGRATIONS.values(), ids=MIGRATIONS)
+@pytest.mark.in_ci("trigger-renamed", "trigger-used again", "polling-swapped")
 def test_a_label_that_is_renamed_under_an_open_transaction_arrives_by_its_new_name(rig, jobs, migration):
     with rig.source.session() as writer, rig.source.session() as nested:
         writer.query("begin; insert into job values (2, 'paid')")

@@ -180,6 +180,7 @@ RACES = {
 
 
 @pytest.mark.parametrize("first, second", RACES.values(), ids=RACES)
+@pytest.mark.in_ci("partition", "column")
 def test_a_description_that_another_change_has_overtaken_undoes_nothing(rig, first, second):
     rig.define(TRIPS + PAINTS, trip=BY_ZONE, paint={}, swatch={})
     rig.replicate()

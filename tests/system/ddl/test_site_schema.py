@@ -16,6 +16,7 @@ from system.schemas import COLUMNS, assert_alike, replicate_items
     ("alter table other add remark text", "drop table other", "column remark", "alter table other drop remark"),
     ("create index mine on other (zone)", "drop table other", "index public.mine", "drop index mine"),
 ], ids=["view-column", "view-type", "view-table", "index", "column", "rename", "column-table", "index-table"])
+@pytest.mark.in_ci("view-column", "index", "column", "rename")
 def test_a_sites_own_object_that_is_in_the_way_stops_that_spoke(rig, own, change, name, fix):
     replicate_items(rig, wildcard=True)
     rig.north.query(own)

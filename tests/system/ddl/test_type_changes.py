@@ -99,6 +99,10 @@ def assert_same_types(rig):
 
 @pytest.mark.parametrize("has_trigger", [True, False], ids=["trigger", "polling"])
 @pytest.mark.parametrize("schema, change", CHANGES.values(), ids=CHANGES)
+@pytest.mark.in_ci("enum replaced-trigger", "labels swapped-polling", "label renamed-trigger",
+                   "nested enum renamed-polling", "attribute added-polling", "attribute dropped-trigger",
+                   "attribute renamed-polling", "attribute retyped-trigger", "row type-trigger",
+                   "domain made again-trigger", "another kind-polling", "range renamed-trigger")
 def test_a_type_that_a_spoke_created_is_kept_in_step_with_the_source(rig, schema, change, has_trigger):
     rig.config["sources"]["hq"]["event_trigger"] = has_trigger
     del rig.config["spokes"]["s"], rig.spokes["s"]

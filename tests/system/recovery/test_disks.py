@@ -79,6 +79,7 @@ def test_the_cap_overrides_retention(rig):
 
 
 @pytest.mark.parametrize("way", ["offline", "stopped", "paused", "frozen"])
+@pytest.mark.in_ci("offline", "frozen")
 def test_a_spoke_behind_the_cap_is_dropped_and_loaded_when_it_returns(rig, way):
     cap(rig)
     rig.replicate(ROLES)
@@ -144,6 +145,7 @@ def test_one_transaction_may_exceed_the_cap(rig):
 
 
 @pytest.mark.parametrize("has_failed_before", [False, True], ids=["first-try", "retry"])
+@pytest.mark.in_ci("retry")
 def test_a_loading_spoke_is_never_dropped(rig, has_failed_before):
     cap(rig)
     write(rig, "n", 2 * CAP_BYTES)
@@ -219,6 +221,7 @@ def test_a_full_disk_pauses_the_role_until_there_is_room(rig, small_disk, role, 
 
 
 @pytest.mark.parametrize("way", ["absent", "blocked"])
+@pytest.mark.in_ci("absent")
 def test_a_spoke_that_takes_nothing_does_not_fill_a_disk_that_is_smaller_than_the_cap(rig, small_disk, way):
     small_disk("hub")
     rig.replicate(ROLES)

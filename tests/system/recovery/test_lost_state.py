@@ -225,6 +225,7 @@ def test_a_reset_needs_no_restart_and_may_be_repeated(rig, roles):
 @pytest.mark.own_source
 @pytest.mark.parametrize("lost, since", [(1, 0), (1, 1), (1, 3000), (0, 3000)],
                          ids=["behind", "level", "ahead", "ahead-of-idle"])
+@pytest.mark.in_ci("behind", "ahead")
 def test_a_source_that_is_restored_from_a_copy_stops_capture(rig, lost, since):
     """It has the same identifier and timeline, and may already have written past the trail's end."""
     rig.replicate(ROLES)

@@ -98,6 +98,7 @@ def test_an_error_that_quotes_a_huge_value_still_reaches_the_operator(rig):
 
 
 @pytest.mark.optimised
+@pytest.mark.slow
 def test_a_value_of_hundreds_of_megabytes_passes_in_small_frames_and_blocks(rig):
     rig.define("create table scan (id int primary key, zone text, image text)", scan=BY_ZONE)
     rig.replicate()
@@ -178,6 +179,7 @@ def test_a_flood_of_strangers_displaces_only_itself(rig, held):
 
 
 @pytest.mark.optimised
+@pytest.mark.slow
 def test_a_thousand_spokes_that_connect_at_once_are_all_admitted(rig, held):
     """A spoke connects without its target. On a disk, most of the time would go to syncing certificates."""
     nowhere = held(contextlib.closing(Port()))

@@ -252,6 +252,7 @@ def test_a_dependent_table_waits_while_its_foreign_key_is_gone(rig):
 
 
 @pytest.mark.parametrize("harm", ["none", "removed", "stale", "flipped", "cut short"])
+@pytest.mark.in_ci("none", "removed", "stale", "flipped")
 def test_the_row_store_survives_a_kill_and_is_rebuilt_if_it_is_lost(rig, tmp_path, harm):
     open_shop(rig)
     rig.replicate(ROLES)

@@ -56,6 +56,7 @@ def statement(chance, links):
 
 
 @pytest.mark.parametrize("seed", os.environ.get("TRAILHUB_TEST_SEED", "1 2 3").split())
+@pytest.mark.in_ci("1")
 def test_random_trees_agree_with_joins(rig, seed):
     def write(transactions):
         """Runs as a replica, so that foreign keys do not refuse any link."""

@@ -113,6 +113,7 @@ def test_a_remote_spoke_refuses_its_own_source_under_another_dsn(rig):
 
 
 @pytest.mark.parametrize("name", ["north", "hq"])
+@pytest.mark.in_ci("north")
 def test_a_spokes_database_is_the_source_of_a_second_tier(rig, other, name):
     def assert_both_exact():
         rig.assert_exact()

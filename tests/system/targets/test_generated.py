@@ -32,6 +32,7 @@ def define(rig, source, target, value="7"):
 
 
 @pytest.mark.parametrize("fault", DIFFERENT)
+@pytest.mark.in_ci("expression", "rounds", "collation", "unreadable")
 def test_a_column_that_an_existing_table_generates_differently_is_refused(rig, fault):
     define(rig, *DIFFERENT[fault])
     message = stop_message(rig)
@@ -65,6 +66,7 @@ def test_a_function_that_only_shares_its_name_with_the_sources_is_refused(rig, e
 
 
 @pytest.mark.parametrize("spelling", ALIKE)
+@pytest.mark.in_ci("cast-on-the-source", "wider-numeric")
 def test_another_spelling_of_one_expression_is_accepted(rig, spelling):
     define(rig, *ALIKE[spelling])
     rig.replicate()
@@ -76,6 +78,7 @@ def test_another_spelling_of_one_expression_is_accepted(rig, spelling):
     (LATIN, "md5(v)", "encoding"), (LATIN, "octet_length(v)", "encoding"), (LATIN, "sha256(v::bytea)", "encoding"),
     ("template template0 encoding 'SQL_ASCII'", "length(v)", "encoding"), (UNICODE, "tableoid", "tableoid"),
 ], ids=["md5", "octet_length", "bytea", "sql_ascii", "tableoid"])
+@pytest.mark.in_ci("md5", "sql_ascii", "tableoid")
 def test_a_created_table_never_generates_other_values(rig, source_options, expression, obstacle):
     rig.replace_source(source_options)
     define(rig, ("v text", "text", f"({expression})::text"), None, "é")

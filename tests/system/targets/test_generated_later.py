@@ -40,6 +40,7 @@ def fix_rows(rig, message):
 
 
 @pytest.mark.parametrize("use", USES)
+@pytest.mark.in_ci("function", "configuration-in-a-function")
 def test_a_change_on_the_source_stops_the_spoke_until_the_values_are_equal(rig, use):
     del rig.spokes["s"], rig.config["spokes"]["s"]
     change = define(rig, use)

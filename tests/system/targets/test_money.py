@@ -49,6 +49,7 @@ def only_for_servers(yen, rig):
 
 
 @pytest.mark.parametrize("exists", [False, True])
+@pytest.mark.in_ci("True")
 def test_a_target_with_another_unit_is_refused_until_it_has_the_sources(rig, exists):
     for database in (rig.source, rig.south):
         database.set_defaults(lc_monetary="yen")
@@ -67,6 +68,7 @@ def test_a_target_with_another_unit_is_refused_until_it_has_the_sources(rig, exi
 
 
 @pytest.mark.parametrize("kind", ["money", "money[]", "price"])
+@pytest.mark.in_ci("price")
 def test_a_new_column_of_money_is_refused_too(rig, kind):
     rig.source.set_defaults(lc_monetary="yen")
     rig.define("create domain price as money; create table fee (id int primary key)", fee={})

@@ -59,6 +59,8 @@ def unique_indexes(database, table):
 
 @pytest.mark.parametrize("table_exists", [False, True], ids=["new-table", "existing-table"])
 @pytest.mark.parametrize("misfit", MISFITS)
+@pytest.mark.in_ci("labels-new-table", "reordered-existing-table", "narrower-new-table", "domain-existing-table",
+                   "kind-existing-table")
 def test_a_type_that_may_not_hold_the_values_stops_the_spoke_with_a_fix(rig, misfit, table_exists):
     source_type, column, value, target_type, fault = MISFITS[misfit]
     rig.define(source_type + PAINT.format(column) + f"insert into paint values (1, '{value}')", paint={})
