@@ -15,31 +15,31 @@ static void add_counts(json_t *object, const Pb__Counts *counts, uint64_t discar
     }
 }
 
-static json_t *table_in(GTree *tables, const Pb__FeedStatus *feed, char *label)
+static json_t *table_in(GTree *tables, const Pb__AgentStatus *agent, char *label)
 {
     json_t *table = g_tree_lookup(tables, label);
 
     if (table == NULL) {
-        table = json_pack("{s:o, s:o}", "source", json_text(feed->report->source), "table", json_text(label));
+        table = json_pack("{s:o, s:o}", "source", json_text(agent->report->source), "table", json_text(label));
         g_tree_insert(tables, label, table);
     }
     return table;
 }
 
 /* A table may have discards from before the hub started, and no changes since. */
-static void add_tables(json_t *array, const Pb__FeedStatus *feed)
+static void add_tables(json_t *array, const Pb__AgentStatus *agent)
 {
     g_autoptr(GTree) tables = g_tree_new((GCompareFunc)strcmp);
 
-    for (size_t i = 0; i < feed->n_tables; i++) {
-        add_counts(table_in(tables, feed, feed->tables[i]->table), feed->tables[i], 0);
+    for (size_t i = 0; i < agent->n_tables; i++) {
+        add_counts(table_in(tables, agent, agent->tables[i]->table), agent->tables[i], 0);
     }
-    for (size_t i = 0; i < feed->report->n_discards; i++) {
-        const Pb__TableDiscards *discards = feed->report->discards[i];
-        add_counts(table_in(tables, feed, discards->table), &(Pb__Counts)PB__COUNTS__INIT, discards->total);
+    for (size_t i = 0; i < agent->report->n_discards; i++) {
+        const Pb__TableDiscards *discards = agent->report->discards[i];
+        add_counts(table_in(tables, agent, discards->table), &(Pb__Counts)PB__COUNTS__INIT, discards->total);
     }
     for (GTreeNode *node = g_tree_node_first(tables); node != NULL; node = g_tree_node_next(node)) {
-        if (feed->lacks_target_state) {
+        if (agent->lacks_target_state) {
             json_object_set_new(g_tree_node_value(node), "discards", json_null());
         }
         json_array_append_new(array, g_tree_node_value(node));
@@ -53,13 +53,13 @@ static json_t *describe_spoke(const Pb__SpokeStatus *spoke)
     bool has_tables = true;
     bool lacks_target_state = false;
 
-    for (size_t i = 0; i < spoke->n_feeds; i++) {
-        const Pb__FeedStatus *feed = spoke->feeds[i];
-        add_counts(object, feed->total != NULL ? feed->total : &(Pb__Counts)PB__COUNTS__INIT,
-                   status_discards(feed->report));
-        add_tables(tables, feed);
-        has_tables = has_tables && feed->has_tables;
-        lacks_target_state = lacks_target_state || feed->lacks_target_state;
+    for (size_t i = 0; i < spoke->n_sources; i++) {
+        const Pb__AgentStatus *agent = spoke->sources[i];
+        add_counts(object, agent->total != NULL ? agent->total : &(Pb__Counts)PB__COUNTS__INIT,
+                   status_discards(agent->report));
+        add_tables(tables, agent);
+        has_tables = has_tables && agent->has_tables;
+        lacks_target_state = lacks_target_state || agent->lacks_target_state;
     }
     if (lacks_target_state) {
         json_object_set_new(object, "discards", json_null());
@@ -74,7 +74,7 @@ static json_t *describe(const Pb__Status *status)
     json_t *spokes = json_array();
 
     for (size_t i = 0; i < status->n_sources; i++) {
-        const Pb__FeedStatus *source = status->sources[i];
+        const Pb__AgentStatus *source = status->sources[i];
         json_array_append_new(sources,
                               json_pack("{s:o, s:I, s:o}", "name", json_text(source->report->source), "changes",
                                         (json_int_t)source->changes, "unrouted", status_unrouted_json(source)));

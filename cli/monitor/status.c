@@ -18,9 +18,9 @@ enum {
 };
 
 /* Takes ownership of the report. */
-static Pb__FeedStatus *describe_local_capture(Pb__Report *report)
+static Pb__AgentStatus *describe_local_capture(Pb__Report *report)
 {
-    Pb__FeedStatus *source = MESSAGE_NEW(feed_status);
+    Pb__AgentStatus *source = MESSAGE_NEW(agent_status);
 
     source->report = report;
     source->lacks_lag = report->state != PB__STATE__STREAMING;

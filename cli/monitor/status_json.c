@@ -9,17 +9,17 @@ static json_t *json_seconds(int64_t duration_us)
     return json_real(status_seconds(duration_us));
 }
 
-static json_t *json_role(const Pb__Status *status, const char *name, const Pb__FeedStatus *feed, int64_t lag_us)
+static json_t *json_role(const Pb__Status *status, const char *name, const Pb__AgentStatus *agent, int64_t lag_us)
 {
-    const Pb__Report *report = feed->report;
+    const Pb__Report *report = agent->report;
     const uint64_t lsn = position_from_message(report->position).lsn;
 
     return json_pack("{s:o, s:s, s:o, s:o, s:s, s:o*, s:o*, s:o*, s:o*}", "name", json_text(name), "state",
                      status_state_name(report->state), "position", json_sprintf(LSN_FORMAT, LSN_ARGUMENTS(lsn)),
                      "lag_seconds", json_seconds(lag_us), "lag_level",
                      status_level_name(status_lag_level(status, lag_us)), "error", json_optional_text(report->error),
-                     "absent_seconds", feed->absence != NULL ? json_seconds(feed->absence->age_us) : NULL,
-                     "paused_by_operator", feed->paused_by_operator ? json_true() : NULL, "had_stopped",
+                     "absent_seconds", agent->absence != NULL ? json_seconds(agent->absence->age_us) : NULL,
+                     "paused_by_operator", agent->paused_by_operator ? json_true() : NULL, "had_stopped",
                      json_optional_text(report->had_stopped));
 }
 
@@ -35,53 +35,53 @@ static json_t *add_stage(json_t *object, const Pb__Stage *stage)
     return object;
 }
 
-static json_t *json_feed(const Pb__Status *status, const Pb__FeedStatus *feed, bool for_text)
+static json_t *json_spoke_source(const Pb__Status *status, const Pb__AgentStatus *agent, bool for_text)
 {
-    const Pb__Report *report = feed->report;
-    json_t *object = add_stage(json_role(status, report->source, feed, feed->lag_us), feed->stage);
+    const Pb__Report *report = agent->report;
+    json_t *object = add_stage(json_role(status, report->source, agent, agent->lag_us), agent->stage);
 
-    json_object_set_new(object, "backlog_bytes", json_integer((json_int_t)feed->backlog_bytes));
-    json_object_set_new(object, "dropped", json_boolean(feed->is_dropped));
+    json_object_set_new(object, "backlog_bytes", json_integer((json_int_t)agent->backlog_bytes));
+    json_object_set_new(object, "dropped", json_boolean(agent->is_dropped));
     json_object_set_new(object, "awaiting", json_texts(report->needs_load, report->n_needs_load));
     json_object_set_new(object, "retired", json_texts(report->retired, report->n_retired));
     if (for_text) {
-        json_object_set_new(object, "health", json_integer(status_health(status, feed)));
+        json_object_set_new(object, "health", json_integer(status_health(status, agent)));
     }
     return object;
 }
 
-/* A spoke has a feed from each source. Its state and lag are the worst of those. */
+/* A spoke has a status for each source. Its state and lag are the worst of those. */
 static json_t *json_spoke(const Pb__Status *status, const Pb__SpokeStatus *spoke, bool for_text)
 {
-    const Pb__FeedStatus *worst = spoke->feeds[0];
+    const Pb__AgentStatus *worst = spoke->sources[0];
     g_autoptr(GPtrArray) diverged = g_ptr_array_new();
-    json_t *feeds = json_array();
+    json_t *sources = json_array();
     int64_t lag_us = 0;
     bool lacks_target_state = false;
 
-    for (size_t i = 0; i < spoke->n_feeds; i++) {
-        const Pb__FeedStatus *feed = spoke->feeds[i];
-        json_array_append_new(feeds, json_feed(status, feed, for_text));
-        status_diverged(feed->report, diverged);
-        worst = feed->report->state > worst->report->state ? feed : worst;
-        lag_us = MAX(lag_us, feed->lag_us);
-        lacks_target_state = lacks_target_state || feed->lacks_target_state;
+    for (size_t i = 0; i < spoke->n_sources; i++) {
+        const Pb__AgentStatus *agent = spoke->sources[i];
+        json_array_append_new(sources, json_spoke_source(status, agent, for_text));
+        status_diverged(agent->report, diverged);
+        worst = agent->report->state > worst->report->state ? agent : worst;
+        lag_us = MAX(lag_us, agent->lag_us);
+        lacks_target_state = lacks_target_state || agent->lacks_target_state;
     }
     json_t *object = json_role(status, spoke->name, worst, lag_us);
     json_object_set_new(object, "diverged",
                         lacks_target_state && diverged->len == 0
                             ? json_null()
                             : json_texts((char *const *)diverged->pdata, diverged->len));
-    json_object_set_new(object, "sources", feeds);
+    json_object_set_new(object, "sources", sources);
     return object;
 }
 
-static json_t *json_transactions(const Pb__FeedStatus *feed)
+static json_t *json_transactions(const Pb__AgentStatus *agent)
 {
     json_t *transactions = json_array();
 
-    for (size_t i = 0; i < feed->n_transactions; i++) {
-        const Pb__OpenTransaction *open = feed->transactions[i];
+    for (size_t i = 0; i < agent->n_transactions; i++) {
+        const Pb__OpenTransaction *open = agent->transactions[i];
         json_array_append_new(transactions,
                               json_pack("{s:o?, s:I, s:o, s:o}", "pid", open->pid != 0 ? json_integer(open->pid) : NULL,
                                         "xid", (json_int_t)open->xid, "user", json_text(open->user), "age_seconds",
@@ -90,28 +90,28 @@ static json_t *json_transactions(const Pb__FeedStatus *feed)
     return transactions;
 }
 
-static json_t *json_source(const Pb__Status *status, const Pb__FeedStatus *feed, bool for_text)
+static json_t *json_source(const Pb__Status *status, const Pb__AgentStatus *agent, bool for_text)
 {
-    const Pb__Report *report = feed->report;
-    json_t *source = add_stage(json_role(status, report->source, feed, feed->lag_us), feed->stage);
+    const Pb__Report *report = agent->report;
+    json_t *source = add_stage(json_role(status, report->source, agent, agent->lag_us), agent->stage);
 
-    if (feed->lacks_lag) {
+    if (agent->lacks_lag) {
         json_object_update_new(source, json_pack("{s:n, s:n, s:n}", "lag_seconds", "lag_level", "hop_seconds"));
     }
-    json_object_set_new(source, "problems", json_texts(feed->problems, feed->n_problems));
-    if (feed->hub != NULL) {
+    json_object_set_new(source, "problems", json_texts(agent->problems, agent->n_problems));
+    if (agent->hub != NULL) {
         json_object_set_new(source, "hub",
-                            add_stage(json_pack("{s:s, s:I}", "state", status_hub_state_name(feed->hub_state),
-                                                "row_store_bytes", (json_int_t)feed->row_store_bytes),
-                                      feed->hub));
+                            add_stage(json_pack("{s:s, s:I}", "state", status_hub_state_name(agent->hub_state),
+                                                "row_store_bytes", (json_int_t)agent->row_store_bytes),
+                                      agent->hub));
     }
-    if (feed->n_unrouted > 0) {
-        json_object_set_new(source, "unrouted", status_unrouted_json(feed));
+    if (agent->n_unrouted > 0) {
+        json_object_set_new(source, "unrouted", status_unrouted_json(agent));
     }
-    if (feed->load != NULL) {
+    if (agent->load != NULL) {
         json_object_set_new(source, "load",
-                            json_pack("{s:I, s:I}", "rows", (json_int_t)feed->load->rows, "estimated_rows",
-                                      (json_int_t)feed->load->estimated_rows));
+                            json_pack("{s:I, s:I}", "rows", (json_int_t)agent->load->rows, "estimated_rows",
+                                      (json_int_t)agent->load->estimated_rows));
     }
     if (report->waiting_for[0] != '\0') {
         json_object_set_new(source, "load_waits_for", json_text(report->waiting_for));
@@ -119,15 +119,15 @@ static json_t *json_source(const Pb__Status *status, const Pb__FeedStatus *feed,
     if (report->gauges != NULL) {
         json_object_set_new(source, "wal_held_bytes", json_integer((json_int_t)report->gauges->wal_held_bytes));
         json_object_set_new(source, "room_bytes", json_integer((json_int_t)report->gauges->room_bytes));
-        json_object_set_new(source, "open_transactions", json_transactions(feed));
+        json_object_set_new(source, "open_transactions", json_transactions(agent));
     }
     if (for_text) {
-        json_object_set_new(source, "capture", json_role(status, report->source, feed, status_capture_lag_us(feed)));
+        json_object_set_new(source, "capture", json_role(status, report->source, agent, status_capture_lag_us(agent)));
     }
     return source;
 }
 
-json_t *status_unrouted_json(const Pb__FeedStatus *source)
+json_t *status_unrouted_json(const Pb__AgentStatus *source)
 {
     json_t *tables = json_array();
 
@@ -166,10 +166,10 @@ json_t *status_as_json(const Pb__Status *status, bool for_text)
                      json_expiries(status), "notices", notices_as_json(status), "summary", summary);
 }
 
-static bool feed_is_healthy(const Pb__FeedStatus *feed)
+static bool agent_is_healthy(const Pb__AgentStatus *agent)
 {
-    return feed->report->state < PB__STATE__OFFLINE && feed->n_problems == 0 && status_server_fault(feed) == NULL &&
-           feed->report->sequence_problem[0] == '\0';
+    return agent->report->state < PB__STATE__OFFLINE && agent->n_problems == 0 && status_server_fault(agent) == NULL &&
+           agent->report->sequence_problem[0] == '\0';
 }
 
 bool status_is_healthy(const Pb__Status *status)
@@ -177,11 +177,11 @@ bool status_is_healthy(const Pb__Status *status)
     bool is_healthy = true;
 
     for (size_t i = 0; i < status->n_sources; i++) {
-        is_healthy = is_healthy && feed_is_healthy(status->sources[i]);
+        is_healthy = is_healthy && agent_is_healthy(status->sources[i]);
     }
     for (size_t i = 0; i < status->n_spokes; i++) {
-        for (size_t k = 0; k < status->spokes[i]->n_feeds; k++) {
-            is_healthy = is_healthy && feed_is_healthy(status->spokes[i]->feeds[k]);
+        for (size_t k = 0; k < status->spokes[i]->n_sources; k++) {
+            is_healthy = is_healthy && agent_is_healthy(status->spokes[i]->sources[k]);
         }
     }
     return is_healthy;

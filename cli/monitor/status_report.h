@@ -11,6 +11,6 @@ json_t *status_as_json(const Pb__Status *status, bool for_text);
 char *status_as_text(const json_t *report);
 
 /* An array of the source's tables that have rows which go to no spoke. */
-json_t *status_unrouted_json(const Pb__FeedStatus *source);
+json_t *status_unrouted_json(const Pb__AgentStatus *source);
 /* True if no role is stopped or offline, and no table has a problem. */
 bool status_is_healthy(const Pb__Status *status);

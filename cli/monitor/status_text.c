@@ -11,7 +11,7 @@ enum {
 
 typedef struct {
     const char *spoke;
-    const json_t *feed;
+    const json_t *agent;
 } SpokeRow;
 
 static void add_duration(TextTable *grid, const json_t *object, const char *key, const char *suffix)
@@ -22,17 +22,17 @@ static void add_duration(TextTable *grid, const json_t *object, const char *key,
     text_table_add(grid, "%s%s", json_is_real(seconds) ? text : "-", json_is_real(seconds) ? suffix : "");
 }
 
-/* `feed` has the source's name and the position; `stage` the state, trail and hop; `lag` the lag and its level. */
-static void add_row(TextTable *grid, const char *role, const char *name, const json_t *feed, const json_t *stage,
+/* `agent` has the source's name and the position; `stage` the state, trail and hop; `lag` the lag and its level. */
+static void add_row(TextTable *grid, const char *role, const char *name, const json_t *agent, const json_t *stage,
                     const json_t *lag)
 {
     const json_int_t trail_bytes = json_int_at(stage, "trail_bytes");
     g_autofree char *trail = text_size((uint64_t)trail_bytes);
 
-    text_table_add_texts(grid, role, name, json_text_at(feed, "name"), json_text_at(stage, "state"),
-                         json_text_at(feed, "position"), trail_bytes > 0 ? trail : "-", NULL);
+    text_table_add_texts(grid, role, name, json_text_at(agent, "name"), json_text_at(stage, "state"),
+                         json_text_at(agent, "position"), trail_bytes > 0 ? trail : "-", NULL);
     add_duration(grid, stage, "checkpoint_age_seconds", " ago");
-    if (json_is_null(json_object_get(feed, "lag_seconds"))) {
+    if (json_is_null(json_object_get(agent, "lag_seconds"))) {
         text_table_add_texts(grid, "-", "-", NULL);
         return;
     }
@@ -46,8 +46,8 @@ static void add_row(TextTable *grid, const char *role, const char *name, const j
 
 static int compare_worst_first(const void *left_row, const void *right_row)
 {
-    const json_t *left = ((const SpokeRow *)left_row)->feed;
-    const json_t *right = ((const SpokeRow *)right_row)->feed;
+    const json_t *left = ((const SpokeRow *)left_row)->agent;
+    const json_t *right = ((const SpokeRow *)right_row)->agent;
     const int by_health = (int)(json_int_at(right, "health") - json_int_at(left, "health"));
     const double by_lag =
         json_real_value(json_object_get(right, "lag_seconds")) - json_real_value(json_object_get(left, "lag_seconds"));
@@ -61,8 +61,8 @@ static guint add_spokes(TextTable *grid, const json_t *spokes)
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(SpokeRow));
 
     JSON_FOR_EACH (spoke, spokes) {
-        JSON_FOR_EACH (feed, json_object_get(spoke, "sources")) {
-            const SpokeRow row = {json_text_at(spoke, "name"), feed};
+        JSON_FOR_EACH (agent, json_object_get(spoke, "sources")) {
+            const SpokeRow row = {json_text_at(spoke, "name"), agent};
             g_array_append_val(rows, row);
         }
     }
@@ -72,7 +72,7 @@ static guint add_spokes(TextTable *grid, const json_t *spokes)
     }
     for (guint i = 0; i < shown; i++) {
         const SpokeRow *row = &g_array_index(rows, SpokeRow, i);
-        add_row(grid, "spoke", row->spoke, row->feed, row->feed, row->feed);
+        add_row(grid, "spoke", row->spoke, row->agent, row->agent, row->agent);
     }
     return rows->len - shown;
 }

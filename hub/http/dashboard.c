@@ -41,17 +41,17 @@ void dashboard_history_free(DashboardHistory *history)
 }
 
 /* Continues the link's series from `before`, if it is there. */
-static void record_link(DashboardHistory *history, GHashTable *before, const char *spoke, const Pb__FeedStatus *feed,
+static void record_link(DashboardHistory *history, GHashTable *before, const char *spoke, const Pb__AgentStatus *agent,
                         double seconds)
 {
-    const uint64_t changes = feed->total != NULL ? status_changes(feed->total) : feed->changes;
-    char *key = g_strconcat(feed->report->source, "/", spoke, NULL);
+    const uint64_t changes = agent->total != NULL ? status_changes(agent->total) : agent->changes;
+    char *key = g_strconcat(agent->report->source, "/", spoke, NULL);
     Series *known = g_hash_table_lookup(before, key);
     Series *series = known != NULL ? g_rc_box_acquire(known) : g_rc_box_new0(Series);
     const double rate = known != NULL && seconds > 0 ? (double)(changes - series->changes) / seconds : 0;
 
     series->ring[series->count++ % HISTORY_POINTS] =
-        (HistoryPoint){(float)status_seconds(feed->lag_us), (float)rate, feed->report->state};
+        (HistoryPoint){(float)status_seconds(agent->lag_us), (float)rate, agent->report->state};
     series->changes = changes;
     g_hash_table_insert(history->links, key, series);
 }
@@ -66,7 +66,7 @@ void dashboard_history_record(DashboardHistory *history, const Pb__Status *statu
     for (size_t i = 0; i < status->n_sources; i++) {
         record_link(history, before, "", status->sources[i], seconds);
         for (size_t k = 0; k < status->n_spokes; k++) {
-            record_link(history, before, status->spokes[k]->name, status->spokes[k]->feeds[i], seconds);
+            record_link(history, before, status->spokes[k]->name, status->spokes[k]->sources[i], seconds);
         }
     }
 }
@@ -80,28 +80,29 @@ static char *dump(json_t *root, int digits)
     return text;
 }
 
-static json_t *describe_link(const Pb__Status *status, const char *spoke, const Pb__FeedStatus *feed, uint64_t changes)
+static json_t *describe_link(const Pb__Status *status, const char *spoke, const Pb__AgentStatus *agent,
+                             uint64_t changes)
 {
-    return json_pack("{s:s, s:s, s:s, s:b, s:i, s:f, s:s, s:I}", "source", feed->report->source, "spoke", spoke,
-                     "state", status_state_name(feed->report->state), "diverged",
-                     status_diverged(feed->report, NULL) > 0, "concern", (int)status_health(status, feed), "lag",
-                     status_seconds(feed->lag_us), "level", status_level_name(status_lag_level(status, feed->lag_us)),
+    return json_pack("{s:s, s:s, s:s, s:b, s:i, s:f, s:s, s:I}", "source", agent->report->source, "spoke", spoke,
+                     "state", status_state_name(agent->report->state), "diverged",
+                     status_diverged(agent->report, NULL) > 0, "concern", (int)status_health(status, agent), "lag",
+                     status_seconds(agent->lag_us), "level", status_level_name(status_lag_level(status, agent->lag_us)),
                      "changes", (json_int_t)changes);
 }
 
-static json_t *describe_source(const Pb__Status *status, const Pb__FeedStatus *feed)
+static json_t *describe_source(const Pb__Status *status, const Pb__AgentStatus *agent)
 {
-    const Pb__Gauges *gauges = feed->report->gauges;
-    json_t *conn = describe_link(status, "", feed, feed->changes);
+    const Pb__Gauges *gauges = agent->report->gauges;
+    json_t *conn = describe_link(status, "", agent, agent->changes);
 
-    json_object_set_new(conn, "hub", json_string(status_hub_state_name(feed->hub_state)));
+    json_object_set_new(conn, "hub", json_string(status_hub_state_name(agent->hub_state)));
     if (gauges != NULL) {
         json_object_set_new(conn, "walBytes", json_integer((json_int_t)gauges->wal_held_bytes));
     }
-    if (feed->load != NULL) {
+    if (agent->load != NULL) {
         json_object_set_new(conn, "load",
-                            json_pack("{s:I, s:I}", "rows", (json_int_t)feed->load->rows, "estimate",
-                                      (json_int_t)feed->load->estimated_rows));
+                            json_pack("{s:I, s:I}", "rows", (json_int_t)agent->load->rows, "estimate",
+                                      (json_int_t)agent->load->estimated_rows));
     }
     return conn;
 }
@@ -116,10 +117,10 @@ char *dashboard_overview(const Pb__Status *status)
         json_array_append_new(sources, describe_source(status, status->sources[i]));
     }
     for (size_t i = 0; i < status->n_spokes; i++) {
-        for (size_t k = 0; k < status->spokes[i]->n_feeds; k++) {
-            const Pb__FeedStatus *feed = status->spokes[i]->feeds[k];
+        for (size_t k = 0; k < status->spokes[i]->n_sources; k++) {
+            const Pb__AgentStatus *agent = status->spokes[i]->sources[k];
             json_array_append_new(spokes,
-                                  describe_link(status, status->spokes[i]->name, feed, status_changes(feed->total)));
+                                  describe_link(status, status->spokes[i]->name, agent, status_changes(agent->total)));
         }
     }
     return dump(json_pack("{s:s, s:f, s:s, s:o, s:o, s:o}", "version", TRAILHUB_VERSION, "uptime",

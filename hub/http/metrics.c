@@ -114,7 +114,7 @@ static void add_stage(const MetricsPage *page, const char *checkpoint, const cha
     add(page, trail, stage->trail_bytes);
 }
 
-static void add_gauges(const MetricsPage *page, const Pb__FeedStatus *source)
+static void add_gauges(const MetricsPage *page, const Pb__AgentStatus *source)
 {
     const Pb__Gauges *gauges = source->report->gauges;
     int64_t oldest_us = 0;
@@ -129,7 +129,7 @@ static void add_gauges(const MetricsPage *page, const Pb__FeedStatus *source)
     add_seconds(page, "source_clock_skew_seconds", source->skew_us);
 }
 
-static void add_source(const MetricsPage *page, const Pb__FeedStatus *source)
+static void add_source(const MetricsPage *page, const Pb__AgentStatus *source)
 {
     add_label(g_string_truncate(page->labels, 0), "source", source->report->source);
     add_state(page, "capture_state", source->report->state);
@@ -152,25 +152,25 @@ static void add_source(const MetricsPage *page, const Pb__FeedStatus *source)
     add(page, "hub_row_store_bytes", source->row_store_bytes);
 }
 
-static void add_spoke(const MetricsPage *page, const char *spoke, const Pb__FeedStatus *feed)
+static void add_spoke(const MetricsPage *page, const char *spoke, const Pb__AgentStatus *agent)
 {
-    add_label(g_string_truncate(page->labels, 0), "source", feed->report->source);
+    add_label(g_string_truncate(page->labels, 0), "source", agent->report->source);
     add_label(page->labels, "spoke", spoke);
-    add_state(page, "spoke_state", feed->report->state);
-    add(page, "spoke_held", feed->paused_by_operator != 0);
-    add_seconds(page, "spoke_lag_seconds", feed->lag_us);
-    add_stage(page, "spoke_checkpoint_age_seconds", "spoke_trail_bytes", feed->stage);
-    add(page, "spoke_backlog_bytes", feed->backlog_bytes);
-    if (!feed->lacks_target_state) {
-        add(page, "spoke_awaiting_tables", feed->report->n_needs_load);
-        add(page, "spoke_diverged_tables", status_diverged(feed->report, NULL));
-        add(page, "spoke_discards_total", status_discards(feed->report));
+    add_state(page, "spoke_state", agent->report->state);
+    add(page, "spoke_held", agent->paused_by_operator != 0);
+    add_seconds(page, "spoke_lag_seconds", agent->lag_us);
+    add_stage(page, "spoke_checkpoint_age_seconds", "spoke_trail_bytes", agent->stage);
+    add(page, "spoke_backlog_bytes", agent->backlog_bytes);
+    if (!agent->lacks_target_state) {
+        add(page, "spoke_awaiting_tables", agent->report->n_needs_load);
+        add(page, "spoke_diverged_tables", status_diverged(agent->report, NULL));
+        add(page, "spoke_discards_total", status_discards(agent->report));
     }
-    add_labelled(page, "spoke_changes_total", "operation", "insert", feed->total->inserts);
-    add_labelled(page, "spoke_changes_total", "operation", "update", feed->total->updates);
-    add_labelled(page, "spoke_changes_total", "operation", "delete", feed->total->deletes);
-    add_labelled(page, "spoke_changes_total", "operation", "move_in", feed->total->moves_in);
-    add_labelled(page, "spoke_changes_total", "operation", "move_out", feed->total->moves_out);
+    add_labelled(page, "spoke_changes_total", "operation", "insert", agent->total->inserts);
+    add_labelled(page, "spoke_changes_total", "operation", "update", agent->total->updates);
+    add_labelled(page, "spoke_changes_total", "operation", "delete", agent->total->deletes);
+    add_labelled(page, "spoke_changes_total", "operation", "move_in", agent->total->moves_in);
+    add_labelled(page, "spoke_changes_total", "operation", "move_out", agent->total->moves_out);
 }
 
 static void add_hub(const MetricsPage *page, const Pb__Status *status)
@@ -199,7 +199,7 @@ char *metrics_of(const Pb__Status *status)
     for (size_t i = 0; i < status->n_sources; i++) {
         add_source(&page, status->sources[i]);
         for (size_t k = 0; k < status->n_spokes; k++) {
-            add_spoke(&page, status->spokes[k]->name, status->spokes[k]->feeds[i]);
+            add_spoke(&page, status->spokes[k]->name, status->spokes[k]->sources[i]);
         }
     }
     for (size_t i = 0; i < G_N_ELEMENTS(METRICS); i++) {

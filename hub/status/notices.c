@@ -30,7 +30,7 @@ typedef struct {
     const Pb__Status *status;
     const char *role;
     const char *name;
-    const Pb__FeedStatus *feed;
+    const Pb__AgentStatus *agent;
     const char *who;
     bool is_capture;
 } NoticeSubject;
@@ -71,38 +71,38 @@ static char *duration_of(int64_t duration_us)
 
 static char *describe_backlog(const NoticeSubject *subject)
 {
-    const Pb__FeedStatus *feed = subject->feed;
-    g_autofree char *size = text_size(feed->backlog_bytes);
-    g_autofree char *lag = duration_of(feed->lag_us);
+    const Pb__AgentStatus *agent = subject->agent;
+    g_autofree char *size = text_size(agent->backlog_bytes);
+    g_autofree char *lag = duration_of(agent->lag_us);
 
     if (subject->is_capture) {
         return g_strdup("the source holds WAL for it meanwhile");
     }
-    if (feed->is_dropped) {
+    if (agent->is_dropped) {
         return g_strdup(DROPPED);
     }
-    return feed->backlog_bytes > 0 ? g_strdup_printf("%s of changes wait for it, in %s of trail", lag, size)
-                                   : g_strdup("no change waits for it");
+    return agent->backlog_bytes > 0 ? g_strdup_printf("%s of changes wait for it, in %s of trail", lag, size)
+                                    : g_strdup("no change waits for it");
 }
 
 static void note_pause(const NoticeSubject *subject, const char *circumstance)
 {
-    const char *cause = subject->feed->report->had_stopped;
-    g_autofree char *agent = g_strconcat(subject->role, " ", subject->name, NULL);
+    const char *cause = subject->agent->report->had_stopped;
+    g_autofree char *words = g_strconcat(subject->role, " ", subject->name, NULL);
 
     add(subject, NOTICE_WARNING, "paused", "%s paused: by the operator%s%s%s" HINT_LEAD RESUME_HINT, subject->who,
-        circumstance, cause[0] != '\0' ? "; it had stopped: " : "", cause, agent);
+        circumstance, cause[0] != '\0' ? "; it had stopped: " : "", cause, words);
 }
 
 static void note_absence(const NoticeSubject *subject)
 {
-    const Pb__FeedStatus *feed = subject->feed;
-    g_autofree char *age = duration_of(feed->absence->age_us);
+    const Pb__AgentStatus *agent = subject->agent;
+    g_autofree char *age = duration_of(agent->absence->age_us);
     g_autofree char *backlog = describe_backlog(subject);
     g_autofree char *since = g_strdup_printf(
-        feed->absence->is_since_start ? "not connected since the hub started, %s ago" : "not connected for %s", age);
+        agent->absence->is_since_start ? "not connected since the hub started, %s ago" : "not connected for %s", age);
 
-    if (feed->paused_by_operator) {
+    if (agent->paused_by_operator) {
         g_autofree char *circumstance = g_strdup_printf(", and %s; %s", since, backlog);
         note_pause(subject, circumstance);
         return;
@@ -119,7 +119,7 @@ static void note_absence(const NoticeSubject *subject)
 
 static void note_error(const NoticeSubject *subject)
 {
-    const Pb__Report *report = subject->feed->report;
+    const Pb__Report *report = subject->agent->report;
     const char *state = status_state_name(report->state);
     const char *hint = report->state == PB__STATE__OFFLINE ? HINT_LEAD
                            "check that its database is up and can be reached; it keeps trying by itself"
@@ -137,7 +137,7 @@ static void note_lag(const NoticeSubject *subject, const char *who, int64_t lag_
     const bool is_inherited = status_lag_level(subject->status, lag_us - hop_us) != LAG_NORMAL &&
                               status_lag_level(subject->status, hop_us) == LAG_NORMAL;
 
-    if (level != LAG_NORMAL && !is_inherited && subject->feed->report->state < PB__STATE__PAUSED) {
+    if (level != LAG_NORMAL && !is_inherited && subject->agent->report->state < PB__STATE__PAUSED) {
         g_autofree char *lag = duration_of(lag_us);
         add(subject, level == LAG_ALARM ? NOTICE_ERROR : NOTICE_WARNING, "lag",
             "%s lags by %s, which is more than hub.lag_%s" HINT_LEAD "%s", who, lag, status_level_name(level), hint);
@@ -146,20 +146,20 @@ static void note_lag(const NoticeSubject *subject, const char *who, int64_t lag_
 
 static void note_state(const NoticeSubject *subject)
 {
-    const Pb__FeedStatus *feed = subject->feed;
-    const Pb__Report *report = feed->report;
+    const Pb__AgentStatus *agent = subject->agent;
+    const Pb__Report *report = agent->report;
     /* A failure on the hub replaces the agent's state and error. */
     const bool is_only_paused =
-        report->paused_by_operator && report->state == PB__STATE__PAUSED && feed->hub_state == PB__STATE__STREAMING;
+        report->paused_by_operator && report->state == PB__STATE__PAUSED && agent->hub_state == PB__STATE__STREAMING;
 
-    if (feed->absence != NULL) {
+    if (agent->absence != NULL) {
         note_absence(subject);
         return;
     }
     if (!is_only_paused && (report->error[0] != '\0' || report->state == PB__STATE__OFFLINE)) {
         note_error(subject);
     }
-    if (report->paused_by_operator || feed->paused_by_operator) {
+    if (report->paused_by_operator || agent->paused_by_operator) {
         note_pause(subject, report->paused_by_operator ? "" : ", but it has not answered yet");
     }
 }
@@ -184,8 +184,8 @@ static void note_transaction(const NoticeSubject *subject, const Pb__OpenTransac
 
 static void note_server(const NoticeSubject *subject)
 {
-    const Pb__Gauges *gauges = subject->feed->report->gauges;
-    const char *fault = status_server_fault(subject->feed);
+    const Pb__Gauges *gauges = subject->agent->report->gauges;
+    const char *fault = status_server_fault(subject->agent);
 
     if (fault != NULL) {
         add(subject, NOTICE_ERROR, "release", "source %s is not safe to read: %s", subject->name, fault);
@@ -200,8 +200,8 @@ static void note_server(const NoticeSubject *subject)
 
 static void note_source(const NoticeSubject *subject)
 {
-    const Pb__FeedStatus *feed = subject->feed;
-    const int64_t capture_lag_us = status_capture_lag_us(feed);
+    const Pb__AgentStatus *agent = subject->agent;
+    const int64_t capture_lag_us = status_capture_lag_us(agent);
     g_autofree char *hub = g_strconcat("the hub, for source ", subject->name, ",", NULL);
 
     note_state(subject);
@@ -209,50 +209,50 @@ static void note_source(const NoticeSubject *subject)
     note_lag(
         subject, subject->who, capture_lag_us, capture_lag_us,
         "it may be reading a large transaction; if not, check how busy the source is, and capture's disk and network");
-    note_lag(subject, hub, feed->lag_us, feed->lag_us - capture_lag_us,
+    note_lag(subject, hub, agent->lag_us, agent->lag_us - capture_lag_us,
              "check the network from capture, and the hub's disk");
-    for (size_t i = 0; i < feed->n_problems; i++) {
-        add(subject, NOTICE_ERROR, "table", "%s cannot replicate a table: %s%s", subject->who, feed->problems[i],
-            strstr(feed->problems[i], HINT_LEAD) != NULL ? "" : HINT_LEAD "trailhub check");
+    for (size_t i = 0; i < agent->n_problems; i++) {
+        add(subject, NOTICE_ERROR, "table", "%s cannot replicate a table: %s%s", subject->who, agent->problems[i],
+            strstr(agent->problems[i], HINT_LEAD) != NULL ? "" : HINT_LEAD "trailhub check");
     }
-    note_tables(subject, "seeding", hub, "has not yet read these tables into its row store", feed->unfilled,
-                feed->n_unfilled);
-    for (size_t i = 0; i < feed->n_skipped_tables; i++) {
-        g_autofree char *cause = printable_of(feed->skipped_tables[i]);
+    note_tables(subject, "seeding", hub, "has not yet read these tables into its row store", agent->unfilled,
+                agent->n_unfilled);
+    for (size_t i = 0; i < agent->n_skipped_tables; i++) {
+        g_autofree char *cause = printable_of(agent->skipped_tables[i]);
         add(subject, NOTICE_WARNING, "stray",
             "%s sends a table to no spoke: %s" HINT_LEAD
             "give it an entry of its own, with a rule or `skip: true`, and run: trailhub reload",
             subject->who, cause);
     }
-    if (feed->report->waiting_for[0] != '\0') {
+    if (agent->report->waiting_for[0] != '\0') {
         add(subject, NOTICE_WARNING, "load",
             "%s cannot begin a load before the end of: %s" HINT_LEAD "the load begins by itself when that has ended",
-            subject->who, feed->report->waiting_for);
+            subject->who, agent->report->waiting_for);
     }
-    for (size_t i = 0; i < feed->n_transactions; i++) {
-        note_transaction(subject, feed->transactions[i]);
+    for (size_t i = 0; i < agent->n_transactions; i++) {
+        note_transaction(subject, agent->transactions[i]);
     }
-    for (size_t i = 0; i < feed->n_unrouted; i++) {
-        g_autofree char *table = printable_of(feed->unrouted[i]->table);
+    for (size_t i = 0; i < agent->n_unrouted; i++) {
+        g_autofree char *table = printable_of(agent->unrouted[i]->table);
         add(subject, NOTICE_NOTE, "unrouted",
             "%s has rows for no spoke: %" PRIu64 " when it was last scanned, and %" PRIu64
             " inserted or updated since the hub started",
-            table, feed->unrouted[i]->rows, feed->unrouted[i]->changes);
+            table, agent->unrouted[i]->rows, agent->unrouted[i]->changes);
     }
 }
 
 static void note_spoke(const NoticeSubject *subject)
 {
-    const Pb__Report *report = subject->feed->report;
+    const Pb__Report *report = subject->agent->report;
     g_autoptr(GPtrArray) diverged = g_ptr_array_new();
 
     note_state(subject);
     note_lag(
-        subject, subject->who, subject->feed->lag_us, status_stage(subject->feed->stage)->hop_us,
+        subject, subject->who, subject->agent->lag_us, status_stage(subject->agent->stage)->hop_us,
         report->state == PB__STATE__LOADING
             ? "it catches up once its load has ended"
             : "look for a lock or a slow statement in the target's pg_stat_activity, and check the spoke's network");
-    if (subject->feed->is_dropped && subject->feed->absence == NULL) {
+    if (subject->agent->is_dropped && subject->agent->absence == NULL) {
         add(subject, NOTICE_WARNING, "dropped", "%s has fallen too far behind: " DROPPED, subject->who);
     }
     if (report->sequence_problem[0] != '\0') {
@@ -299,11 +299,11 @@ static GArray *notices_of(const Pb__Status *status)
     }
     for (size_t i = 0; i < status->n_spokes; i++) {
         const Pb__SpokeStatus *spoke = status->spokes[i];
-        for (size_t k = 0; k < spoke->n_feeds; k++) {
-            g_autofree char *who =
-                spoke->n_feeds > 1 ? g_strdup_printf("spoke %s (from %s)", spoke->name, spoke->feeds[k]->report->source)
-                                   : g_strconcat("spoke ", spoke->name, NULL);
-            note_spoke(&(NoticeSubject){notices, status, "spoke", spoke->name, spoke->feeds[k], who, false});
+        for (size_t k = 0; k < spoke->n_sources; k++) {
+            g_autofree char *who = spoke->n_sources > 1 ? g_strdup_printf("spoke %s (from %s)", spoke->name,
+                                                                          spoke->sources[k]->report->source)
+                                                        : g_strconcat("spoke ", spoke->name, NULL);
+            note_spoke(&(NoticeSubject){notices, status, "spoke", spoke->name, spoke->sources[k], who, false});
         }
     }
     for (size_t i = 0; i < status->n_expiries; i++) {

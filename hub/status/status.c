@@ -9,9 +9,9 @@ enum {
     SUSPECT_MS = 1000     /* a waiting load may be blocked by a transaction of this age */
 };
 
-static Pb__FeedStatus *status_new(const HubSource *source, const Pb__Report *report, const Position *position)
+static Pb__AgentStatus *status_new(const HubSource *source, const Pb__Report *report, const Position *position)
 {
-    Pb__FeedStatus *status = MESSAGE_NEW(feed_status);
+    Pb__AgentStatus *status = MESSAGE_NEW(agent_status);
 
     status->report = report != NULL ? message_copy(report) : MESSAGE_NEW(report);
     message_take_text(&status->report->source, g_strdup(source->config->name));
@@ -36,7 +36,7 @@ static void set_state(Pb__Report *report, Pb__State state, const char *error)
     message_take_text(&report->error, g_strdup(error));
 }
 
-static void describe_absence(Pb__FeedStatus *status, const HubState *hub, const VersionMismatch *mismatch,
+static void describe_absence(Pb__AgentStatus *status, const HubState *hub, const VersionMismatch *mismatch,
                              int64_t since_ms)
 {
     const GError *cause = version_mismatch_since(mismatch, 0);
@@ -51,7 +51,7 @@ static void describe_absence(Pb__FeedStatus *status, const HubState *hub, const 
     status->absence->is_since_start = since_ms == hub->started_ms;
 }
 
-static void describe_tables(const HubSource *source, Pb__FeedStatus *status)
+static void describe_tables(const HubSource *source, Pb__AgentStatus *status)
 {
     for (size_t i = 0; source->routing.unfilled != NULL && source->routing.unfilled[i] != NULL; i++) {
         MESSAGE_APPEND(status, unfilled, g_strdup(source->routing.unfilled[i]));
@@ -73,7 +73,7 @@ static void describe_tables(const HubSource *source, Pb__FeedStatus *status)
     }
 }
 
-static void describe_transactions(const HubSource *source, const LagView *view, Pb__FeedStatus *status)
+static void describe_transactions(const HubSource *source, const LagView *view, Pb__AgentStatus *status)
 {
     const Pb__Gauges *gauges = status->report->gauges;
     const int64_t warning_ms = (int64_t)source->hub->config->lag_warning_ms;
@@ -88,7 +88,7 @@ static void describe_transactions(const HubSource *source, const LagView *view, 
     }
 }
 
-static void describe_stages(const HubSource *source, const LagView *view, Pb__FeedStatus *status)
+static void describe_stages(const HubSource *source, const LagView *view, Pb__AgentStatus *status)
 {
     const Pb__Gauges *gauges = status->report->gauges;
     const RouteProgress usage = route_thread_progress(source->routing.thread);
@@ -114,11 +114,11 @@ static bool is_loading(const HubSource *source)
            ((copies && snapshot_state_is_active(snapshot)) || (source->routing.cut != NULL && !source->rules.in_force));
 }
 
-static Pb__FeedStatus *describe_source(const HubSource *source, const LagView *view)
+static Pb__AgentStatus *describe_source(const HubSource *source, const LagView *view)
 {
     const HubState *hub = source->hub;
     const Pb__LoadProgress load = snapshots_progress(source, 1);
-    Pb__FeedStatus *status = status_new(source, source->capture.report, &view->routed);
+    Pb__AgentStatus *status = status_new(source, source->capture.report, &view->routed);
 
     describe_stages(source, view, status);
     describe_tables(source, status);
@@ -139,8 +139,8 @@ static Pb__FeedStatus *describe_source(const HubSource *source, const LagView *v
     return status;
 }
 
-static Pb__FeedStatus *describe_spoke(const HubSource *source, const HubSpoke *spoke, const LagView *view,
-                                      int64_t source_lag_us)
+static Pb__AgentStatus *describe_spoke(const HubSource *source, const HubSpoke *spoke, const LagView *view,
+                                       int64_t source_lag_us)
 {
     const char *name = spoke->config->name;
     const Subscriber *subscriber = &spoke->subscribers[source->index];
@@ -149,7 +149,7 @@ static Pb__FeedStatus *describe_spoke(const HubSource *source, const HubSpoke *s
     const TrailUsage usage = trail != NULL ? trail_usage(trail) : (TrailUsage){0};
     const int64_t own_lag_us =
         MAX(lag_of_commit(view, progress.pending_us), clock_age_us(subscriber->needs_load_since_ms));
-    Pb__FeedStatus *status = status_new(source, subscriber->report, &progress.acknowledged);
+    Pb__AgentStatus *status = status_new(source, subscriber->report, &progress.acknowledged);
 
     status->lag_us = MAX(own_lag_us, source_lag_us);
     status->stage = stage_new(own_lag_us, source_lag_us, clock_age_us(progress.taken_ms), usage.bytes);
@@ -197,14 +197,14 @@ Pb__Status *status_make(const HubState *hub, const Pb__StatusRequest *request)
         MESSAGE_APPEND(status, sources, describe_source(source, &view));
         for (size_t k = 0; k < status->n_spokes; k++) {
             Pb__SpokeStatus *spoke = status->spokes[k];
-            Pb__FeedStatus *feed =
+            Pb__AgentStatus *agent =
                 describe_spoke(source, hub_state_spoke(hub, spoke->name), &view, status->sources[i]->lag_us);
-            feed->has_tables = request->wants_tables && counts < MOST_COUNTS;
-            if (feed->has_tables) {
-                change_counts_describe_tables(source->counts, spoke->name, feed);
-                counts += feed->n_tables;
+            agent->has_tables = request->wants_tables && counts < MOST_COUNTS;
+            if (agent->has_tables) {
+                change_counts_describe_tables(source->counts, spoke->name, agent);
+                counts += agent->n_tables;
             }
-            MESSAGE_APPEND(spoke, feeds, feed);
+            MESSAGE_APPEND(spoke, sources, agent);
         }
     }
     hub_certs_list_expiries(hub->certs, hub->config, status);
@@ -218,16 +218,16 @@ static void remove_values_from(char **error)
     }
 }
 
-static void remove_values(Pb__FeedStatus *feed)
+static void remove_values(Pb__AgentStatus *agent)
 {
-    remove_values_from(&feed->report->error);
-    remove_values_from(&feed->report->had_stopped);
-    remove_values_from(&feed->report->interruption);
-    for (size_t i = 0; i < feed->n_skipped_tables; i++) {
-        remove_values_from(&feed->skipped_tables[i]);
+    remove_values_from(&agent->report->error);
+    remove_values_from(&agent->report->had_stopped);
+    remove_values_from(&agent->report->interruption);
+    for (size_t i = 0; i < agent->n_skipped_tables; i++) {
+        remove_values_from(&agent->skipped_tables[i]);
     }
-    for (size_t i = 0; i < feed->n_problems; i++) {
-        remove_values_from(&feed->problems[i]);
+    for (size_t i = 0; i < agent->n_problems; i++) {
+        remove_values_from(&agent->problems[i]);
     }
 }
 
@@ -238,7 +238,7 @@ Pb__Status *status_make_public(const HubState *hub)
     for (size_t i = 0; i < status->n_sources; i++) {
         remove_values(status->sources[i]);
         for (size_t k = 0; k < status->n_spokes; k++) {
-            remove_values(status->spokes[k]->feeds[i]);
+            remove_values(status->spokes[k]->sources[i]);
         }
     }
     return status;

@@ -62,7 +62,7 @@ const Pb__Stage *status_stage(const Pb__Stage *stage)
     return stage != NULL ? stage : &unknown;
 }
 
-int64_t status_capture_lag_us(const Pb__FeedStatus *source)
+int64_t status_capture_lag_us(const Pb__AgentStatus *source)
 {
     return source->lag_us - status_stage(source->hub)->hop_us;
 }
@@ -95,25 +95,25 @@ size_t status_diverged(const Pb__Report *report, GPtrArray *labels)
     return count;
 }
 
-const char *status_server_fault(const Pb__FeedStatus *feed)
+const char *status_server_fault(const Pb__AgentStatus *agent)
 {
-    const Pb__Gauges *gauges = feed->report->gauges;
+    const Pb__Gauges *gauges = agent->report->gauges;
 
     return gauges != NULL && gauges->server_fault[0] != '\0' ? gauges->server_fault : NULL;
 }
 
-unsigned status_health(const Pb__Status *status, const Pb__FeedStatus *feed)
+unsigned status_health(const Pb__Status *status, const Pb__AgentStatus *agent)
 {
-    const Pb__State state = feed->report->state;
+    const Pb__State state = agent->report->state;
     const bool applies[HEALTH_LEVELS] = {
         [HEALTH_GOOD] = true,
         [HEALTH_LOADING] = state == PB__STATE__LOADING,
         [HEALTH_LAGGING] =
-            status_lag_level(status, feed->lag_us) != LAG_NORMAL || feed->report->sequence_problem[0] != '\0',
-        [HEALTH_DIVERGED] = status_diverged(feed->report, NULL) > 0,
+            status_lag_level(status, agent->lag_us) != LAG_NORMAL || agent->report->sequence_problem[0] != '\0',
+        [HEALTH_DIVERGED] = status_diverged(agent->report, NULL) > 0,
         [HEALTH_PAUSED] = state == PB__STATE__PAUSED,
-        [HEALTH_INCOMPLETE] = feed->n_problems > 0,
-        [HEALTH_UNSAFE] = status_server_fault(feed) != NULL,
+        [HEALTH_INCOMPLETE] = agent->n_problems > 0,
+        [HEALTH_UNSAFE] = status_server_fault(agent) != NULL,
         [HEALTH_OFFLINE] = state == PB__STATE__OFFLINE,
         [HEALTH_STOPPED] = state >= PB__STATE__STOPPED,
     };
@@ -151,8 +151,8 @@ char *status_summary(const Pb__Status *status)
     }
     for (size_t i = 0; i < status->n_spokes; i++) {
         unsigned worst = HEALTH_GOOD;
-        for (size_t k = 0; k < status->spokes[i]->n_feeds; k++) {
-            const unsigned health = status_health(status, status->spokes[i]->feeds[k]);
+        for (size_t k = 0; k < status->spokes[i]->n_sources; k++) {
+            const unsigned health = status_health(status, status->spokes[i]->sources[k]);
             worst = MAX(worst, health);
         }
         spokes[worst]++;

@@ -22,7 +22,7 @@ double status_seconds(int64_t duration_us);
 /* Returns `stage`, or one with nothing known if that is NULL. */
 const Pb__Stage *status_stage(const Pb__Stage *stage);
 /* A source's lag without the hub's part. */
-int64_t status_capture_lag_us(const Pb__FeedStatus *source);
+int64_t status_capture_lag_us(const Pb__AgentStatus *source);
 /* Inserts, updates, deletes and moves together. */
 uint64_t status_changes(const Pb__Counts *counts);
 uint64_t status_discards(const Pb__Report *report);
@@ -30,9 +30,9 @@ uint64_t status_discards(const Pb__Report *report);
 size_t status_diverged(const Pb__Report *report, GPtrArray *labels);
 
 /* 0 if healthy. Higher is worse. */
-unsigned status_health(const Pb__Status *status, const Pb__FeedStatus *feed);
+unsigned status_health(const Pb__Status *status, const Pb__AgentStatus *agent);
 /* Such as "1 source: 1 healthy; 3 spokes: 1 offline, 2 healthy". Each counts once, under its worst problem. */
 char *status_summary(const Pb__Status *status);
 
 /* Why the source's PostgreSQL release may lose changes, or NULL. */
-const char *status_server_fault(const Pb__FeedStatus *feed);
+const char *status_server_fault(const Pb__AgentStatus *agent);

@@ -110,7 +110,7 @@ Pb__Counts *change_counts_describe_total(ChangeCounts *all, const char *spoke)
     return counts != NULL ? counts : MESSAGE_NEW(counts);
 }
 
-void change_counts_describe_tables(ChangeCounts *all, const char *spoke, Pb__FeedStatus *feed)
+void change_counts_describe_tables(ChangeCounts *all, const char *spoke, Pb__AgentStatus *agent)
 {
     const uint32_t number = change_counts_number(all, spoke);
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&all->lock);
@@ -120,7 +120,7 @@ void change_counts_describe_tables(ChangeCounts *all, const char *spoke, Pb__Fee
     for (void *table = NULL; g_hash_table_iter_next(&tables, NULL, &table);) {
         Pb__Counts *counts = describe(table, number);
         if (counts != NULL) {
-            MESSAGE_APPEND(feed, tables, counts);
+            MESSAGE_APPEND(agent, tables, counts);
         }
     }
 }

@@ -54,7 +54,7 @@ static inline void table_counts_add(TableCounts *table, uint32_t number, CountKi
 }
 
 Pb__Counts *change_counts_describe_total(ChangeCounts *all, const char *spoke);
-/* Adds to the feed's `tables` the counts of each table of which the spoke was sent anything. */
-void change_counts_describe_tables(ChangeCounts *all, const char *spoke, Pb__FeedStatus *feed);
+/* Adds to the agent's `tables` the counts of each table of which the spoke was sent anything. */
+void change_counts_describe_tables(ChangeCounts *all, const char *spoke, Pb__AgentStatus *agent);
 /* NULL if the table has had no unrouted rows. */
 Pb__UnroutedRows *change_counts_describe_unrouted(ChangeCounts *all, const char *label);

@@ -6,18 +6,18 @@ static Pb__Status *status;
 static Pb__Report *capture;
 static Pb__Report *spoke;
 
-static Pb__FeedStatus *feed_new(const char *source, uint64_t lsn, int64_t lag_us)
+static Pb__AgentStatus *feed_new(const char *source, uint64_t lsn, int64_t lag_us)
 {
-    Pb__FeedStatus *feed = MESSAGE_NEW(feed_status);
+    Pb__AgentStatus *agent = MESSAGE_NEW(agent_status);
 
-    feed->lag_us = lag_us;
-    feed->report = MESSAGE_NEW(report);
-    feed->report->source = g_strdup(source);
+    agent->lag_us = lag_us;
+    agent->report = MESSAGE_NEW(report);
+    agent->report->source = g_strdup(source);
     if (lsn != 0) {
-        feed->report->position = MESSAGE_NEW(position);
-        feed->report->position->lsn = lsn;
+        agent->report->position = MESSAGE_NEW(position);
+        agent->report->position->lsn = lsn;
     }
-    return feed;
+    return agent;
 }
 
 static void set_up(void)
@@ -28,11 +28,11 @@ static void set_up(void)
     status->lag_warning_ms = 30000;
     status->lag_alarm_ms = 300000;
     europe->name = g_strdup("europe");
-    MESSAGE_APPEND(europe, feeds, feed_new("shop", 0x16B3748, 2500000));
+    MESSAGE_APPEND(europe, sources, feed_new("shop", 0x16B3748, 2500000));
     MESSAGE_APPEND(status, spokes, europe);
     MESSAGE_APPEND(status, sources, feed_new("shop", 0x1000000A0, -5000));
     capture = status->sources[0]->report;
-    spoke = europe->feeds[0]->report;
+    spoke = europe->sources[0]->report;
 }
 
 static void tear_down(void)
@@ -142,11 +142,11 @@ Test(status, is_valid_json_whatever_bytes_a_problem_holds)
 
 Test(status, gives_a_spoke_its_worst_state_and_longest_lag_in_json)
 {
-    Pb__FeedStatus *stopped = feed_new("crm", 0, 0);
+    Pb__AgentStatus *stopped = feed_new("crm", 0, 0);
 
     stopped->report->state = PB__STATE__STOPPED;
     stopped->report->error = g_strdup("no row");
-    MESSAGE_APPEND(status->spokes[0], feeds, stopped);
+    MESSAGE_APPEND(status->spokes[0], sources, stopped);
     MESSAGE_APPEND(spoke, needs_load, g_strdup("public.t"));
     assert_json("spokes",
                 "[{'name': 'europe', 'state': 'stopped', 'position': '0/0', 'lag_seconds': 2.5, 'error': 'no row',"
@@ -161,12 +161,12 @@ Test(status, gives_a_spoke_its_worst_state_and_longest_lag_in_json)
 
 Test(status, reports_lag_for_the_hop_that_has_it)
 {
-    Pb__FeedStatus *feed = status->spokes[0]->feeds[0];
+    Pb__AgentStatus *agent = status->spokes[0]->sources[0];
 
-    feed->stage = MESSAGE_NEW(stage);
+    agent->stage = MESSAGE_NEW(stage);
     status->sources[0]->lag_us = 400000000;
-    feed->lag_us = 401000000;
-    feed->stage->hop_us = 1000000;
+    agent->lag_us = 401000000;
+    agent->stage->hop_us = 1000000;
     g_autofree char *text = render_text();
 
     cr_assert_not_null(strstr(text, "capture shop lags by 7 min, which is more than hub.lag_alarm\nhint: "), "%s",
@@ -177,12 +177,12 @@ Test(status, reports_lag_for_the_hop_that_has_it)
 
 Test(status, says_that_an_absent_spoke_is_paused)
 {
-    Pb__FeedStatus *feed = status->spokes[0]->feeds[0];
+    Pb__AgentStatus *agent = status->spokes[0]->sources[0];
 
     spoke->state = PB__STATE__PAUSED;
-    feed->paused_by_operator = true;
-    feed->absence = MESSAGE_NEW(absence);
-    feed->absence->age_us = 240000000;
+    agent->paused_by_operator = true;
+    agent->absence = MESSAGE_NEW(absence);
+    agent->absence->age_us = 240000000;
     assert_notes("spoke europe paused: by the operator, and not connected for 4 min; no change waits for it\n"
                  "hint: trailhub resume spoke europe\n");
     cr_assert(status_is_healthy(status));
@@ -199,11 +199,11 @@ Test(status, fits_a_thousand_spokes_on_a_screen_with_the_worst_first)
     for (int i = 1; i < 1000; i++) {
         Pb__SpokeStatus *site = MESSAGE_NEW(spoke_status);
         site->name = g_strdup_printf("site%d", i);
-        MESSAGE_APPEND(site, feeds, feed_new("shop", 0, 0));
-        site->feeds[0]->report->state = i == 777 ? PB__STATE__STOPPED
-                                        : i % 2  ? PB__STATE__OFFLINE
-                                                 : PB__STATE__STREAMING;
-        site->feeds[0]->report->error = g_strdup(i % 2 ? "trouble" : "");
+        MESSAGE_APPEND(site, sources, feed_new("shop", 0, 0));
+        site->sources[0]->report->state = i == 777 ? PB__STATE__STOPPED
+                                          : i % 2  ? PB__STATE__OFFLINE
+                                                   : PB__STATE__STREAMING;
+        site->sources[0]->report->error = g_strdup(i % 2 ? "trouble" : "");
         MESSAGE_APPEND(status, spokes, site);
     }
     g_autofree char *text = render_text();

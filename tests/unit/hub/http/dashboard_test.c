@@ -21,7 +21,7 @@ Test(dashboard, keeps_the_last_hour_and_forgets_a_link_that_is_gone)
 {
     DashboardHistory *history = dashboard_history_new();
     g_autoptr(Pb__Status) status = MESSAGE_NEW(status);
-    Pb__FeedStatus *source = MESSAGE_NEW(feed_status);
+    Pb__AgentStatus *source = MESSAGE_NEW(agent_status);
 
     source->report = MESSAGE_NEW(report);
     source->report->source = g_strdup("hq");
