@@ -6,15 +6,12 @@
 #include "capture/gauges.h"
 #include "capture/reload_check.h"
 #include "capture/session.h"
-#include "capture/status_file.h"
+#include "net/agent_directory.h"
 #include "net/dialer.h"
-#include "net/replies.h"
 #include "trail/sender.h"
 
 #include <inttypes.h>
 #include <unistd.h>
-
-#define PAUSED_FILE "paused"
 
 enum {
     TASK_THREADS = 4
@@ -127,8 +124,7 @@ static void on_status_file_due(void *data)
 
     if (capture->sender == NULL) {
         report_end(capture);
-        g_autoptr(Pb__Report) report = runner_report(capture->runner);
-        status_file_write(capture->context.directory, report);
+        status_file_write(capture->context.directory, capture->runner);
     }
     alarm_set(capture->status_file_alarm, STATUS_FILE_MS);
 }
@@ -142,28 +138,9 @@ static void on_opened(void *data, Connection *conn)
     runner_set_connection(capture->runner, conn);
 }
 
-/* Stores the pause in a file, so that capture stays paused if it starts while the hub is down. */
-static bool store_pause(const Capture *capture, bool is_paused, GError **error)
-{
-    const CaptureContext *context = &capture->context;
-
-    if (file_exists(context->directory, PAUSED_FILE) == is_paused ||
-        file_set_flag(context->directory, PAUSED_FILE, is_paused, error)) {
-        return true;
-    }
-    error_prefix(error, "%s is %s, but would forget that if it restarted without the hub: ", context->who,
-                 is_paused ? "paused" : "resumed");
-    return error_hint(error, "fix its directory, and repeat the command");
-}
-
 static void take_welcome(const Capture *capture, const Pb__Welcome *welcome)
 {
-    g_autoptr(GError) failure = NULL;
-
-    if (!store_pause(capture, welcome->is_paused, &failure)) {
-        log_error(capture->context.who, "cannot write to its directory", failure);
-    }
-    runner_set_paused(capture->runner, welcome->is_paused);
+    pause_file_take_welcome(capture->context.directory, capture->runner, welcome);
     hub_requests_take_welcome(capture->hub_requests, welcome);
     latch_wake(runner_latch(capture->runner));
 }
@@ -171,18 +148,11 @@ static void take_welcome(const Capture *capture, const Pb__Welcome *welcome)
 static bool take_pause_request(const Capture *capture, Connection *conn, const Pb__Frame *frame, GError **error)
 {
     const Pb__AgentRequest *request = frame->agent_request;
-    const bool is_paused = request->subject == PB__AGENT_REQUEST__SUBJECT__PAUSE;
-    g_autoptr(GError) failure = NULL;
 
-    if (!is_paused && request->subject != PB__AGENT_REQUEST__SUBJECT__RESUME) {
+    if (!request_is_pause_or_resume(request)) {
         return connection_unexpected(frame, error);
     }
-    if (store_pause(capture, is_paused, &failure)) {
-        runner_take_pause_request(capture->runner, request);
-    } else {
-        runner_set_paused(capture->runner, is_paused);
-        reply_send_last(conn, request, (Pb__Reply)PB__REPLY__INIT, failure);
-    }
+    pause_file_take_request(capture->context.directory, capture->runner, conn, request);
     return true;
 }
 
@@ -245,7 +215,7 @@ static bool set_up_context(Capture *capture, const Config *config, const ConfigS
 
     context->name = g_strdup(source->name);
     context->who = g_strconcat("capture ", source->name, NULL);
-    context->directory = capture_directory(config, source);
+    context->directory = agent_directory(config, ROLE_CAPTURE, source->name);
     context->snapshots_directory = g_build_filename(context->directory, "snapshots", NULL);
     context->trail = config->trail;
     context->mark_prefix = g_strdup_printf("trailhub %016" PRIx64 "%016" PRIx64, token_new(), token_new());
@@ -267,8 +237,8 @@ Capture *capture_start(Loop *loop, const Config *config, const ConfigSource *sou
         capture_free(capture);
         return NULL;
     }
-    capture->runner = runner_start(capture->context.who, source->name,
-                                   file_exists(capture->context.directory, PAUSED_FILE), work, capture);
+    capture->runner =
+        runner_start(capture->context.who, source->name, pause_file_exists(capture->context.directory), work, capture);
     capture->dialer = dialer_new(loop, config, &identity, &handlers, capture);
     capture->status_file_alarm = alarm_new(loop, on_status_file_due, capture);
     alarm_set(capture->status_file_alarm, STATUS_FILE_MS);

@@ -213,5 +213,5 @@ bool certificate_identity(const X509 *certificate, Identity *identity, GError **
         }
     }
     error_set(error, ERROR_PROBLEM, "the certificate of %s names no role", name);
-    return error_hint(error, "its subject needs one OU: hub, capture, spoke or operator");
+    return error_hint(error, "its subject needs one OU: hub, capture, spoke, ingest or operator");
 }

@@ -4,13 +4,13 @@
 #include "config/agent_name.h"
 
 static const char *const ROLE_NAMES[] = {
-    [ROLE_HUB] = "hub",           [ROLE_CAPTURE] = "capture", [ROLE_SPOKE] = "spoke",
-    [ROLE_OPERATOR] = "operator", [ROLE_GUEST] = "guest",
+    [ROLE_HUB] = "hub",       [ROLE_CAPTURE] = "capture",   [ROLE_SPOKE] = "spoke",
+    [ROLE_INGEST] = "ingest", [ROLE_OPERATOR] = "operator", [ROLE_GUEST] = "guest",
 };
 
 bool role_has_many(Role role)
 {
-    return role == ROLE_CAPTURE || role == ROLE_SPOKE;
+    return role == ROLE_CAPTURE || role == ROLE_SPOKE || role == ROLE_INGEST;
 }
 
 Identity identity_of(Role role, const char *name)
@@ -28,6 +28,17 @@ Identity identity_of(Role role, const char *name)
 const char *role_name(Role role)
 {
     return ROLE_NAMES[role];
+}
+
+bool role_parse_agent(const char *word, Role *role)
+{
+    for (Role each = ROLE_HUB; each <= ROLE_OPERATOR; each++) {
+        if (role_has_many(each) && g_str_equal(word, role_name(each))) {
+            *role = each;
+            return true;
+        }
+    }
+    return false;
 }
 
 bool identity_parse(const char *role, const char *name, Identity *identity)

@@ -33,6 +33,11 @@ void config_free(Config *config)
     }
 }
 
+bool config_address_equal(const ConfigAddress *left, const ConfigAddress *right)
+{
+    return g_strcmp0(left->host, right->host) == 0 && left->port == right->port;
+}
+
 char *config_format_address(const ConfigAddress *address)
 {
     return g_strdup_printf(strchr(address->host, ':') != NULL ? "[%s]:%u" : "%s:%u", address->host, address->port);
@@ -48,6 +53,31 @@ const ConfigTable *config_feed_entry(const ConfigFeed *feed, const ConfigTable *
         }
     }
     return NULL;
+}
+
+static bool kafka_equal(const ConfigKafka *left, const ConfigKafka *right)
+{
+    if (left == NULL || right == NULL) {
+        return left == right;
+    }
+    bool is_equal = g_str_equal(left->brokers, right->brokers) && left->topics->len == right->topics->len &&
+                    left->properties->len == right->properties->len;
+    for (guint i = 0; is_equal && i < left->topics->len; i++) {
+        is_equal = g_str_equal(left->topics->pdata[i], right->topics->pdata[i]);
+    }
+    for (guint i = 0; is_equal && i < left->properties->len; i++) {
+        const ConfigKafkaProperty *one = left->properties->pdata[i];
+        const ConfigKafkaProperty *other = right->properties->pdata[i];
+        is_equal = g_str_equal(one->name, other->name) && g_str_equal(one->value, other->value);
+    }
+    return is_equal;
+}
+
+bool config_feed_reads_same(const ConfigFeed *left, const ConfigFeed *right)
+{
+    return left->format == right->format && g_strcmp0(left->directory, right->directory) == 0 &&
+           config_address_equal(&left->address, &right->address) && g_str_equal(left->database, right->database) &&
+           kafka_equal(left->kafka, right->kafka);
 }
 
 G_STATIC_ASSERT(offsetof(ConfigSource, name) == 0 && offsetof(ConfigSpoke, name) == 0);

@@ -107,7 +107,7 @@ typedef struct {
 
 /* A relative `directory` starts at the working directory. */
 void config_set_data_dir(Config *config, const char *directory);
-/* Call it on the loop's thread. config_free() drops the new reference. */
+/* From any thread. config_free() drops the new reference. */
 Config *config_ref(const Config *config);
 void config_free(Config *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)
@@ -125,6 +125,10 @@ static inline bool config_is_migration(const Config *config, const ConfigSource 
 /* An entry of `feed.tables` that replaces the source's entry `table` for the copy, or NULL. */
 const ConfigTable *config_feed_entry(const ConfigFeed *feed, const ConfigTable *table);
 
+/* Whether both read the same records in the same way. */
+bool config_feed_reads_same(const ConfigFeed *left, const ConfigFeed *right);
+
+bool config_address_equal(const ConfigAddress *left, const ConfigAddress *right);
 /* "host:port" or "[address]:port". */
 char *config_format_address(const ConfigAddress *address);
 

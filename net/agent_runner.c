@@ -350,6 +350,11 @@ Latch *runner_latch(Runner *runner)
     return runner->latch;
 }
 
+const char *runner_who(const Runner *runner)
+{
+    return runner->who;
+}
+
 Connection *runner_connection(Runner *runner)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);

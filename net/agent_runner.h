@@ -24,6 +24,12 @@ Pb__State state_after(const GError *failure);
 /* Sets the error "the operator has paused `who`", with a hint. Returns false. */
 bool paused_error(const char *who, GError **error);
 
+static inline bool request_is_pause_or_resume(const Pb__AgentRequest *request)
+{
+    return request->subject == PB__AGENT_REQUEST__SUBJECT__PAUSE ||
+           request->subject == PB__AGENT_REQUEST__SUBJECT__RESUME;
+}
+
 /* --- On the loop's thread */
 
 Runner *runner_start(const char *who, const char *source, bool is_paused, RunnerWork work, void *context);
@@ -45,6 +51,8 @@ void runner_take_pause_request(Runner *runner, const Pb__AgentRequest *request);
 /* --- From any thread */
 
 Latch *runner_latch(Runner *runner);
+/* The agent's role and name. */
+const char *runner_who(const Runner *runner);
 /* A try calls this before it writes to a database or a trail. If it returns false, the agent is paused, and the try
  * must wait to be cancelled. */
 MUST_CHECK bool runner_begin_writing(Runner *runner);

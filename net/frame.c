@@ -15,12 +15,12 @@ size_t frame_max_bytes(Role sender, Role receiver)
     if (sender == ROLE_GUEST) {
         return GREETING_MAX_BYTES;
     }
-    /* A capture gets every spoke's vars, and the operator gets every spoke's state. */
-    if (receiver == ROLE_CAPTURE || receiver == ROLE_OPERATOR) {
+    /* A capture gets every spoke's vars, an ingest every table's entry, and the operator every spoke's state. */
+    if (receiver == ROLE_CAPTURE || receiver == ROLE_INGEST || receiver == ROLE_OPERATOR) {
         return ALL_SPOKES_MAX_BYTES;
     }
-    /* A spoke names each table that needs to be copied. */
-    return sender == ROLE_SPOKE ? REPORT_MAX_BYTES : PLAIN_MAX_BYTES;
+    /* A spoke names each table that needs to be copied. A spoke and an ingest send the rows of discards. */
+    return sender == ROLE_SPOKE || sender == ROLE_INGEST ? REPORT_MAX_BYTES : PLAIN_MAX_BYTES;
 }
 
 /* Reserves one piece of the buffer, because each piece becomes a TLS record of its own. */

@@ -62,3 +62,39 @@ Pb__Policies *feed_policies_from_config(const ConfigSource *source)
     }
     return policies;
 }
+
+Pb__Welcome *feed_welcome_from_config(const Config *config, const ConfigSource *source)
+{
+    Pb__Welcome *welcome = MESSAGE_NEW(welcome);
+
+    welcome->feed = feed_settings_from_config(config, source);
+    welcome->policies = feed_policies_from_config(source);
+    return welcome;
+}
+
+static bool has_mapping(const Pb__TableSpec *entry)
+{
+    return entry->n_map > 0 || entry->n_columns > 0 || entry->target_schema[0] != '\0';
+}
+
+void feed_config_check_migration(const Config *config, const ConfigSource *source, GPtrArray *findings)
+{
+    for (guint i = 0; config_is_migration(config, source) && i < source->tables->len; i++) {
+        const ConfigTable *table = source->tables->pdata[i];
+        const Pb__TableSpec *entry = &table->spec;
+        const ConfigTable *own = config_feed_entry(source->feed, table);
+
+        if (entry->where[0] != '\0' && !g_regex_match_simple("\\bspoke\\b", entry->where, G_REGEX_CASELESS, 0)) {
+            finding_remedy(findings_add(findings, SEVERITY_MISTAKE, "rule", entry->where_place,
+                                        "where chooses rows for spokes, and there are none; the copy gets every row"),
+                           "remove it, or add a spoke, which then gets only those rows");
+        }
+        if (own != NULL && has_mapping(entry)) {
+            finding_remedy(
+                findings_add(findings, SEVERITY_MISTAKE, "table", entry->place,
+                             "this entry has no effect: there are no spokes, and the copy uses the one on line %u",
+                             own->line),
+                "move its map, target, exclude or columns to feed.tables");
+        }
+    }
+}

@@ -3,9 +3,16 @@
  * `tables`. */
 #pragma once
 
+#include "base/findings.h"
 #include "config/config.h"
 
 Pb__FeedSettings *feed_settings_from_config(const Config *config, const ConfigSource *source);
 /* For policies_action(), with the source's name and a table that has Oracle's folded name. `feed.on_error` takes the
  * place of a spoke's `on_error`. */
 Pb__Policies *feed_policies_from_config(const ConfigSource *source);
+/* A welcome with those two. */
+Pb__Welcome *feed_welcome_from_config(const Config *config, const ConfigSource *source);
+
+/* In a plain migration, the operator expects an entry to apply to the copy. So this adds a finding for each setting
+ * that the copy would ignore, except a rule that reads a spoke's vars. Accepts any source. */
+void feed_config_check_migration(const Config *config, const ConfigSource *source, GPtrArray *findings);

@@ -91,7 +91,8 @@ static bool run_discard_retry(ApplyState *state, const Pb__AgentRequest *request
 
 static bool retry_discards(ApplyState *state, GError **error)
 {
-    g_autoptr(Pb__AgentRequest) request = state->states != NULL ? mailbox_take(state->requests->retries) : NULL;
+    g_autoptr(Pb__AgentRequest) request =
+        state->states != NULL ? mailbox_take(state->requests->discards.retries) : NULL;
     Pb__Reply reply = PB__REPLY__INIT;
     g_autoptr(GError) failure = NULL;
 

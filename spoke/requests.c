@@ -3,24 +3,21 @@
 #include "proto/message.h"
 
 enum {
-    MAX_RESYNCS = 1000,
-    MAX_COMMANDS = 64
+    MAX_RESYNCS = 1000
 };
 
 void spoke_requests_init(SpokeRequests *requests)
 {
     *requests = (SpokeRequests){.resyncs = mailbox_new(MAX_RESYNCS, message_free),
-                                .skips = mailbox_new(MAX_COMMANDS, message_free),
-                                .retries = mailbox_new(MAX_COMMANDS, message_free),
                                 .policies = mailbox_new(1, message_free),
                                 .last_policies = MESSAGE_NEW(policies)};
+    discard_commands_init(&requests->discards);
 }
 
 void spoke_requests_clear(SpokeRequests *requests)
 {
     mailbox_free(requests->resyncs);
-    mailbox_free(requests->skips);
-    mailbox_free(requests->retries);
+    discard_commands_clear(&requests->discards);
     mailbox_free(requests->policies);
     message_free(requests->resync);
     message_free(requests->last_policies);
@@ -29,8 +26,7 @@ void spoke_requests_clear(SpokeRequests *requests)
 void spoke_requests_forget(SpokeRequests *requests)
 {
     requests->is_excused = false;
-    mailbox_clear(requests->skips);
-    mailbox_clear(requests->retries);
+    discard_commands_forget(&requests->discards);
 }
 
 void spoke_requests_add_resync(SpokeRequests *requests, Pb__ResyncTables *resync)

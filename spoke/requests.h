@@ -2,15 +2,13 @@
  * it. */
 #pragma once
 
-#include "base/mailbox.h"
-#include "proto/protocol.pb-c.h"
+#include "target/apply/discard_commands.h"
 
 #include <stdatomic.h>
 
 typedef struct {
-    Mailbox *resyncs;         /* of Pb__ResyncTables */
-    Mailbox *skips;           /* of Pb__AgentRequest */
-    Mailbox *retries;         /* of Pb__AgentRequest */
+    Mailbox *resyncs; /* of Pb__ResyncTables */
+    DiscardCommands discards;
     Mailbox *policies;        /* the newest Pb__Policies */
     atomic_bool is_excused;   /* a repair is coming: a refused change makes its table need a load, and stops nothing */
     atomic_uint workers;      /* 0 before the first welcome */

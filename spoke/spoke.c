@@ -2,11 +2,9 @@
 
 #include "base/log.h"
 #include "net/dialer.h"
-#include "net/replies.h"
 #include "plan/load_reason.h"
 #include "spoke/apply_loop.h"
 #include "spoke/origin_check.h"
-#include "target/apply/discard_list.h"
 #include "target/postgres/driver.h"
 
 #include <stdatomic.h>
@@ -24,7 +22,6 @@ typedef struct {
     TargetOptions options;
     SpokeRequests requests;
     Runner *runner;
-    GPtrArray *discard_lists;
     RetryState retry; /* the apply thread's */
     char *load_first; /* the apply thread's: see apply_loop_run() */
 } SpokeSource;
@@ -78,24 +75,14 @@ static bool apply_load_first(SpokeSource *source, Target *target, GError **error
     return target->driver->state->request_load(target, label, error) && target_commit_in_place(target, error);
 }
 
-static void answer_skips(SpokeSource *source, Runner *runner, Connection *conn)
+static bool skip_failed(void *context)
 {
-    for (Pb__AgentRequest *skip = NULL; (skip = mailbox_take(source->requests.skips)) != NULL; message_free(skip)) {
-        g_autoptr(Pb__Report) report = runner_report(runner);
-        g_autoptr(GError) failure = NULL;
-        Pb__Reply reply = PB__REPLY__INIT;
+    RetryState *retry = context;
 
-        if (source->retry.is_skippable && report->state == PB__STATE__STOPPED) {
-            source->retry.skip = source->retry.failed_at;
-            reply.skipped = report->error;
-            log_info(source->spoke->who, "skips the transaction that it stopped on, as the operator asks");
-        } else {
-            error_set(&failure, ERROR_PROBLEM, "%s has not stopped on a change, so there is no transaction to skip",
-                      source->spoke->who);
-            error_hint(&failure, "`trailhub status` gives the cause and how to fix it");
-        }
-        reply_send_last(conn, skip, reply, failure);
+    if (retry->is_skippable) {
+        retry->skip = retry->failed_at;
     }
+    return retry->is_skippable;
 }
 
 static bool apply_trail(SpokeSource *source, Runner *runner, Connection *conn, Target *target, GError **error)
@@ -135,7 +122,7 @@ static bool run_attempt(void *context, Runner *runner, GError **error)
             return false;
         }
     }
-    answer_skips(source, runner, conn);
+    discard_commands_answer_skips(&source->requests.discards, runner, skip_failed, &source->retry);
     Target *target = source->options.driver->open(&source->options, runner_latch(runner), error);
     if (target == NULL) {
         return false;
@@ -152,8 +139,7 @@ static SpokeSource *source_start(Spoke *spoke, const char *name)
 
     *source = (SpokeSource){.spoke = spoke,
                             .name = copy,
-                            .options = {&POSTGRES_DRIVER, spoke->dsn, spoke->who, spoke->config->name, .source = copy},
-                            .discard_lists = g_ptr_array_new_with_free_func((GDestroyNotify)discard_list_free)};
+                            .options = {&POSTGRES_DRIVER, spoke->dsn, spoke->who, spoke->config->name, .source = copy}};
     spoke_requests_init(&source->requests);
     source->runner = runner_start(spoke->who, name, false, run_attempt, source);
     return source;
@@ -164,7 +150,6 @@ static void source_free(void *data)
     SpokeSource *source = data;
 
     runner_free(source->runner);
-    g_ptr_array_unref(source->discard_lists);
     spoke_requests_clear(&source->requests);
     g_datalist_clear(&source->options.driver_data);
     g_free(source->load_first);
@@ -231,28 +216,6 @@ static void on_excuse(const Spoke *spoke, const Pb__CopyOnError *excuse)
     }
 }
 
-static void list_discards(SpokeSource *source, Connection *conn, const Pb__AgentRequest *request)
-{
-    for (guint i = source->discard_lists->len; i-- > 0;) {
-        if (discard_list_has_ended(source->discard_lists->pdata[i])) {
-            g_ptr_array_remove_index(source->discard_lists, i);
-        }
-    }
-    g_ptr_array_add(source->discard_lists, discard_list_start(&source->options, conn, request));
-}
-
-static void pass_to_apply_thread(Mailbox *mailbox, Connection *conn, Pb__AgentRequest **request)
-{
-    g_autoptr(GError) failure = NULL;
-
-    if (mailbox_try_put(mailbox, *request)) {
-        *request = NULL;
-    } else {
-        error_set(&failure, ERROR_PROBLEM, "too many commands are waiting for the spoke; try again later");
-        reply_send_last(conn, *request, (Pb__Reply)PB__REPLY__INIT, failure);
-    }
-}
-
 static bool on_request(const Spoke *spoke, Connection *conn, Pb__Frame *frame, GError **error)
 {
     SpokeSource *source = g_hash_table_lookup(spoke->sources, frame->agent_request->source);
@@ -260,24 +223,11 @@ static bool on_request(const Spoke *spoke, Connection *conn, Pb__Frame *frame, G
     if (source == NULL) {
         return connection_unexpected(frame, error);
     }
-    switch (frame->agent_request->subject) {
-    case PB__AGENT_REQUEST__SUBJECT__DISCARDS:
-        list_discards(source, conn, frame->agent_request);
-        return true;
-    case PB__AGENT_REQUEST__SUBJECT__RETRY:
-        pass_to_apply_thread(source->requests.retries, conn, &frame->agent_request);
-        return true;
-    case PB__AGENT_REQUEST__SUBJECT__PAUSE:
-    case PB__AGENT_REQUEST__SUBJECT__RESUME:
+    if (request_is_pause_or_resume(frame->agent_request)) {
         runner_take_pause_request(source->runner, frame->agent_request);
         return true;
-    case PB__AGENT_REQUEST__SUBJECT__SKIP:
-        pass_to_apply_thread(source->requests.skips, conn, &frame->agent_request);
-        runner_restart(source->runner);
-        return true;
-    default:
-        return connection_unexpected(frame, error);
     }
+    return discard_commands_take(&source->requests.discards, &source->options, source->runner, conn, frame, error);
 }
 
 static void retry_source(void *name G_GNUC_UNUSED, void *source, void *retry)

@@ -12,8 +12,3 @@ typedef struct {
     ConfigTrail trail;
     char *mark_prefix; /* secret, since any user can emit a logical message */
 } CaptureContext;
-
-static inline char *capture_directory(const Config *config, const ConfigSource *source)
-{
-    return g_build_filename(config->data_dir, "capture", source->name, NULL);
-}

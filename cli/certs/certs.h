@@ -1,12 +1,10 @@
-/* Code that the certificate commands share. A node is the hub, the operator, a capture or a spoke. */
+/* Code that the certificate commands share. A node is the hub, the operator or an agent. */
 #pragma once
 
 #include "certs/identity.h"
 #include "cli/common/command.h"
 
-/* An array of Identity, with every node of the configuration. */
-GArray *certs_nodes_of(const Config *config);
-/* Issues a certificate for each of those that has none on this host. */
+/* Issues a certificate for each node of the configuration that has none on this host. */
 MUST_CHECK bool certs_issue_for(const Config *config, GError **error);
 
 /* Reads the node that the arguments name. */

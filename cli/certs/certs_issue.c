@@ -2,13 +2,14 @@
 #include "certs/cert_records.h"
 #include "certs/issuer.h"
 #include "cli/certs/certs.h"
+#include "net/node.h"
 
 #include <stdio.h>
 
 bool command_certs_init(const Invocation *invocation, GError **error)
 {
     g_autoptr(GPtrArray) issued = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GArray) nodes = certs_nodes_of(invocation->config);
+    g_autoptr(GArray) nodes = nodes_of_config(invocation->config);
     const char *data_dir = invocation->config->data_dir;
     int64_t seconds = NODE_SECONDS;
 

@@ -5,6 +5,7 @@
 #include "certs/pem.h"
 #include "cli/certs/certs.h"
 #include "cli/common/text_table.h"
+#include "net/node.h"
 
 static const char *state_of(Validity validity, bool is_revoked)
 {
@@ -31,7 +32,7 @@ static json_t *describe_all(const Config *config)
     g_autofree char *directory = authority_directory(config->data_dir);
     g_autoptr(X509) authority = pem_read_certificate(directory, AUTHORITY_CERTIFICATE_FILE, NULL);
     g_autoptr(GArray) nodes = cert_records_nodes(config->data_dir);
-    g_autoptr(GArray) listed = certs_nodes_of(config);
+    g_autoptr(GArray) listed = nodes_of_config(config);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     json_t *rows = json_array();
 

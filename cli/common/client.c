@@ -177,49 +177,45 @@ bool client_wait(const Invocation *invocation, Pb__Wait *request, GError **error
     return answer != NULL && verdict_check(answer->verdict, error);
 }
 
-static bool ask_agent(const Invocation *invocation, const char *role, const char *name, Pb__AgentRequest request,
-                      Answers *answers, GError **error)
+bool client_ask_agent(const Invocation *invocation, size_t word_count, Pb__AgentRequest request, Answers *answers,
+                      GError **error)
 {
+    char *const *words = invocation->arguments;
     Pb__Node node = PB__NODE__INIT;
+    Role role = ROLE_SPOKE;
 
     answers->replies = g_ptr_array_new_with_free_func(message_free);
-    node.role = (char *)role;
-    node.name = (char *)name;
+    if (word_count > 1 && !role_parse_agent(words[0], &role)) {
+        g_autofree char *shown = config_safe_name(words[0]);
+        error_set(error, ERROR_CONFIG, "%s is not the role of an agent", shown);
+        return error_hint(error, "write NAME, spoke NAME, capture NAME or ingest NAME");
+    }
+    node.role = word_count > 1 ? words[0] : "";
+    node.name = words[word_count - 1];
     request.node = &node;
     request.source = invocation->source_name != NULL ? invocation->source_name : "";
     const Exchange exchange = {REQUEST(AGENT_REQUEST, agent_request, &request), .timeout_ms = invocation->timeout_ms,
                                .part = PB__FRAME__BODY_REPLY, .parts = answers->replies, .ending = &answers->ending};
-    return client_collect(invocation->config, exchange, error);
-}
-
-GPtrArray *client_ask_spoke(const Invocation *invocation, Pb__AgentRequest request, GError **error)
-{
-    g_auto(Answers) answers = {0};
-    const bool is_answered =
-        ask_agent(invocation, role_name(ROLE_SPOKE), invocation->arguments[0], request, &answers, error);
-
-    return is_answered ? g_steal_pointer(&answers.replies) : NULL;
+    const bool is_answered = client_collect(invocation->config, exchange, error);
+    const Pb__Reply *first = answers->replies->len > 0 ? answers->replies->pdata[0] : NULL;
+    /* A hub of an earlier release does not name the spoke in the replies that it passes on. */
+    if (first == NULL || !node_identity(first->node, &answers->role, NULL)) {
+        answers->role = identity_of(role, node.name);
+    }
+    return is_answered;
 }
 
 bool client_ask_role(const Invocation *invocation, Pb__AgentRequest__Subject subject, Answers *answers, GError **error)
 {
-    char *const *words = invocation->arguments;
-    const bool has_role = words[1] != NULL;
     Pb__AgentRequest request = PB__AGENT_REQUEST__INIT;
 
-    if (has_role && strcmp(words[0], role_name(ROLE_SPOKE)) != 0 && strcmp(words[0], role_name(ROLE_CAPTURE)) != 0) {
-        g_autofree char *shown = config_safe_name(words[0]);
-        error_set(error, ERROR_CONFIG, "%s is not the role of an agent", shown);
-        return error_hint(error, "write NAME, spoke NAME or capture NAME");
-    }
     request.subject = subject;
-    const bool is_answered = ask_agent(invocation, has_role ? words[0] : "", words[has_role], request, answers, error);
-    const Pb__Reply *first = answers->replies->len > 0 ? answers->replies->pdata[0] : NULL;
-    if (first != NULL && node_identity(first->node, &answers->role, NULL)) {
+    const bool is_answered = client_ask_agent(invocation, invocation->argument_count, request, answers, error);
+    if (answers->replies->len > 0) {
         answers->hub_reply = g_ptr_array_steal_index(answers->replies, 0);
     }
     return is_answered && (answers->hub_reply != NULL ||
-                           error_set(error, ERROR_PROBLEM, "the hub did not say which role %s is", words[has_role]));
+                           error_set(error, ERROR_PROBLEM, "the hub did not say which role %s is", answers->role.name));
 }
 
 void answers_clear(Answers *answers)

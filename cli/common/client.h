@@ -43,18 +43,18 @@ Pb__Status *client_ask_status(const Config *config, Pb__StatusRequest *request, 
 /* Blocks until the request succeeds, fails or times out. It keeps trying while the hub is unreachable. */
 MUST_CHECK bool client_wait(const Invocation *invocation, Pb__Wait *request, GError **error);
 
-/* Asks the spoke that the first argument names. Returns an array that owns its Pb__Replies. */
-GPtrArray *client_ask_spoke(const Invocation *invocation, Pb__AgentRequest request, GError **error);
-
 typedef struct {
-    Pb__Reply *hub_reply; /* NULL if the hub did not answer */
+    Pb__Reply *hub_reply; /* from client_ask_role(); NULL if the hub did not answer */
     Identity role;        /* which role the hub understood */
     GPtrArray *replies;   /* from the agent */
     Ending ending;
 } Answers;
 
-/* Asks the role that the arguments name: NAME, spoke NAME or capture NAME. `answers` must start zeroed, and may be
- * partly filled after a failure. */
+/* Asks the agent that the first `word_count` arguments name: NAME, or a role and NAME. `answers` must start zeroed, and
+ * may be partly filled after a failure. */
+MUST_CHECK bool client_ask_agent(const Invocation *invocation, size_t word_count, Pb__AgentRequest request,
+                                 Answers *answers, GError **error);
+/* The same with all the arguments, for a subject to which the hub gives a reply of its own. */
 MUST_CHECK bool client_ask_role(const Invocation *invocation, Pb__AgentRequest__Subject subject, Answers *answers,
                                 GError **error);
 void answers_clear(Answers *answers);

@@ -8,7 +8,8 @@ const Option OPTIONS[] = {
     {OPTION_CONFIG, 'c', "config", "FILE", AT(config_path),
      "the configuration file (default: $TRAILHUB_CONFIG, then trailhub.yaml)"},
     {OPTION_SOURCE, 0, "source", "DSN", AT(source), "the database to read from"},
-    {OPTION_HUB, 0, "hub", "HOST:PORT", AT(hub), "the hub's address, instead of -c (default: $TRAILHUB_HUB)"},
+    {OPTION_HUB, 0, "hub", "HOST:PORT", AT(hub),
+     "the hub's address; except for ingest, instead of -c (default: $TRAILHUB_HUB)"},
     {OPTION_DSN, 0, "dsn", "DSN", AT(dsn), "the agent's database, with --hub (default: $TRAILHUB_DSN)"},
     {OPTION_DATA_DIR, 0, "data-dir", "DIR", AT(data_dir),
      "the directory of certificates and trails (default: data_dir, $TRAILHUB_DATA_DIR, then data)"},
@@ -54,9 +55,9 @@ const Command COMMANDS[] = {
      "the slot, the publication and trailhub's records; stop the capture first. The spokes keep their rows. It is\n"
      "safe to run again.",
      "trailhub unprepare --source hq public.invoice", .run = command_unprepare},
-    {"run", "", 0, 0, OPTIONS_LOCAL | OPTION_LOG_FORMAT, FILE_NEEDED,
-     "run the hub, all captures and all spokes in one process",
-     "Creates any missing certificates. Runs in the foreground, logs to stderr, and stops on SIGTERM.",
+    {"run", "", 0, 0, OPTIONS_LOCAL | OPTION_LOG_FORMAT, FILE_NEEDED, "run the hub and all its agents in one process",
+     "The agents are the captures, the spokes, and an ingest for each feed. Creates any missing certificates. Runs\n"
+     "in the foreground, logs to stderr, and stops on SIGTERM.",
      "trailhub run -c shop.yaml", .run = command_run, .heading = "Run"},
     {"hub", "", 0, 0, OPTIONS_LOCAL | OPTION_LOG_FORMAT, FILE_NEEDED, "run only the hub",
      "Routes each source's changes to the spokes. Needs the certificates from `certs init`, but no DSN.",
@@ -70,14 +71,20 @@ const Command COMMANDS[] = {
      "Receives its changes from the hub, and applies them to its target database. Needs only the hub's address,\n"
      "its own certificate and its own DSN.",
      "trailhub spoke eu --hub hub.example.com:7809 --dsn dbname=shop", .run = command_spoke},
+    {"ingest", "NAME", 1, 1, OPTIONS_REMOTE | OPTION_LOG_FORMAT, FILE_ALWAYS,
+     "apply one source's Oracle feed to its copy",
+     "Needs a configuration with the source's dsn and feed. It takes the tables from the hub. If it cannot reach\n"
+     "one, it uses the tables in its own configuration, so it can do a plain migration alone.",
+     "trailhub ingest erp", .run = command_ingest},
     {"status", "", 0, 0, OPTIONS_REMOTE | OPTION_JSON | OPTION_WATCH, FILE_NEEDED,
      "show the state, position and lag of each role",
      "Exits with 1 if a role is stopped or offline, or if a table cannot be replicated.", "trailhub status --json",
      .run = command_status, .heading = "Monitor"},
     {"wait", "[SPOKE...]", 0, SIZE_MAX, OPTIONS_REMOTE | OPTION_TIMEOUT, FILE_NEEDED,
      "wait until the spokes have everything that is committed now",
-     "Also waits for tables that are being copied, and for a hub or agent that has not started yet. Exits with 1\n"
-     "at the timeout. A stopped spoke or capture is asked to retry; if it stops again, `wait` exits with 1.",
+     "Also waits for all that each feed holds now, for tables that are being copied, and for a hub or agent that\n"
+     "has not started yet. Exits with 1 at the timeout. A stopped agent is asked to retry; if it stops again,\n"
+     "`wait` exits with 1.",
      "trailhub wait --timeout 60 eu us", .run = command_wait},
     {"stats", "[SPOKE...]", 0, SIZE_MAX, OPTIONS_REMOTE | OPTION_JSON, FILE_NEEDED,
      "count the changes for each spoke and table",
@@ -86,8 +93,8 @@ const Command COMMANDS[] = {
      "trailhub stats eu", .run = command_stats},
     {"report", "NAME", 1, 2, OPTIONS_REMOTE | OPTION_JSON | OPTION_TIMEOUT, FILE_NEEDED,
      "show the recent events and errors of a role",
-     "NAME is hub, a source or a spoke. You can also write capture NAME or spoke NAME. Shows up to 100 lines of\n"
-     "its log, from any host, and the hub's lines about it. If it is offline, only the hub's lines are shown.",
+     "NAME is hub, or an agent as for `pause`. Shows up to 100 lines of its log, from any host, and the hub's\n"
+     "lines about it. If it is offline, only the hub's lines are shown.",
      "trailhub report eu", .run = command_report, .default_timeout_seconds = 10},
     {"health", "", 0, 0, OPTION_TIMEOUT, FILE_UNREAD, "check that a trailhub process on this host is alive",
      "Exits with 0 if the process with the same $TRAILHUB_HEALTH_SOCKET answers, even if it cannot reach the hub\n"
@@ -99,12 +106,13 @@ const Command COMMANDS[] = {
      "--dry-run counts them. If the configuration has an error, none of it is used. SIGHUP to the hub also\n"
      "reloads.",
      "trailhub reload --dry-run", .run = command_reload, .heading = "Change and repair"},
-    {"pause", "NAME", 1, 2, OPTIONS_REMOTE | OPTION_TIMEOUT, FILE_NEEDED, "pause a spoke or a capture until `resume`",
-     "NAME is a source or a spoke. You can also write capture NAME or spoke NAME. Returns when the agent has\n"
-     "stopped writing, or at once if it is offline. It stays paused after a restart. While a capture is paused,\n"
-     "its slot holds WAL on the source.",
+    {"pause", "NAME", 1, 2, OPTIONS_REMOTE | OPTION_TIMEOUT, FILE_NEEDED, "pause an agent until `resume`",
+     "NAME is a spoke or a source. A source means its ingest if it has a feed, and otherwise its capture. You can\n"
+     "also write spoke NAME, capture NAME or ingest NAME. Returns when the agent has stopped writing, or at once\n"
+     "if it is offline. It stays paused after a restart. While a capture is paused, its slot holds WAL on the\n"
+     "source.",
      "trailhub pause eu", .run = command_pause},
-    {"resume", "NAME", 1, 2, OPTIONS_REMOTE | OPTION_TIMEOUT, FILE_NEEDED, "let a paused spoke or capture continue",
+    {"resume", "NAME", 1, 2, OPTIONS_REMOTE | OPTION_TIMEOUT, FILE_NEEDED, "let a paused agent continue",
      "The agent continues where it stopped. Use `wait` to wait until it has caught up.", "trailhub resume eu",
      .run = command_resume},
     {"verify", "[SPOKE...]", 0, SIZE_MAX, OPTIONS_REMOTE | OPTION_REPAIR | OPTION_JSON | OPTION_TIMEOUT, FILE_NEEDED,
@@ -117,17 +125,17 @@ const Command COMMANDS[] = {
      "Copies the named tables, or all, and then waits like `wait`. Readers see the old rows until the copy is\n"
      "complete. A spoke that stopped on one of these tables continues.",
      "trailhub resync eu public.invoice", .run = command_resync},
-    {"skip", "SPOKE", 1, 1, OPTIONS_REMOTE | OPTION_SOURCE_NAME | OPTION_TIMEOUT, FILE_NEEDED,
-     "skip the transaction that a spoke has stopped on",
-     "Keeps each of its changes as a discard, and then waits like `wait`. Its tables are reported as diverged\n"
-     "until `verify` finds them equal.",
+    {"skip", "NAME", 1, 2, OPTIONS_REMOTE | OPTION_SOURCE_NAME | OPTION_TIMEOUT, FILE_NEEDED,
+     "skip the transaction that a spoke or an ingest has stopped on",
+     "NAME is a spoke, or a source with a feed. Keeps each of the transaction's changes as a discard, and then\n"
+     "waits like `wait`. A spoke's tables are reported as diverged until `verify` finds them equal.",
      "trailhub skip eu", .run = command_skip},
-    {"discards", "SPOKE [ID...]", 1, SIZE_MAX,
+    {"discards", "NAME [ID...]", 1, SIZE_MAX,
      OPTIONS_REMOTE | OPTION_SOURCE_NAME | OPTION_RETRY | OPTION_JSON | OPTION_TIMEOUT, FILE_NEEDED,
-     "list or retry the changes that a spoke has discarded",
-     "Lists the first 1,000 discards with their causes. A discard is settled, and no longer listed, after its\n"
-     "table passes `verify` or is copied again. --retry exits with 1 if the target refuses a change again, or a\n"
-     "later change has overtaken it.",
+     "list or retry the changes that a spoke or an ingest has discarded",
+     "NAME is a spoke, or a source with a feed. Lists the first 1,000 discards with their causes. A spoke's\n"
+     "discard is settled, and no longer listed, after its table passes `verify` or is copied again. --retry exits\n"
+     "with 1 if the target refuses a change again, or a later change has overtaken it.",
      "trailhub discards --retry eu", .run = command_discards},
     {"retire", "SPOKE", 1, 1, OPTIONS_REMOTE, FILE_NEEDED, "remove a spoke permanently, and delete its trail",
      "First remove the spoke from the configuration, and run `reload`. Revokes its certificates, and deletes its\n"
@@ -154,10 +162,11 @@ const Command COMMANDS[] = {
      "They are written to certs/ under data_dir, and are valid for five years. For a node on another host, use\n"
      "`certs token` and `enrol`, or copy only that node's directory to it.",
      "trailhub certs init", .run = command_certs_init,
-     .heading = "Certificates (a NODE is hub, operator, capture NAME or spoke NAME)"},
+     .heading = "Certificates (a NODE is hub, operator, capture NAME, spoke NAME or ingest NAME)"},
     {"certs issue", "NODE", 1, 2, OPTIONS_LOCAL | OPTION_VALID, FILE_OPTIONAL,
      "create a key and a certificate for one node",
-     "NODE is hub, operator, capture NAME or spoke NAME. Replaces a certificate that is revoked or expired.",
+     "NODE is hub, operator, capture NAME, spoke NAME or ingest NAME. Replaces a certificate that is revoked or\n"
+     "expired.",
      "trailhub certs issue spoke eu --valid 90d", .run = command_certs_issue},
     {"certs token", "NODE", 1, 2, OPTIONS_LOCAL | OPTION_VALID, FILE_NEEDED,
      "print a token that a node on another host can enrol with",

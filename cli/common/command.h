@@ -61,6 +61,7 @@ typedef bool CommandFunction(const Invocation *invocation, GError **error);
 
 typedef enum {
     FILE_NEEDED,   /* unless --hub is given */
+    FILE_ALWAYS,   /* --hub only replaces its hub.address */
     FILE_OPTIONAL, /* read if -c names it or it exists */
     FILE_UNREAD,
 } FileUse;
@@ -96,7 +97,7 @@ extern const Option OPTIONS[];
 /* In cli/setup/ */
 CommandFunction command_init, command_check, command_prepare, command_unprepare;
 /* In cli/daemon/ */
-CommandFunction command_run, command_hub, command_capture, command_spoke, command_health;
+CommandFunction command_run, command_hub, command_capture, command_spoke, command_ingest, command_health;
 /* In cli/monitor/ */
 CommandFunction command_status, command_stats, command_report;
 /* In cli/operate/ */

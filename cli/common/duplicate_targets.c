@@ -113,7 +113,9 @@ bool duplicate_targets_check(const Config *config, GError **error)
     g_autoptr(GPtrArray) findings = findings_new();
 
     for (guint i = 0; i < config->sources->len; i++) {
-        duplicate_targets_add_unchecked(targets, config, config->sources->pdata[i], findings);
+        if (!config_is_migration(config, config->sources->pdata[i])) {
+            duplicate_targets_add_unchecked(targets, config, config->sources->pdata[i], findings);
+        }
     }
     return findings->len == 0 || finding_to_error(findings->pdata[0], error);
 }

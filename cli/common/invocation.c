@@ -155,6 +155,10 @@ bool invocation_choose_log(const Command *command, char *const *words, GError **
 /* An option overrides a variable. $TRAILHUB_HUB overrides $TRAILHUB_CONFIG, which a container image may set. */
 static bool choose_file_or_hub(const Command *command, Invocation *invocation, GError **error)
 {
+    if (command->file == FILE_ALWAYS) {
+        default_to_variable(&invocation->hub, "TRAILHUB_HUB");
+        return true;
+    }
     if (invocation->config_path == NULL && (command->options & OPTION_HUB) != 0) {
         default_to_variable(&invocation->hub, "TRAILHUB_HUB");
     }
@@ -181,19 +185,20 @@ bool invocation_configure(const Command *command, Invocation *invocation, GError
     if (command->file == FILE_UNREAD) {
         return true;
     }
-    const bool has_file =
-        command->file == FILE_NEEDED || is_named || g_file_test(invocation->config_path, G_FILE_TEST_EXISTS);
-    invocation->config = has_file && invocation->hub == NULL ? config_load(invocation->config_path, error)
-                                                             : config_without_file(invocation->hub, error);
+    const bool has_file = command->file == FILE_ALWAYS ||
+                          (invocation->hub == NULL && (command->file == FILE_NEEDED || is_named ||
+                                                       g_file_test(invocation->config_path, G_FILE_TEST_EXISTS)));
+    invocation->config = has_file ? config_load(invocation->config_path, error) : config_without_file(NULL, error);
     if (invocation->config != NULL && invocation->data_dir != NULL) {
         config_set_data_dir(invocation->config, invocation->data_dir);
     }
-    if (invocation->config == NULL && (command->options & OPTION_HUB) != 0 && invocation->hub == NULL &&
+    if (invocation->config == NULL && (command->options & OPTION_HUB) != 0 && command->file != FILE_ALWAYS &&
         !g_file_test(invocation->config_path, G_FILE_TEST_EXISTS)) {
         error_hint(error, "or run without a configuration file: --hub HOST:PORT%s",
                    (command->options & OPTION_DSN) != 0 ? " --dsn DSN" : "");
     }
-    return invocation->config != NULL;
+    return invocation->config != NULL &&
+           (invocation->hub == NULL || config_set_hub(invocation->config, invocation->hub, error));
 }
 
 void invocation_clear(Invocation *invocation)

@@ -11,6 +11,7 @@
 #include "cli/daemon/sd_notify.h"
 #include "config/read/config_file.h"
 #include "hub/hub.h"
+#include "ingest/ingest.h"
 #include "spoke/spoke.h"
 
 #include <signal.h>
@@ -18,7 +19,7 @@
 enum {
     REDRAW_MS = 200,
     OWN_FILES = 64,    /* includes connections of commands and HTTP */
-    SOURCE_FILES = 32, /* for the hub's side, and a capture in the same process */
+    SOURCE_FILES = 32, /* for the hub's side, and a capture and an ingest in the same process */
 };
 
 typedef struct {
@@ -26,6 +27,7 @@ typedef struct {
     const Config *config; /* the one that it started with */
     const RoleChoice *roles;
     Hub *hub;
+    GPtrArray *ingests;
     GPtrArray *captures;
     GPtrArray *spokes;
     TaskPool *tasks; /* waits for the spokes that a reload has stopped */
@@ -115,15 +117,11 @@ static Config *reread_config(void *context, GError **error)
 }
 
 /* After a reload under `run`: stops the spokes that were removed or have a new dsn, and starts the missing ones. */
-static void update_spokes(void *context, const Config *config)
+static void update_spokes(Daemon *daemon, const Config *config)
 {
-    Daemon *daemon = context;
     g_autoptr(GHashTable) running = g_hash_table_new(NULL, NULL);
     g_autoptr(GError) failure = NULL;
 
-    if (daemon->roles->spokes == NULL) {
-        return;
-    }
     for (guint i = daemon->spokes->len; i-- > 0;) {
         const ConfigSpoke *own = spoke_config(daemon->spokes->pdata[i]);
         const ConfigSpoke *listed = config_spoke(config, own->name, NULL);
@@ -148,12 +146,27 @@ static void update_spokes(void *context, const Config *config)
     }
 }
 
+static void update_agents(void *context, const Config *config)
+{
+    Daemon *daemon = context;
+
+    for (guint i = 0; i < daemon->ingests->len; i++) {
+        ingest_reconfigure(daemon->ingests->pdata[i], config);
+    }
+    if (daemon->roles->spokes != NULL) {
+        update_spokes(daemon, config);
+    }
+}
+
 static bool start_roles(Daemon *daemon, const Config *config, const RoleChoice *roles, GError **error)
 {
     daemon->hub =
-        roles->hub ? hub_start(daemon->loop, config, &(HubHost){reread_config, update_spokes, daemon}, error) : NULL;
+        roles->hub ? hub_start(daemon->loop, config, &(HubHost){reread_config, update_agents, daemon}, error) : NULL;
     bool started = !roles->hub || daemon->hub != NULL;
 
+    for (guint i = 0; started && roles->ingests != NULL && i < roles->ingests->len; i++) {
+        started = add_started(daemon->ingests, ingest_start(daemon->loop, config, roles->ingests->pdata[i], error));
+    }
     for (guint i = 0; started && roles->captures != NULL && i < roles->captures->len; i++) {
         started = add_started(daemon->captures, capture_start(daemon->loop, config, roles->captures->pdata[i], error));
     }
@@ -174,6 +187,7 @@ static void stop_roles(Daemon *daemon)
     for (guint i = 0; i < daemon->spokes->len; i++) {
         spoke_stop(daemon->spokes->pdata[i]);
     }
+    g_ptr_array_unref(daemon->ingests);
     g_ptr_array_unref(daemon->captures);
     g_ptr_array_unref(daemon->spokes);
     task_pool_free(daemon->tasks);
@@ -190,6 +204,7 @@ bool daemon_run(const Config *config, const RoleChoice *roles, GError **error)
         .loop = loop_new(),
         .config = config,
         .roles = roles,
+        .ingests = g_ptr_array_new_with_free_func((GDestroyNotify)ingest_free),
         .captures = g_ptr_array_new_with_free_func((GDestroyNotify)capture_free),
         .spokes = g_ptr_array_new_with_free_func((GDestroyNotify)spoke_free),
         .tasks = task_pool_new(1),

@@ -6,6 +6,7 @@
 /* Which roles to run; the arrays, of ConfigSource and ConfigSpoke, may be NULL. */
 typedef struct {
     bool hub;
+    const GPtrArray *ingests;
     const GPtrArray *captures;
     const GPtrArray *spokes;
     const char *data_dir; /* for a hub: --data-dir, which also overrides the configuration after a reload */

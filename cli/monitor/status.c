@@ -1,10 +1,10 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "capture/status_file.h"
 #include "cli/common/client.h"
 #include "cli/monitor/status_report.h"
 #include "hub/state/lag.h"
+#include "net/agent_directory.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -38,7 +38,9 @@ static Pb__Status *ask_local_captures(const Config *config)
     Pb__Status *status = MESSAGE_NEW(status);
 
     for (guint i = 0; i < config->sources->len; i++) {
-        Pb__Report *report = status_file_read(config, config->sources->pdata[i]);
+        const ConfigSource *source = config->sources->pdata[i];
+        g_autofree char *directory = agent_directory(config, ROLE_CAPTURE, source->name);
+        Pb__Report *report = status_file_read(directory);
         if (report != NULL) {
             MESSAGE_APPEND(status, sources, describe_local_capture(report));
         }

@@ -41,13 +41,14 @@ static json_int_t count_retried(const json_t *report)
     return json_int_at(report, "applied") + json_int_at(report, "refused") + json_int_at(report, "overtaken");
 }
 
-static void append_list(GString *text, const char *spoke, const json_t *report, bool has_ids)
+static void append_list(GString *text, const Identity *agent, const json_t *report, bool has_ids)
 {
     const json_t *discards = json_object_get(report, "discards");
     g_autoptr(TextTable) grid = text_table_new("rlllll", "ID", "TABLE", "CHANGE", "TIME", "STATE", "CAUSE", NULL);
 
     if (json_array_size(discards) == 0) {
-        g_string_append_printf(text, "spoke %s has no %s\n", spoke, has_ids ? "such discards" : "unsettled discards");
+        g_string_append_printf(text, "%s %s has no %s\n", role_name(agent->role), agent->name,
+                               has_ids ? "such discards" : "unsettled discards");
         return;
     }
     JSON_FOR_EACH (discard, discards) {
@@ -57,55 +58,66 @@ static void append_list(GString *text, const char *spoke, const json_t *report, 
     g_string_append_printf(text, "\n%zu shown; %lld not settled, of which %lld are open. --json shows their rows.\n",
                            json_array_size(discards), json_int_at(report, "unsettled"), json_int_at(report, "open"));
     if (json_int_at(report, "open") > 0) {
-        g_string_append_printf(text, "hint: fix the target, then run: trailhub discards --retry %s\n", spoke);
+        g_string_append_printf(text, "hint: fix the %s, then run: trailhub discards --retry %s\n",
+                               agent->role == ROLE_INGEST ? "copy" : "target", agent->name);
     }
 }
 
-static char *as_text(const json_t *report, const Invocation *invocation)
+static char *as_text(const json_t *report, const Identity *agent, const Pb__AgentRequest *request)
 {
-    const char *spoke = invocation->arguments[0];
     GString *text = g_string_new(NULL);
 
-    if (invocation->retry) {
-        g_string_printf(text, "spoke %s: %lld applied, %lld refused again, %lld overtaken by later changes\n", spoke,
-                        json_int_at(report, "applied"), json_int_at(report, "refused"),
-                        json_int_at(report, "overtaken"));
+    if (request->subject == PB__AGENT_REQUEST__SUBJECT__RETRY) {
+        g_string_printf(text, "%s %s: %lld applied, %lld refused again, %lld overtaken by later changes\n",
+                        role_name(agent->role), agent->name, json_int_at(report, "applied"),
+                        json_int_at(report, "refused"), json_int_at(report, "overtaken"));
     } else {
-        append_list(text, spoke, report, invocation->argument_count > 1);
+        append_list(text, agent, report, request->n_ids > 0);
     }
-    if (json_int_at(report, "unsettled") + count_retried(report) > 0) {
-        g_string_append_printf(text, "hint: to settle them all: trailhub verify --repair %s\n", spoke);
+    if (agent->role == ROLE_SPOKE && json_int_at(report, "unsettled") + count_retried(report) > 0) {
+        g_string_append_printf(text, "hint: to settle them all: trailhub verify --repair %s\n", agent->name);
     }
     return g_string_free(text, FALSE);
 }
 
+/* In `discards spoke 12`, spoke is a name and 12 is an ID. */
+static size_t count_agent_words(char *const *words)
+{
+    Role role = ROLE_SPOKE;
+
+    return words[1] != NULL && role_parse_agent(words[0], &role) && words[1][strspn(words[1], G_CSET_DIGITS)] != '\0'
+               ? 2
+               : 1;
+}
+
 bool command_discards(const Invocation *invocation, GError **error)
 {
-    const char *spoke = invocation->arguments[0];
+    const size_t word_count = count_agent_words(invocation->arguments);
+    const char *name = invocation->arguments[word_count - 1];
     g_autofree int64_t *ids = g_new(int64_t, invocation->argument_count);
+    g_auto(Answers) answers = {0};
     Pb__AgentRequest request = PB__AGENT_REQUEST__INIT;
 
     request.subject = invocation->retry ? PB__AGENT_REQUEST__SUBJECT__RETRY : PB__AGENT_REQUEST__SUBJECT__DISCARDS;
     request.ids = ids;
-    for (char **word = invocation->arguments + 1; *word != NULL; word++) {
+    for (char **word = invocation->arguments + word_count; *word != NULL; word++) {
         if (!g_ascii_string_to_signed(*word, 10, 1, INT64_MAX, &ids[request.n_ids++], NULL)) {
             error_set(error, ERROR_CONFIG, "%s is not the ID of a discard", *word);
-            return error_hint(error, "name one spoke, and then IDs from: trailhub discards %s", spoke);
+            return error_hint(error, "name one spoke or source, and then IDs from: trailhub discards %s", name);
         }
     }
-    g_autoptr(GPtrArray) replies = client_ask_spoke(invocation, request, error);
-    if (replies == NULL) {
+    if (!client_ask_agent(invocation, word_count, request, &answers, error)) {
         return false;
     }
-    g_autoptr(json_t) report = describe(replies, invocation->retry);
-    g_autofree char *text = invocation->json ? json_document(report) : as_text(report, invocation);
+    g_autoptr(json_t) report = describe(answers.replies, invocation->retry);
+    g_autofree char *text = invocation->json ? json_document(report) : as_text(report, &answers.role, &request);
     const json_int_t retried = count_retried(report);
 
     (void)fputs(text, stdout);
     if (invocation->retry && (size_t)retried < request.n_ids) {
-        error_set(error, ERROR_PROBLEM, "only %lld of the %zu IDs are open discards of spoke %s", retried,
-                  request.n_ids, spoke);
-        return error_hint(error, "`trailhub discards %s` shows the state of each", spoke);
+        error_set(error, ERROR_PROBLEM, "only %lld of the %zu IDs are open discards of %s %s", retried, request.n_ids,
+                  role_name(answers.role.role), name);
+        return error_hint(error, "`trailhub discards %s` shows the state of each", name);
     }
     return retried == json_int_at(report, "applied");
 }

@@ -13,6 +13,16 @@ static bool send_request(const Invocation *invocation, Pb__AgentRequest__Subject
     return answers->hub_reply != NULL && answers->ending.has_timed_out && error_hint(error, PAUSE_RECORDED_HINT);
 }
 
+static const char *consequence_of_pause(Role role)
+{
+    if (role == ROLE_CAPTURE) {
+        return "warning: its slot now holds all new WAL on the source, which can fill that disk";
+    }
+    return role == ROLE_INGEST
+               ? "warning: until it resumes, the feed's files, Kafka's records or Oracle's redo logs must be kept"
+               : "the hub keeps its changes up to trail.max_size; beyond that, its tables are copied again";
+}
+
 bool command_pause(const Invocation *invocation, GError **error)
 {
     g_auto(Answers) answers = {0};
@@ -25,12 +35,10 @@ bool command_pause(const Invocation *invocation, GError **error)
         printf("%s %s\n", who, answers.hub_reply->is_paused ? "was already paused" : "is paused");
     } else {
         printf("%s is offline, and pauses when it reaches the hub%s\n", who,
-               answers.role.role == ROLE_CAPTURE && !answers.hub_reply->is_paused ? "; until then it may keep reading"
-                                                                                  : "");
+               answers.role.role != ROLE_SPOKE && !answers.hub_reply->is_paused ? "; until then it may keep reading"
+                                                                                : "");
     }
-    puts(answers.role.role == ROLE_CAPTURE
-             ? "warning: its slot now holds all new WAL on the source, which can fill that disk"
-             : "the hub keeps its changes up to trail.max_size; beyond that, its tables are copied again");
+    puts(consequence_of_pause(answers.role.role));
     printf("hint: to continue: " RESUME_HINT "\n", who);
     return true;
 }

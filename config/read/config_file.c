@@ -275,16 +275,18 @@ Config *config_load(const char *path, GError **error)
     return g_steal_pointer(&config);
 }
 
+bool config_set_hub(Config *config, const char *hub, GError **error)
+{
+    g_clear_pointer(&config->address.host, g_free);
+    return setting_read_option("--hub or $TRAILHUB_HUB", hub, setting_read_address, &config->address, error);
+}
+
 Config *config_without_file(const char *hub, GError **error)
 {
     g_autoptr(Config) config = config_new(NULL);
 
-    if (hub != NULL &&
-        !setting_read_option("--hub or $TRAILHUB_HUB", hub, setting_read_address, &config->address, error)) {
-        return NULL;
-    }
     default_addresses(config);
-    return g_steal_pointer(&config);
+    return hub == NULL || config_set_hub(config, hub, error) ? g_steal_pointer(&config) : NULL;
 }
 
 /* Reads the options as if the configuration had `name: {dsn: DSN}`. */

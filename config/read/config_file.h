@@ -12,5 +12,7 @@ Config *config_without_file(const char *hub, GError **error);
 MUST_CHECK bool config_add_source(Config *config, const char *name, const char *dsn, GError **error);
 MUST_CHECK bool config_add_spoke(Config *config, const char *name, const char *dsn, GError **error);
 
+/* Replaces hub.address. */
+MUST_CHECK bool config_set_hub(Config *config, const char *hub, GError **error);
 /* Makes agents connect to hub.listen instead of hub.address. */
 void config_dial_locally(Config *config);

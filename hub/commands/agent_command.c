@@ -9,15 +9,16 @@
 typedef struct {
     OperatorRequest request;
     const Connection *agent;
+    Identity identity; /* of that agent */
     uint64_t token;
     bool is_pause_or_resume;
     unsigned awaited; /* how many final replies are still to come */
 } AgentCommand;
 
-/* Whom a command is for: a capture, a spoke, or the hub itself. */
+/* Whom a command is for: an agent, or the hub itself. */
 typedef struct {
     Identity identity;
-    const HubSource *source; /* for a capture */
+    const HubSource *source; /* for a capture or an ingest */
     const HubSpoke *spoke;   /* for a spoke */
     Connection *conn;        /* NULL for the hub, and for an agent that is offline */
 } Addressee;
@@ -37,34 +38,58 @@ static bool refuse_unknown(const HubState *hub, const char *name, GError **error
     return config_suggest(error, name, names, "sources and spokes");
 }
 
-/* A name without a role is the hub, or the only agent of that name. */
-static bool find_addressee(const HubState *hub, const Pb__Node *node, Addressee *addressee, GError **error)
+static bool is_about_discards(const Pb__AgentRequest *message)
 {
+    return !request_is_pause_or_resume(message) && message->subject != PB__AGENT_REQUEST__SUBJECT__EVENTS;
+}
+
+/* For a name without a role. A source's name means its ingest if it has one, or else its capture. */
+static bool choose_role(const HubState *hub, const Pb__AgentRequest *message, Role *role, GError **error)
+{
+    const char *name = message->node->name;
+    const HubSource *source = hub_state_source(hub, name);
+    const bool is_spoke = hub_state_spoke(hub, name) != NULL;
+
+    if (!is_about_discards(message) && strcmp(name, role_name(ROLE_HUB)) == 0) {
+        *role = ROLE_HUB;
+        return true;
+    }
+    /* A capture has no discards. */
+    if (source == NULL || (source->ingest == NULL && is_about_discards(message))) {
+        *role = ROLE_SPOKE;
+        return is_spoke || (is_about_discards(message) && hub->spoke_count > 0) || refuse_unknown(hub, name, error);
+    }
+    *role = source->ingest != NULL ? ROLE_INGEST : ROLE_CAPTURE;
+    if (is_spoke) {
+        error_set(error, ERROR_CONFIG, "%s is both a source and a spoke", name);
+        return error_hint(error, "say `%s %s` or `spoke %s`", role_name(*role), name, name);
+    }
+    return true;
+}
+
+static bool find_addressee(const HubState *hub, const Pb__AgentRequest *message, Addressee *addressee, GError **error)
+{
+    const Pb__Node *node = message->node;
+    Role role = ROLE_SPOKE;
+
     if (node == NULL) {
         return error_set(error, ERROR_CONFIG, "the command names no agent");
     }
-    const HubSource *source = hub_state_source(hub, node->name);
-    const HubSpoke *spoke = hub_state_spoke(hub, node->name);
-    const bool has_role = node->role[0] != '\0';
-
-    if (!has_role && strcmp(node->name, role_name(ROLE_HUB)) == 0) {
-        *addressee = (Addressee){.identity = identity_of(ROLE_HUB, node->name)};
-        return true;
+    if (!role_parse_agent(node->role, &role) && !choose_role(hub, message, &role, error)) {
+        return false;
     }
-    if (!has_role && source != NULL && spoke != NULL) {
-        error_set(error, ERROR_CONFIG, "%s is both a source and a spoke", node->name);
-        return error_hint(error, "say `capture %s` or `spoke %s`", node->name, node->name);
+    *addressee = (Addressee){.identity = identity_of(role, node->name)};
+    if (!node_check_configured(hub->config, &addressee->identity, error)) {
+        return false;
     }
-    if (!has_role && source == NULL && spoke == NULL) {
-        return refuse_unknown(hub, node->name, error);
+    if (role == ROLE_SPOKE) {
+        addressee->spoke = hub_state_spoke(hub, node->name);
+        addressee->conn = addressee->spoke->conn;
+    } else if (role != ROLE_HUB) {
+        addressee->source = hub_state_source(hub, node->name);
+        addressee->conn = hub_source_connection(addressee->source, role);
     }
-    if (has_role ? strcmp(node->role, role_name(ROLE_CAPTURE)) == 0 : source != NULL) {
-        *addressee = (Addressee){identity_of(ROLE_CAPTURE, node->name), source, NULL,
-                                 source != NULL ? source->capture.conn : NULL};
-        return config_source(hub->config, node->name, error) != NULL;
-    }
-    *addressee = (Addressee){identity_of(ROLE_SPOKE, node->name), NULL, spoke, spoke != NULL ? spoke->conn : NULL};
-    return config_spoke(hub->config, node->name, error) != NULL;
+    return true;
 }
 
 static void add_error(Pb__Reply *reply, const char *text)
@@ -103,6 +128,9 @@ static Pb__Reply *describe_addressee(const HubState *hub, const Addressee *addre
         const HubSource *source = &hub->sources[i];
         if (addressee->spoke != NULL) {
             add_report(reply, addressee->spoke->subscribers[i].report);
+        } else if (addressee->source == source && identity->role == ROLE_INGEST) {
+            add_report(reply, source->ingest->report);
+            add_failure(reply, version_mismatch_since(&source->ingest->mismatch, 0));
         } else if (addressee->source == source) {
             add_report(reply, source->capture.report);
             add_failure(reply, version_mismatch_since(&source->capture.mismatch, 0));
@@ -116,36 +144,41 @@ static Pb__Reply *describe_addressee(const HubState *hub, const Addressee *addre
     return reply;
 }
 
+/* NULL if the agent does not apply that source's changes. */
+static const Pb__Report *report_for(const Addressee *addressee, const HubSource *source)
+{
+    if (addressee->spoke != NULL) {
+        return addressee->spoke->subscribers[source->index].report;
+    }
+    return source == addressee->source ? source->ingest->report : NULL;
+}
+
 /* The sources that the command is about. The array borrows their names. */
-static GPtrArray *choose_sources(const HubState *hub, const HubSpoke *spoke, const Pb__AgentRequest *message,
+static GPtrArray *choose_sources(const HubState *hub, const Addressee *addressee, const Pb__AgentRequest *message,
                                  GError **error)
 {
     const bool skips = message->subject == PB__AGENT_REQUEST__SUBJECT__SKIP;
+    g_autofree char *who = identity_words(&addressee->identity);
     g_autoptr(GPtrArray) names = g_ptr_array_new();
 
-    if (message->source[0] != '\0' && config_source(hub->config, message->source, error) == NULL) {
-        return NULL;
-    }
     for (size_t i = 0; i < hub->source_count; i++) {
-        const Subscriber *subscriber = &spoke->subscribers[i];
+        const Pb__Report *report = report_for(addressee, &hub->sources[i]);
         char *name = hub->sources[i].config->name;
-        if ((message->source[0] != '\0' && strcmp(message->source, name) != 0) ||
-            (skips && subscriber->report->state != PB__STATE__STOPPED)) {
+        if (report == NULL || (message->source[0] != '\0' && strcmp(message->source, name) != 0) ||
+            (skips && report->state != PB__STATE__STOPPED)) {
             continue;
         }
-        if (message->subject == PB__AGENT_REQUEST__SUBJECT__RETRY && subscriber->report->state >= PB__STATE__PAUSED) {
-            error_set(error, ERROR_PROBLEM, "spoke %s is not applying changes, so it can retry none",
-                      spoke->config->name);
+        if (message->subject == PB__AGENT_REQUEST__SUBJECT__RETRY && report->state >= PB__STATE__PAUSED) {
+            error_set(error, ERROR_PROBLEM, "%s is not applying changes, so it can retry none", who);
             error_hint(error, "`trailhub status` gives the cause and how to fix it");
             return NULL;
         }
         g_ptr_array_add(names, name);
     }
     if (names->len == 0) {
-        error_set(error, ERROR_PROBLEM, "spoke %s has not stopped, so there is no transaction to skip",
-                  spoke->config->name);
+        error_set(error, ERROR_PROBLEM, "%s has not stopped, so there is no transaction to skip", who);
     } else if (skips && names->len > 1) {
-        error_set(error, ERROR_CONFIG, "spoke %s has stopped on several sources", spoke->config->name);
+        error_set(error, ERROR_CONFIG, "%s has stopped on several sources", who);
         error_hint(error, "choose one with --source");
     }
     return *error == NULL ? g_steal_pointer(&names) : NULL;
@@ -159,6 +192,7 @@ static void forward(AgentCommand *command, const Addressee *addressee, const Pb_
     own.source = source;
     CONNECTION_SEND(addressee->conn, AGENT_REQUEST, agent_request, &own);
     command->agent = addressee->conn;
+    command->identity = addressee->identity;
     command->awaited++;
     request_note(&command->request, role_name(addressee->identity.role), addressee->identity.name,
                  message->subject == PB__AGENT_REQUEST__SUBJECT__PAUSE ? "is told to pause, but has not stopped yet"
@@ -170,19 +204,27 @@ static bool ask_about_discards(AgentCommand *command, const Addressee *addressee
                                GError **error)
 {
     const HubState *hub = command->request.hub;
-    const char *name = addressee->identity.name;
+    const Identity *agent = &addressee->identity;
+    const bool has_source = message->source[0] != '\0';
 
-    if (addressee->spoke == NULL) {
-        return error_set(error, ERROR_CONFIG, "%s is not a spoke", name);
+    if (agent->role == ROLE_CAPTURE) {
+        return error_set(error, ERROR_CONFIG, "a capture applies no changes, so it has none to skip or to discard");
+    }
+    if (has_source && config_source(hub->config, message->source, error) == NULL) {
+        return false;
+    }
+    if (has_source && agent->role == ROLE_INGEST && strcmp(message->source, agent->name) != 0) {
+        error_set(error, ERROR_CONFIG, "ingest %s does not apply source %s", agent->name, message->source);
+        return error_hint(error, "leave out --source");
     }
     if (message->subject != PB__AGENT_REQUEST__SUBJECT__DISCARDS &&
-        !pauses_check(hub->pauses, ROLE_SPOKE, name, error)) {
+        !pauses_check(hub->pauses, agent->role, agent->name, error)) {
         return false;
     }
     if (addressee->conn == NULL) {
-        return error_set(error, ERROR_PROBLEM, "spoke %s is offline", name);
+        return error_set(error, ERROR_PROBLEM, "%s %s is offline", role_name(agent->role), agent->name);
     }
-    g_autoptr(GPtrArray) sources = choose_sources(hub, addressee->spoke, message, error);
+    g_autoptr(GPtrArray) sources = choose_sources(hub, addressee, message, error);
     for (guint i = 0; sources != NULL && i < sources->len; i++) {
         forward(command, addressee, message, sources->pdata[i]);
     }
@@ -237,11 +279,10 @@ void agent_command_start(HubState *hub, Connection *conn, const Pb__AgentRequest
     AgentCommand *command = request_new(sizeof(AgentCommand), REQUEST_FOR_AGENT, NULL, hub, conn);
     Addressee addressee = {0};
     g_autoptr(GError) failure = NULL;
-    bool ok = find_addressee(hub, message->node, &addressee, &failure);
+    bool ok = find_addressee(hub, message, &addressee, &failure);
 
     command->token = token_new();
-    command->is_pause_or_resume =
-        message->subject == PB__AGENT_REQUEST__SUBJECT__PAUSE || message->subject == PB__AGENT_REQUEST__SUBJECT__RESUME;
+    command->is_pause_or_resume = request_is_pause_or_resume(message);
     if (ok && message->subject == PB__AGENT_REQUEST__SUBJECT__EVENTS) {
         ask_for_events(command, &addressee, message);
     } else if (ok) {
@@ -264,7 +305,10 @@ void agent_commands_take_reply(const HubState *hub, const Connection *agent, Pb_
         if (command->agent != agent || command->token != reply->token) {
             continue;
         }
-        CONNECTION_SEND(command->request.conn, REPLY, reply, reply);
+        Pb__Node node = node_of(&command->identity);
+        Pb__Reply stamped = *reply;
+        stamped.node = &node;
+        CONNECTION_SEND(command->request.conn, REPLY, reply, &stamped);
         if (reply->verdict != NULL && (!verdict_check(reply->verdict, &failure) || --command->awaited == 0)) {
             request_finish(&command->request, failure);
         }

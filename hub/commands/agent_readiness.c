@@ -33,7 +33,7 @@ void agent_retries_ask(GHashTable *retries, HubState *hub, Connection *agent)
     Pb__Token retry = PB__TOKEN__INIT;
 
     if (!g_hash_table_contains(retries, agent)) {
-        retry.token = ++hub->last_retry_token;
+        retry.token = ++hub->last_token;
         CONNECTION_SEND(agent, RETRY, retry, &retry);
         g_hash_table_insert(retries, connection_ref(agent), g_memdup2(&retry.token, sizeof retry.token));
     }

@@ -45,11 +45,6 @@ static void finish(HubReload *reload, const GError *failure)
     request_finish(&reload->request, failure);
 }
 
-static bool is_same_address(const ConfigAddress *left, const ConfigAddress *right)
-{
-    return g_strcmp0(left->host, right->host) == 0 && left->port == right->port;
-}
-
 /* Returns a changed setting that needs a restart, or NULL. */
 static const char *find_restart_setting(const Config *config, const Config *at_start)
 {
@@ -62,13 +57,42 @@ static const char *find_restart_setting(const Config *config, const Config *at_s
     if (!has_same_sources) {
         return "the list of sources";
     }
-    if (!is_same_address(&config->listen, &at_start->listen) || !is_same_address(&config->http, &at_start->http)) {
+    if (!config_address_equal(&config->listen, &at_start->listen) ||
+        !config_address_equal(&config->http, &at_start->http)) {
         return "hub.listen or hub.http";
     }
     if (memcmp(&config->trail, &at_start->trail, sizeof config->trail) != 0) {
         return "trail";
     }
     return strcmp(config->data_dir, at_start->data_dir) != 0 ? "data_dir" : NULL;
+}
+
+/* A reload does not start or stop a source's ingest or capture. */
+static bool check_same_agents(const HubSource *running, const Config *config, GError **error)
+{
+    const ConfigSource *source = config_source(config, running->config->name, NULL);
+
+    if ((source->feed != NULL) != (running->ingest != NULL)) {
+        error_set(error, ERROR_CONFIG, "%s:%u: the feed of source %s was %s, which needs a restart", config->path,
+                  source->line, source->name, source->feed != NULL ? "added" : "removed");
+        return error_hint(error, "restart the hub; that applies the other changes too");
+    }
+    if (running->has_capture != config_is_migration(config, source)) {
+        return true;
+    }
+    if (running->has_capture) {
+        error_set(error, ERROR_CONFIG,
+                  "%s: the last spoke was removed, so source %s loses its capture, which needs a restart", config->path,
+                  source->name);
+        error_hint(error,
+                   "without spokes, map, target, exclude and columns apply to the copy; remove those that must not");
+        return error_hint(error, "restart the hub, and then drop the slot: trailhub unprepare --source %s",
+                          source->name);
+    }
+    error_set(error, ERROR_CONFIG, "%s: the first spoke was added, so source %s gets a capture, which needs a restart",
+              config->path, source->name);
+    error_hint(error, "with spokes, map, target, exclude and columns apply to the copy only under feed.tables");
+    return error_hint(error, "run `trailhub prepare`, and then restart the hub");
 }
 
 static bool read_config(HubReload *reload, GError **error)
@@ -86,9 +110,12 @@ static bool read_config(HubReload *reload, GError **error)
     }
     for (size_t i = 0; i < hub->source_count; i++) {
         const HubSource *source = &hub->sources[i];
+        if (!check_same_agents(source, reload->config, error)) {
+            return false;
+        }
         Pb__Spec *spec = spec_from_config(reload->config, config_source(reload->config, source->config->name, NULL));
         /* A table that cannot be replicated may only need to be prepared. */
-        const bool is_due = !message_equal(spec, source->rules.spec) ||
+        const bool is_due = (source->has_capture && !message_equal(spec, source->rules.spec)) ||
                             (routing_state_table_problem(&source->routing) != NULL && source->capture.conn != NULL);
         reload->queries[i] = (ReloadQuery){spec, is_due, .seen_ms = clock_ms()};
     }

@@ -56,7 +56,13 @@ void hub_verify_start(HubState *hub, Connection *conn, const Pb__Verify *message
     verify->repairs = message->repair;
     verify->sources = g_ptr_array_new_with_free_func((GDestroyNotify)source_verify_free);
     verify->spokes = request_choose_spokes(&verify->request, message->spokes, message->n_spokes, &failure);
-    if (verify->spokes == NULL) {
+    for (size_t i = 0; failure == NULL && i < hub->source_count; i++) {
+        if (!hub->sources[i].has_capture) {
+            error_set(&failure, ERROR_PROBLEM, "there are no spokes, so there is nothing to compare");
+            error_hint(&failure, "trailhub reads only Oracle's feed, so it cannot compare the copy with Oracle");
+        }
+    }
+    if (failure != NULL) {
         request_finish(&verify->request, failure);
     }
 }

@@ -5,12 +5,19 @@
 #include "hub/commands/operator_request.h"
 #include "hub/commands/resync.h"
 #include "hub/snapshot/snapshot_scheduler.h"
+#include "net/node.h"
 
 typedef struct {
     uint64_t asked_session; /* capture's session when the mark was last requested */
     uint64_t epoch;
     uint64_t sequence; /* of the mark; 0 until it has come */
 } AwaitedMark;
+
+typedef struct {
+    uint64_t asked_session; /* ingest's session when it was last asked */
+    uint64_t token;
+    bool is_reached;
+} AwaitedFeed;
 
 typedef struct {
     OperatorRequest request;
@@ -20,7 +27,9 @@ typedef struct {
     int64_t began_ms;
     uint64_t token;
     GHashTable *retries;
-    AwaitedMark *marks; /* for each source */
+    AwaitedFeed *feeds;           /* for each source */
+    AwaitedMark *marks;           /* likewise */
+    const HubSource *only_ingest; /* the source, if nothing but its ingest is waited for */
 } HubWait;
 
 /* For an agent that has stopped. Fails if it has stopped again since it was asked to retry. */
@@ -56,6 +65,38 @@ static bool note_pause(HubWait *wait, Role role, const char *name)
         request_note(&wait->request, role_name(role), name, "is paused by the operator", "");
     }
     return is_paused;
+}
+
+/* Notes what is missing, unless the copy has all that the feed held when the ingest was asked. */
+static bool review_ingest(HubWait *wait, const HubSource *source, AwaitedFeed *feed, GError **error)
+{
+    HubState *hub = wait->request.hub;
+    const HubIngest *ingest = source->ingest;
+    const Pb__Report *report = ingest->report;
+    const char *name = source->config->name;
+
+    /* A token above the last one is from an earlier hub, whose clock was ahead. */
+    feed->is_reached |= feed->token != 0 && report->feed->reached_token >= feed->token &&
+                        report->feed->reached_token <= hub->last_token;
+    if (feed->is_reached || note_pause(wait, ROLE_INGEST, name)) {
+        return true;
+    }
+    if (!ingest->report_is_current) {
+        request_note(&wait->request, "ingest", name, "is offline", "");
+        return check_version(wait, "ingest", name, &ingest->mismatch, error);
+    }
+    if (feed->asked_session != ingest->session) {
+        Pb__Token token = PB__TOKEN__INIT;
+        token.token = ++hub->last_token;
+        CONNECTION_SEND(ingest->conn, MARK, mark, &token);
+        *feed = (AwaitedFeed){ingest->session, token.token, false};
+    }
+    request_note(&wait->request, "ingest", name,
+                 report->state == PB__STATE__OFFLINE  ? "is offline"
+                 : report->state == PB__STATE__PAUSED ? "is paused"
+                                                      : "is catching up",
+                 report->error[0] != '\0' ? report->error : report->waiting_for);
+    return report->state != PB__STATE__STOPPED || retry_stopped(wait, ingest->conn, report, error);
 }
 
 static void ask_for_mark(HubWait *wait, const HubSource *source, AwaitedMark *mark)
@@ -130,7 +171,7 @@ static bool has_stopped_routing(const HubSource *source)
            hub_capture_is_streaming(&source->capture);
 }
 
-static bool review_source(HubWait *wait, const HubSource *source, AwaitedMark *mark, GError **error)
+static bool review_routing(HubWait *wait, const HubSource *source, AwaitedMark *mark, GError **error)
 {
     const uint64_t sequence = mark->epoch == source->routing.epoch && source->routing.cut != NULL ? mark->sequence : 0;
 
@@ -141,7 +182,7 @@ static bool review_source(HubWait *wait, const HubSource *source, AwaitedMark *m
     if (source->routing.failure != NULL) {
         request_note(&wait->request, "routing", source->config->name, "is paused", source->routing.failure->message);
     }
-    if (sequence == 0) {
+    if (sequence == 0 && (source->ingest == NULL || wait->feeds[source->index].is_reached)) {
         ask_for_mark(wait, source, mark);
     }
     if (sequence != 0 && routing_state_table_problem(&source->routing) != NULL) {
@@ -158,6 +199,15 @@ static bool review_source(HubWait *wait, const HubSource *source, AwaitedMark *m
     return wait->request.waiting_for->len == 0 ||
            (check_version(wait, "capture", source->config->name, &capture->mismatch, error) &&
             (!is_stopped || retry_stopped(wait, capture->conn, capture->report, error)));
+}
+
+static bool review_source(HubWait *wait, const HubSource *source, GError **error)
+{
+    if (wait->only_ingest != NULL) {
+        return source != wait->only_ingest || review_ingest(wait, source, &wait->feeds[source->index], error);
+    }
+    return (source->ingest == NULL || review_ingest(wait, source, &wait->feeds[source->index], error)) &&
+           (!source->has_capture || review_routing(wait, source, &wait->marks[source->index], error));
 }
 
 /* The spoke keeps the request only in memory until its target has recorded it. So it is asked again after it
@@ -199,7 +249,7 @@ void hub_waits_review(const HubState *hub)
         bool ok = wait->resync == NULL || ask_for_resync(wait, &failure);
         const bool has_begun = wait->request.waiting_for->len == 0;
         for (size_t i = 0; ok && has_begun && i < hub->source_count; i++) {
-            ok = review_source(wait, &hub->sources[i], &wait->marks[i], &failure);
+            ok = review_source(wait, &hub->sources[i], &failure);
         }
         if (!ok || wait->request.waiting_for->len == 0) {
             request_finish(&wait->request, failure);
@@ -211,6 +261,7 @@ static void wait_clear(void *data)
 {
     HubWait *wait = data;
 
+    g_free(wait->feeds);
     g_free(wait->marks);
     g_hash_table_unref(wait->retries);
     g_clear_pointer(&wait->spokes, g_ptr_array_unref);
@@ -227,9 +278,14 @@ void hub_wait_start(HubState *hub, Connection *conn, const Pb__Wait *message)
     wait->began_ms = clock_ms();
     wait->token = token_new();
     wait->retries = agent_retries_new();
+    wait->feeds = g_new0(AwaitedFeed, hub->source_count);
     wait->marks = g_new0(AwaitedMark, hub->source_count);
     if (message->resync && message->n_spokes != 1) {
         error_set(&failure, ERROR_CONFIG, "resync takes one spoke");
+    } else if (message->ingest[0] != '\0' && !message->resync) {
+        const Identity ingest = identity_of(ROLE_INGEST, message->ingest);
+        wait->only_ingest =
+            node_check_configured(hub->config, &ingest, &failure) ? hub_state_source(hub, ingest.name) : NULL;
     } else {
         wait->spokes = request_choose_spokes(&wait->request, message->spokes, message->n_spokes, &failure);
     }

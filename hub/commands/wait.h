@@ -1,5 +1,6 @@
-/* The hub's side of `trailhub wait` and `trailhub resync`. The hub asks each capture for a mark. The wait ends when
- * each spoke has applied those marks and needs no load. */
+/* The hub's side of `trailhub wait` and `trailhub resync`. The hub first asks each ingest to apply all that its feed
+ * holds. Then it asks the source's capture for a mark. The wait ends when each spoke has applied those marks and needs
+ * no load. */
 #pragma once
 
 #include "hub/state/hub_state.h"

@@ -5,12 +5,14 @@
 #include "hub/commands/reload.h"
 #include "hub/commands/verify.h"
 #include "hub/snapshot/snapshot_scheduler.h"
+#include "plan/feed_config.h"
 #include "plan/on_error_lookup.h"
 
 struct AgentConnection {
     HubState *hub;
     Connection *conn;
-    HubSource *source; /* for a capture */
+    Role role;
+    HubSource *source; /* for a capture or an ingest */
     HubSpoke *spoke;   /* for a spoke, with its sender */
     TrailSender *sender;
 };
@@ -83,21 +85,47 @@ static void welcome_spoke(AgentConnection *agent)
     CONNECTION_SEND(agent->conn, WELCOME, welcome, &welcome);
 }
 
-static bool refuse_unlisted(const Identity *identity, GError **error)
+static void welcome_ingest(AgentConnection *agent)
 {
-    error_set(error, ERROR_PROBLEM, "the hub's configuration has no %s %s", role_name(identity->role), identity->name);
-    return error_hint(error, identity->role == ROLE_SPOKE ? "add it there, and run: trailhub reload"
-                                                          : "add it there, and restart the hub");
+    const HubState *hub = agent->hub;
+    const char *name = agent->source->config->name;
+    Pb__Welcome *welcome = feed_welcome_from_config(hub->config, config_source(hub->config, name, NULL));
+
+    welcome->is_paused = pauses_contain(hub->pauses, ROLE_INGEST, name);
+    CONNECTION_SEND(agent->conn, WELCOME, welcome, welcome);
+    message_free(welcome);
 }
 
-static bool take_capture_report(HubSource *source, Pb__Report **report, GError **error)
+static void send_welcome(AgentConnection *agent)
+{
+    if (agent->role == ROLE_CAPTURE) {
+        welcome_capture(agent);
+    } else if (agent->role == ROLE_INGEST) {
+        welcome_ingest(agent);
+    } else {
+        welcome_spoke(agent);
+    }
+}
+
+static bool refuse_unlisted(const HubState *hub, const Identity *identity, GError **error)
+{
+    error_set(error, ERROR_PROBLEM, "the hub's configuration has no %s %s", role_name(identity->role), identity->name);
+    if (identity->role == ROLE_SPOKE) {
+        return error_hint(error, "add it there, and run: trailhub reload");
+    }
+    if (hub_state_source(hub, identity->name) == NULL) {
+        return error_hint(error, "add it there, and restart the hub");
+    }
+    return error_hint(error,
+                      identity->role == ROLE_INGEST
+                          ? "add the source's feed there, and restart the hub"
+                          : "a source with a feed needs a capture only for spokes; add one, and restart the hub");
+}
+
+static void take_capture_report(HubSource *source, Pb__Report **report)
 {
     const uint64_t epoch = position_from_message((*report)->position).epoch;
 
-    if (strcmp((*report)->source, source->config->name) != 0) {
-        return error_set(error, ERROR_PROBLEM, "a capture may report only for its own source, not for %.64s",
-                         (*report)->source);
-    }
     if (epoch != hub_capture_position(&source->capture).epoch) {
         alarm_wake(source->hub->resubscribe);
     }
@@ -114,7 +142,6 @@ static bool take_capture_report(HubSource *source, Pb__Report **report, GError *
         route_thread_set_capture(source->routing.thread, source->capture.conn);
     }
     alarm_wake(source->hub->review);
-    return true;
 }
 
 static void take_spoke_report(const AgentConnection *agent, Pb__Report **report)
@@ -135,17 +162,50 @@ static void take_spoke_report(const AgentConnection *agent, Pb__Report **report)
     }
 }
 
+static bool take_report(const AgentConnection *agent, Pb__Report **report, GError **error)
+{
+    if (agent->role == ROLE_SPOKE) {
+        take_spoke_report(agent, report);
+        return true;
+    }
+    if (strcmp((*report)->source, agent->source->config->name) != 0) {
+        return error_set(error, ERROR_PROBLEM, "%s may report only for its own source, not for %.64s",
+                         agent->role == ROLE_CAPTURE ? "a capture" : "an ingest", (*report)->source);
+    }
+    if (agent->role == ROLE_CAPTURE) {
+        take_capture_report(agent->source, report);
+        return true;
+    }
+    hub_ingest_take_report(agent->source->ingest, g_steal_pointer(report));
+    /* Only a command waits for an ingest. */
+    if (agent->hub->requests.length > 0) {
+        alarm_wake(agent->hub->review);
+    }
+    return true;
+}
+
 /* Sets either the source or the spoke. Returns false if the configuration lacks the agent. */
 static bool find_agent(AgentConnection *agent, const Identity *identity)
 {
-    agent->source = identity->role == ROLE_CAPTURE ? hub_state_source(agent->hub, identity->name) : NULL;
+    HubSource *source = hub_state_source(agent->hub, identity->name);
+
+    agent->role = identity->role;
+    agent->source = source != NULL && hub_source_has_agent(source, identity->role) ? source : NULL;
     agent->spoke = identity->role == ROLE_SPOKE ? hub_state_spoke(agent->hub, identity->name) : NULL;
     return agent->source != NULL || agent->spoke != NULL;
 }
 
 static Connection *present_connection(const AgentConnection *agent)
 {
-    return agent->source != NULL ? agent->source->capture.conn : agent->spoke->conn;
+    return agent->spoke != NULL ? agent->spoke->conn : hub_source_connection(agent->source, agent->role);
+}
+
+static VersionMismatch *mismatch_of(const AgentConnection *agent)
+{
+    if (agent->spoke != NULL) {
+        return &agent->spoke->mismatch;
+    }
+    return agent->role == ROLE_INGEST ? &agent->source->ingest->mismatch : &agent->source->capture.mismatch;
 }
 
 void agent_connection_note_mismatch(HubState *hub, const Identity *identity, const GError *cause)
@@ -153,7 +213,7 @@ void agent_connection_note_mismatch(HubState *hub, const Identity *identity, con
     AgentConnection agent = {.hub = hub};
 
     if (find_agent(&agent, identity) && present_connection(&agent) == NULL) {
-        version_mismatch_set(agent.source != NULL ? &agent.source->capture.mismatch : &agent.spoke->mismatch, cause);
+        version_mismatch_set(mismatch_of(&agent), cause);
         alarm_wake(hub->review);
     }
 }
@@ -165,7 +225,7 @@ AgentConnection *agent_connection_admit(HubState *hub, Connection *conn, GError 
 
     *agent = (AgentConnection){.hub = hub, .conn = conn};
     if (!find_agent(agent, identity)) {
-        refuse_unlisted(identity, error);
+        refuse_unlisted(hub, identity, error);
         return NULL;
     }
     /* If the newer connection won, two agents with one name would replace each other for ever. If the older agent has
@@ -176,21 +236,24 @@ AgentConnection *agent_connection_admit(HubState *hub, Connection *conn, GError 
         error_hint(error, "run one agent for each name; if the other has just stopped, this one will connect shortly");
         return NULL;
     }
-    if (agent->source != NULL) {
+    if (agent->role == ROLE_CAPTURE) {
         hub_capture_set_connection(&agent->source->capture, conn);
-        welcome_capture(agent);
+    } else if (agent->role == ROLE_INGEST) {
+        hub_ingest_set_connection(agent->source->ingest, conn);
     } else {
         agent->sender = trail_sender_new(hub->loop, hub->tasks, conn, "hub", find_trail, agent);
         hub_spoke_set_connection(agent->spoke, conn, agent->sender);
-        welcome_spoke(agent);
     }
+    send_welcome(agent);
     alarm_wake(hub->review);
     return g_steal_pointer(&agent);
 }
 
 void agent_connection_free(AgentConnection *agent)
 {
-    if (agent->source != NULL) {
+    if (agent->role == ROLE_INGEST) {
+        hub_ingest_set_connection(agent->source->ingest, NULL);
+    } else if (agent->role == ROLE_CAPTURE) {
         hub_capture_set_connection(&agent->source->capture, NULL);
         source_rules_end_proposal(&agent->source->rules, false);
         if (agent->source->routing.thread != NULL) {
@@ -212,13 +275,11 @@ bool agent_connection_take(AgentConnection *agent, Pb__Frame *frame, GError **er
 
     if (frame->body_case == PB__FRAME__BODY_REPLY) {
         agent_commands_take_reply(agent->hub, agent->conn, frame->reply);
-    } else if (frame->body_case == PB__FRAME__BODY_REPORT && is_spoke) {
-        take_spoke_report(agent, &frame->report);
     } else if (frame->body_case == PB__FRAME__BODY_REPORT) {
-        return take_capture_report(agent->source, &frame->report, error);
+        return take_report(agent, &frame->report, error);
     } else if (frame->body_case == PB__FRAME__BODY_COMPARISON && is_spoke) {
         hub_verifies_take_comparison(agent->hub, agent->spoke, frame->comparison);
-    } else if (frame->body_case == PB__FRAME__BODY_ASSESSMENT && !is_spoke) {
+    } else if (frame->body_case == PB__FRAME__BODY_ASSESSMENT && agent->role == ROLE_CAPTURE) {
         reload_take_assessment(agent->source, frame->assessment);
     } else {
         return is_spoke ? trail_sender_take(agent->sender, frame, error) : connection_unexpected(frame, error);
@@ -238,8 +299,8 @@ bool agent_connection_reconfigure(AgentConnection *agent, GError **error)
     const Identity *identity = connection_peer(agent->conn);
 
     if (!find_agent(agent, identity)) {
-        return refuse_unlisted(identity, error);
+        return refuse_unlisted(agent->hub, identity, error);
     }
-    (agent->source != NULL ? welcome_capture : welcome_spoke)(agent);
+    send_welcome(agent);
     return true;
 }

@@ -1,5 +1,5 @@
-/* The hub's end of a connection to an agent. A capture may write only its own source, and a spoke read only its own
- * trails. */
+/* The hub's end of a connection to an agent. A capture or an ingest may speak only for its own source, and a spoke may
+ * read only its own trails. */
 #pragma once
 
 #include "hub/state/hub_state.h"

@@ -35,7 +35,7 @@ typedef struct {
     LimitEntry *limited; /* NULL once it is admitted */
     char *who;           /* its address, and its role and name once they are known */
     PeerCertificate certificate;
-    AgentConnection *agent; /* for a capture or a spoke */
+    AgentConnection *agent; /* unless it is the operator or a guest */
     bool has_requested;     /* for the operator */
 } Peer;
 
@@ -255,7 +255,8 @@ void peers_accept(void *context, evutil_socket_t fd, const char *address)
 
 Peers *peers_new(HubState *hub)
 {
-    const unsigned most = (unsigned)MAX(MOST_UNIDENTIFIED, hub->spoke_count + hub->source_count + SPARE_UNIDENTIFIED);
+    const unsigned most =
+        (unsigned)MAX(MOST_UNIDENTIFIED, hub->spoke_count + 2 * hub->source_count + SPARE_UNIDENTIFIED);
     Peers *peers = g_new(Peers, 1);
 
     *peers = (Peers){hub, g_hash_table_new(NULL, NULL), connection_limit_new(hub->loop, most, GREETING_MS, end_peer),

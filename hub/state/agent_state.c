@@ -50,6 +50,45 @@ Position hub_capture_position(const HubCapture *capture)
     return position_from_message(capture->report != NULL ? capture->report->position : NULL);
 }
 
+HubIngest *hub_ingest_new(int64_t left_ms)
+{
+    HubIngest *ingest = g_new(HubIngest, 1);
+
+    *ingest = (HubIngest){.report = MESSAGE_NEW(report), .left_ms = left_ms};
+    ingest->report->feed = MESSAGE_NEW(feed_progress);
+    return ingest;
+}
+
+void hub_ingest_free(HubIngest *ingest)
+{
+    if (ingest != NULL) {
+        message_free(ingest->report);
+        g_clear_error(&ingest->mismatch.cause);
+        g_free(ingest);
+    }
+}
+
+void hub_ingest_set_connection(HubIngest *ingest, Connection *conn)
+{
+    ingest->conn = conn;
+    ingest->report_is_current = false;
+    ingest->session++;
+    ingest->left_ms = clock_ms();
+    feed_timing_update(&ingest->timing, NULL, g_get_real_time());
+    version_mismatch_set(&ingest->mismatch, NULL);
+}
+
+void hub_ingest_take_report(HubIngest *ingest, Pb__Report *report)
+{
+    if (report->feed == NULL) {
+        report->feed = MESSAGE_NEW(feed_progress);
+    }
+    message_free(ingest->report);
+    ingest->report = report;
+    ingest->report_is_current = true;
+    feed_timing_update(&ingest->timing, report, g_get_real_time());
+}
+
 void subscriber_take_report(Subscriber *subscriber, Pb__Report *report)
 {
     message_free(subscriber->report);

@@ -1,4 +1,4 @@
-/* What the hub knows of each capture and spoke: its connection and its last report. Only agent_state.c writes it. */
+/* What the hub knows of each agent: its connection and its last report. Only agent_state.c writes it. */
 #pragma once
 
 #include "hub/state/lag.h"
@@ -32,6 +32,24 @@ void hub_capture_take_report(HubCapture *capture, Pb__Report *report);
 bool hub_capture_is_streaming(const HubCapture *capture);
 /* As last reported. All zero if unknown. */
 Position hub_capture_position(const HubCapture *capture);
+
+typedef struct {
+    Connection *conn;       /* borrowed; NULL while it is not connected */
+    Pb__Report *report;     /* the last one, kept after a disconnection; never NULL, and it has `feed` */
+    bool report_is_current; /* it came over the present connection */
+    uint64_t session;       /* grows when it connects or disconnects */
+    int64_t left_ms;        /* when it disconnected */
+    FeedTiming timing;
+    VersionMismatch mismatch;
+} HubIngest;
+
+HubIngest *hub_ingest_new(int64_t left_ms);
+/* Accepts NULL. */
+void hub_ingest_free(HubIngest *ingest);
+/* `conn` is NULL when it has disconnected. */
+void hub_ingest_set_connection(HubIngest *ingest, Connection *conn);
+/* Takes over the report. */
+void hub_ingest_take_report(HubIngest *ingest, Pb__Report *report);
 
 /* A spoke's progress in one source. */
 typedef struct {

@@ -243,11 +243,7 @@ bool hub_certs_enrol(HubCerts *certs, Connection *conn, const Pb__Enrolment *req
 static bool check_known(const HubCerts *certs, const Config *config, const Identity *identity, bool was_seen,
                         GError **error)
 {
-    if (was_seen || !role_has_many(identity->role) || cert_records_has(certs->data_dir, identity)) {
-        return true;
-    }
-    return identity->role == ROLE_CAPTURE ? config_source(config, identity->name, error) != NULL
-                                          : config_spoke(config, identity->name, error) != NULL;
+    return was_seen || cert_records_has(certs->data_dir, identity) || node_check_configured(config, identity, error);
 }
 
 bool hub_certs_revoke(HubCerts *certs, const Config *config, Pb__Revocation *request, GError **error)
@@ -281,26 +277,26 @@ static void add_expiry(Pb__Status *status, const char *name, Validity validity)
     }
 }
 
-static void add_node_expiry(HubCerts *certs, Pb__Status *status, Role role, const char *name)
+static void add_node_expiry(HubCerts *certs, Pb__Status *status, const Identity *identity)
 {
-    const Identity identity = identity_of(role, name);
-    g_autofree char *who = identity_words(&identity);
+    g_autofree char *who = identity_words(identity);
 
     if (!g_hash_table_contains(certs->validities, who)) {
-        remember(certs, &identity, cert_records_validity(certs->data_dir, &identity, NULL));
+        remember(certs, identity, cert_records_validity(certs->data_dir, identity, NULL));
     }
     add_expiry(status, who, *(const Validity *)g_hash_table_lookup(certs->validities, who));
 }
 
 void hub_certs_list_expiries(HubCerts *certs, const Config *config, Pb__Status *status)
 {
+    g_autoptr(GArray) nodes = nodes_of_config(config);
+
     add_expiry(status, "the CA", certs->authority);
     add_expiry(status, "hub", certs->own.validity);
-    add_node_expiry(certs, status, ROLE_OPERATOR, NULL);
-    for (guint i = 0; i < config->sources->len; i++) {
-        add_node_expiry(certs, status, ROLE_CAPTURE, ((const ConfigSource *)config->sources->pdata[i])->name);
-    }
-    for (guint i = 0; i < config->spokes->len; i++) {
-        add_node_expiry(certs, status, ROLE_SPOKE, ((const ConfigSpoke *)config->spokes->pdata[i])->name);
+    for (guint i = 0; i < nodes->len; i++) {
+        const Identity *identity = &g_array_index(nodes, Identity, i);
+        if (identity->role != ROLE_HUB) {
+            add_node_expiry(certs, status, identity);
+        }
     }
 }

@@ -25,6 +25,16 @@ HubSpoke *hub_state_spoke(const HubState *hub, const char *name)
     return g_hash_table_lookup(hub->spokes_by_name, name);
 }
 
+bool hub_source_has_agent(const HubSource *source, Role role)
+{
+    return role == ROLE_INGEST ? source->ingest != NULL : role == ROLE_CAPTURE && source->has_capture;
+}
+
+Connection *hub_source_connection(const HubSource *source, Role role)
+{
+    return role == ROLE_INGEST ? source->ingest->conn : source->capture.conn;
+}
+
 void hub_source_begin_epoch(HubSource *source, uint64_t epoch)
 {
     const HubState *hub = source->hub;
@@ -69,9 +79,11 @@ static bool open_source(HubState *hub, const ConfigSource *config, const char *d
                           config,
                           g_build_filename(directory, "trails", config->name, NULL),
                           change_counts_new(),
+                          .ingest = config->feed != NULL ? hub_ingest_new(hub->started_ms) : NULL,
+                          .has_capture = !config_is_migration(hub->start_config, config),
                           .capture.last_streamed_ms = hub->started_ms};
     hub->source_count++;
-    if (checkpoint != NULL && checkpoint->position->epoch != 0) {
+    if (source->has_capture && checkpoint != NULL && checkpoint->position->epoch != 0) {
         hub_source_begin_epoch(source, checkpoint->position->epoch);
     }
     return checkpoint != NULL;
@@ -131,7 +143,7 @@ HubState *hub_state_open(Loop *loop, const Config *config, void (*review)(void *
         .review = alarm_new(loop, review, hub),
         .resubscribe = alarm_new(loop, resubscribe, hub),
         .started_ms = clock_ms(),
-        .last_retry_token = (uint64_t)g_get_real_time(),
+        .last_token = (uint64_t)g_get_real_time(),
         .start_config = config,
         .sources = g_new0(HubSource, config->sources->len),
     };
@@ -149,6 +161,7 @@ void hub_state_close(HubState *hub)
     for (HubSource *source = hub->sources; source < hub->sources + hub->source_count; source++) {
         routing_state_clear(&source->routing);
         g_clear_error(&source->capture.mismatch.cause);
+        hub_ingest_free(source->ingest);
         message_free(source->rules.spec);
         change_counts_free(source->counts);
         g_free(source->directory);

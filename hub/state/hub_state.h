@@ -16,6 +16,8 @@ typedef struct {
     const ConfigSource *config; /* as at the hub's start */
     char *directory;
     ChangeCounts *counts;
+    HubIngest *ingest; /* NULL unless it has a feed */
+    bool has_capture;  /* false in a plain migration; then the rest stays unused */
     HubCapture capture;
     RoutingState routing;
     SourceRules rules;
@@ -26,7 +28,7 @@ typedef struct {
     /* Reads the configuration again, and checks what needs no database. */
     Config *(*read)(void *context, GError **error);
     void *read_context;
-    /* Switches to that configuration, which has the same sources, ports and trail settings. */
+    /* Switches to that configuration, which has the same sources, ingests, captures, ports and trail settings. */
     void (*adopt)(void *context, const Config *config);
     void *adopt_context;
 } ReloadHost;
@@ -37,8 +39,8 @@ struct HubState {
     Alarm *review;      /* wake it after any change that a snapshot or a command may be waiting for */
     Alarm *resubscribe; /* wake it when a spoke's waiting subscription may now succeed or fail */
     int64_t started_ms;
-    uint64_t identity;         /* random, and kept in the hub's directory */
-    uint64_t last_retry_token; /* hub/commands/agent_readiness.c */
+    uint64_t identity;   /* random, and kept in the hub's directory */
+    uint64_t last_token; /* hub/commands/; for retries and for the ends of feeds; it only grows */
 
     const Config *start_config; /* borrowed */
     Config *config;             /* as last reloaded */
@@ -68,5 +70,9 @@ void hub_state_close(HubState *hub);
 HubSource *hub_state_source(const HubState *hub, const char *name);
 HubSpoke *hub_state_spoke(const HubState *hub, const char *name);
 
+/* Whether the source has an agent of that role. */
+bool hub_source_has_agent(const HubSource *source, Role role);
+/* That agent's connection, or NULL. */
+Connection *hub_source_connection(const HubSource *source, Role role);
 /* Drops all that is known of the source's earlier epoch, and starts to route this one. */
 void hub_source_begin_epoch(HubSource *source, uint64_t epoch);

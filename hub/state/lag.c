@@ -67,3 +67,27 @@ int64_t lag_since_gauges(const LagView *view, int64_t then_us)
 {
     return then_us >= 0 ? bounded(then_us) + MAX(view->now_us - view->timing->gauged_us, 0) : then_us;
 }
+
+void feed_timing_update(FeedTiming *timing, const Pb__Report *report, int64_t now_us)
+{
+    const Pb__FeedProgress *feed = report != NULL ? report->feed : NULL;
+
+    /* A feed that was idle for a day does not lag by a day when its next transaction arrives. */
+    if (timing->has_caught_up) {
+        timing->applied_us = now_us - timing->own_lag_us;
+    }
+    if (feed != NULL && feed->committed_us > 0 && feed->committed_us != timing->committed_us) {
+        timing->committed_us = feed->committed_us;
+        timing->applied_us = bounded(feed->committed_us);
+    }
+    timing->has_caught_up = feed != NULL && report->state <= PB__STATE__LOADING && !feed->is_behind;
+    timing->own_lag_us = feed != NULL ? bounded(feed->lag_us) : 0;
+}
+
+int64_t lag_of_ingest(const FeedTiming *timing, int64_t now_us, int64_t uptime_us)
+{
+    if (timing->has_caught_up) {
+        return timing->own_lag_us;
+    }
+    return timing->applied_us != 0 ? MAX(now_us - timing->applied_us, 0) : uptime_us;
+}

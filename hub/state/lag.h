@@ -6,6 +6,8 @@
 #include "proto/position.h"
 #include "proto/protocol.pb-c.h"
 
+#include <stdbool.h>
+
 /* What the hub remembers of capture's reports, also after it disconnects. Starts as zero. Times are by the hub's
  * clock. */
 typedef struct {
@@ -38,3 +40,16 @@ int64_t lag_of_commit(const LagView *view, int64_t pending_us);
 
 /* Brings an age from the last gauges up to date. A negative age means unknown, and stays negative. */
 int64_t lag_since_gauges(const LagView *view, int64_t then_us);
+
+/* What the hub remembers of an ingest's reports. Starts as zero. Oracle's clock cannot be asked, so it is taken to
+ * agree with the hub's. */
+typedef struct {
+    bool has_caught_up;   /* it is working, and no record waits */
+    int64_t own_lag_us;   /* as it last reported */
+    int64_t committed_us; /* likewise */
+    int64_t applied_us;   /* unless it has caught up: the copy has Oracle's commits up to this time; 0 if unknown */
+} FeedTiming;
+
+/* `report` is NULL if the ingest is not connected. */
+void feed_timing_update(FeedTiming *timing, const Pb__Report *report, int64_t now_us);
+int64_t lag_of_ingest(const FeedTiming *timing, int64_t now_us, int64_t uptime_us);

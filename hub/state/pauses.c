@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "net/agent_runner.h"
+#include "net/node.h"
 
 struct Pauses {
     char *directory;
@@ -74,9 +75,7 @@ static bool is_configured(const Config *config, const char *file)
 {
     Identity agent;
 
-    return identity_parse_label(file, &agent) &&
-           (agent.role == ROLE_CAPTURE ? config_source(config, agent.name, NULL) != NULL
-                                       : config_spoke(config, agent.name, NULL) != NULL);
+    return identity_parse_label(file, &agent) && node_check_configured(config, &agent, NULL);
 }
 
 void pauses_drop_unconfigured(Pauses *pauses, const Config *config)
