@@ -36,7 +36,7 @@ typedef struct {
 } FeedColumn;
 
 /* One version of a table. It never changes, and lives as long as its parser. A parser makes a new version when a record
- * has another schema or key, or names a column that it has not seen. */
+ * has another schema or key, or names a column that it has not seen, or when a value shows a column's problem. */
 typedef struct {
     uint32_t id;  /* counts a parser's versions from 0 */
     char *schema; /* both are folded; a catalog or database before them is left out */
@@ -63,7 +63,8 @@ typedef enum {
 typedef struct {
     FeedEventKind kind;
     /* GoldenGate marks the first and the last change. The parser adds FEED_BEGIN and FEED_END around them, with the
-     * same `transaction`, `scn` and `order`. */
+     * same `transaction`, `scn` and `order`. It does the same for a message of OpenLogReplicator that holds a whole
+     * transaction, whose FEED_END may come only with the next record. */
     Value transaction; /* its ID, spelled the same in all its records */
     /* OpenLogReplicator's c_scn, GoldenGate's csn token, Debezium's commit_scn; for Debezium's DDL and snapshot rows,
      * their scn. */
@@ -74,7 +75,10 @@ typedef struct {
     uint64_t order;
     uint64_t order_high;
     uint64_t change_count; /* of Debezium's FEED_END */
-    int64_t time_us;       /* of the commit, or else of the change; since 1970 in UTC */
+    /* Of OpenLogReplicator's FEED_END. The parser took a message for a whole transaction and added its FEED_BEGIN, but
+     * the next message belongs to the same transaction. So it must not be applied. */
+    bool lacks_begin;
+    int64_t time_us; /* of the commit, or else of the change; since 1970 in UTC */
 
     const FeedTable *table; /* NULL for FEED_BEGIN and FEED_END, and for a FEED_DDL whose record names none */
     /* Each has a value for each of the table's columns, or is NULL if the kind has no such image. A value that the feed

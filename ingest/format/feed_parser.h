@@ -4,12 +4,8 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "ingest/format/feed_event.h"
+#include "ingest/format/feed_limits.h"
 #include "proto/feed.pb-c.h"
-
-enum {
-    FEED_MAX_RECORD_BYTES = 256 << 20,
-    FEED_MAX_NESTING = 32
-};
 
 typedef struct FeedParser FeedParser;
 

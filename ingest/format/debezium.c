@@ -1,0 +1,318 @@
+#include "ingest/format/debezium.h"
+
+#include "ingest/format/connect_schema.h"
+#include "ingest/format/connect_values.h"
+#include "ingest/format/oracle_text.h"
+
+static const char REPLACED_NULL[] = "its value is the column's default, which the feed also writes for NULL" HINT_LEAD
+                                    "set value.converter.replace.null.with.default=false in the connector";
+
+typedef struct {
+    JsonReader *key_json;
+    GString *transaction;
+    GString *scratch;
+} DebeziumReader;
+
+/* The members of a change, of a transaction's BEGIN or END, and of a schema change. */
+typedef struct {
+    const Json *op, *before, *after, *source, *transaction, *ts_ms;
+    const Json *status, *id, *event_count;
+    const Json *ddl;
+} DebeziumEnvelope;
+
+typedef struct {
+    const Json *db, *schema, *table, *snapshot, *scn, *commit_scn, *ts_ms, *commit_ts_ms, *row_id;
+} DebeziumSource;
+
+static void *open_reader(void)
+{
+    DebeziumReader *reader = g_new(DebeziumReader, 1);
+
+    *reader = (DebeziumReader){json_reader_new(CONNECT_SCHEMA_NAME, CONNECT_SCHEMA_DEPTH), g_string_new(NULL),
+                               g_string_new(NULL)};
+    return reader;
+}
+
+static void close_reader(void *own)
+{
+    DebeziumReader *reader = own;
+
+    json_reader_free(reader->key_json);
+    g_string_free(reader->transaction, TRUE);
+    g_string_free(reader->scratch, TRUE);
+    g_free(reader);
+}
+
+/* As text, in base64, and in hexadecimal. */
+static bool is_placeholder(const Json *node)
+{
+    return json_is(node, "__debezium_unavailable_value") || json_is(node, "X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ==") ||
+           json_is(node, "5f5f646562657a69756d5f756e617661696c61626c655f76616c7565");
+}
+
+static const ImageRules IMAGE_RULES = {.untyped = {.feed.may_be_base64 = true, .read = connect_read_struct},
+                                       .is_placeholder = is_placeholder};
+
+static bool pick_envelope(const Json *payload, DebeziumEnvelope *envelope, DebeziumSource *source, GError **error)
+{
+    return JSON_PICK(payload, error, JSON_MEMBER("before", &envelope->before), JSON_MEMBER("after", &envelope->after),
+                     JSON_MEMBER("source", &envelope->source), JSON_MEMBER("transaction", &envelope->transaction),
+                     JSON_MEMBER("op", &envelope->op), JSON_MEMBER("ts_ms", &envelope->ts_ms),
+                     JSON_MEMBER("status", &envelope->status), JSON_MEMBER("id", &envelope->id),
+                     JSON_MEMBER("event_count", &envelope->event_count), JSON_MEMBER("ddl", &envelope->ddl)) &&
+           JSON_PICK(envelope->source, error, JSON_MEMBER("ts_ms", &source->ts_ms),
+                     JSON_MEMBER("snapshot", &source->snapshot), JSON_MEMBER("db", &source->db),
+                     JSON_MEMBER("schema", &source->schema), JSON_MEMBER("table", &source->table),
+                     JSON_MEMBER("scn", &source->scn), JSON_MEMBER("commit_scn", &source->commit_scn),
+                     JSON_MEMBER("row_id", &source->row_id), JSON_MEMBER("commit_ts_ms", &source->commit_ts_ms));
+}
+
+/* It only serves to measure lag, so a time that cannot be read is 0. */
+static int64_t read_time_us(const Json *milliseconds)
+{
+    int64_t time = 0;
+
+    return json_integer(milliseconds, &time) && time > 0 && time < INT64_MAX / 1000 ? time * 1000 : 0;
+}
+
+static Value text_before(const Json *node, char separator)
+{
+    Value text = json_text(node);
+    const char *end = memchr(text.text, separator, text.length);
+
+    text.length = end != NULL ? (uint32_t)(end - text.text) : text.length;
+    return text;
+}
+
+/* An SCN may follow the ID, and need not be the same in all of the transaction's records. */
+static Value normal_id(DebeziumReader *reader, const Json *id)
+{
+    const Value text = text_before(id, ':');
+
+    g_string_ascii_down(g_string_append_len(g_string_truncate(reader->transaction, 0), text.text, text.length));
+    return (Value){reader->transaction->str, text.length, VALUE_TEXT};
+}
+
+static bool read_mark(DebeziumReader *reader, const DebeziumEnvelope *envelope, FeedEvent *event, GError **error)
+{
+    event->kind = json_is(envelope->status, "BEGIN") ? FEED_BEGIN : FEED_END;
+    event->transaction = normal_id(reader, envelope->id);
+    event->time_us = read_time_us(envelope->ts_ms);
+    if (event->transaction.length == 0 || (event->kind == FEED_END && !json_is_set(envelope->event_count))) {
+        return error_set(error, ERROR_PROBLEM, "the transaction's record lacks \"id\" or \"event_count\"");
+    }
+    return event->kind == FEED_BEGIN || json_count(envelope->event_count, &event->change_count, error);
+}
+
+static bool read_ddl(ParserState *parser, const DebeziumEnvelope *envelope, const DebeziumSource *source,
+                     FeedEvent *event, GError **error)
+{
+    /* A rename lists both of the table's names. */
+    const Value schema = text_before(source->schema, ',');
+    const Value name = text_before(source->table, ',');
+
+    event->kind = FEED_DDL;
+    event->statement = json_text(envelope->ddl);
+    event->time_us = read_time_us(source->ts_ms);
+    if (schema.length > 0 && name.length > 0) {
+        KnownTable *table = table_versions_find(parser->tables, json_text(source->db), schema, name, error);
+        event->table = table != NULL ? table_versions_current(parser->tables, table, error) : NULL;
+        if (event->table == NULL) {
+            return false;
+        }
+    }
+    return json_count(source->scn, &event->scn, error);
+}
+
+static bool read_kind(const Json *op, FeedEventKind *kind, GError **error)
+{
+    static const char *const OPS[] = {[FEED_INSERT] = "c",
+                                      [FEED_UPDATE] = "u",
+                                      [FEED_DELETE] = "d",
+                                      [FEED_TRUNCATE] = "t",
+                                      [FEED_SNAPSHOT_ROW] = "r"};
+
+    for (*kind = FEED_INSERT; *kind < G_N_ELEMENTS(OPS); ++*kind) {
+        if (json_is(op, OPS[*kind])) {
+            return true;
+        }
+    }
+    return error_set(error, ERROR_PROBLEM, "the record has the unknown \"op\" \"%.*s\"",
+                     BRIEF_ARGUMENTS(json_text(op)));
+}
+
+static bool read_position(DebeziumReader *reader, const DebeziumEnvelope *envelope, const DebeziumSource *source,
+                          FeedEvent *event, GError **error)
+{
+    const Json *id, *order;
+
+    event->time_us = read_time_us(json_is_set(source->commit_ts_ms) ? source->commit_ts_ms : source->ts_ms);
+    if (value_is_word(json_text(source->snapshot), "incremental")) {
+        error_set(error, ERROR_PROBLEM, "the record belongs to an incremental snapshot, whose rows match no one SCN");
+        return error_hint(error, "stop that snapshot; fill the table as of an SCN, and give it \"after_scn\"");
+    }
+    if (event->kind == FEED_SNAPSHOT_ROW) {
+        return json_count(source->scn, &event->scn, error);
+    }
+    if (!JSON_PICK(envelope->transaction, error, JSON_MEMBER("id", &id), JSON_MEMBER("total_order", &order)) ||
+        !json_count(order, &event->order, error) || !json_count(source->commit_scn, &event->commit_scn, error)) {
+        return false;
+    }
+    event->scn = event->commit_scn;
+    event->transaction = normal_id(reader, id);
+    if (event->transaction.length == 0 || event->order == 0) {
+        error_set(error, ERROR_PROBLEM, "the record does not say which transaction it belongs to, and where in it");
+        return error_hint(error, "set provide.transaction.metadata=true in the connector");
+    }
+    return true;
+}
+
+static GArray *ignore_schema(void *context G_GNUC_UNUSED, const Json *schema G_GNUC_UNUSED,
+                             GError **error G_GNUC_UNUSED)
+{
+    return g_array_new(FALSE, FALSE, sizeof(TableColumn));
+}
+
+/* How many columns the Kafka key names. It need not be JSON, nor the table's key: then it names none. */
+static guint read_key(DebeziumReader *reader, Cursor text, const KnownTable *table, uint32_t key[FEED_MAX_COLUMNS])
+{
+    const Json *value, *schema, *payload;
+    guint count = 0;
+
+    if (!json_next(reader->key_json, &text, &value, NULL) || value == NULL ||
+        !connect_unwrap(value, &schema, &payload, NULL)) {
+        return 0;
+    }
+    if (schema != NULL) {
+        json_schema(reader->key_json, schema, ignore_schema, NULL, NULL);
+    }
+    JSON_FOR_EACH (member, payload) {
+        /* The transformation that routes tables to one topic adds this. */
+        if (value_starts_with(json_name(member), "__dbz__")) {
+            continue;
+        }
+        const int index = known_table_find_column(table, json_name(member), count);
+        for (guint i = 0; index >= 0 && i < count; i++) {
+            if (key[i] == (uint32_t)index) {
+                return 0;
+            }
+        }
+        if (index < 0) {
+            return 0;
+        }
+        key[count++] = (uint32_t)index;
+    }
+    return count;
+}
+
+static void check_value(DebeziumReader *reader, RowImages *row, guint index, const Json *node, bool replaces_nulls)
+{
+    TableColumn *column = known_table_column(row->table, index);
+    const Value written = {node->text, node->length, VALUE_TEXT};
+
+    if (replaces_nulls && value_equal(&column->null_replacement, &written)) {
+        row->problems[index] = REPLACED_NULL;
+    }
+    if (column->feed.may_be_base64) {
+        bytes_reset(&reader->scratch);
+        if (node->kind != JSON_NODE_STRING || !oracle_base64_decode(written, reader->scratch)) {
+            column->feed.may_be_base64 = false;
+            row->table->version = NULL;
+        }
+    }
+}
+
+static KnownTable *find_table(ParserState *parser, GArray *columns, const DebeziumSource *source, GError **error)
+{
+    KnownTable *table = table_versions_find(parser->tables, json_text(source->db), json_text(source->schema),
+                                            json_text(source->table), error);
+
+    return table != NULL && known_table_declare(table, columns, columns != NULL, error) ? table : NULL;
+}
+
+/* `columns` is NULL without a schema. */
+static bool read_change(DebeziumReader *reader, ParserState *parser, GArray *columns, const DebeziumEnvelope *envelope,
+                        const DebeziumSource *source, FeedEvent *event, GError **error)
+{
+    RowImages *row = parser->row;
+    uint32_t key[FEED_MAX_COLUMNS];
+
+    if (!read_kind(envelope->op, &event->kind, error) || !read_position(reader, envelope, source, event, error)) {
+        return false;
+    }
+    KnownTable *table = find_table(parser, columns, source, error);
+    if (table == NULL || !row_images_read(row, table, event->kind, envelope->before, envelope->after, error)) {
+        return false;
+    }
+    /* See has_snapshot_default() in connect_schema.c. */
+    const bool replaces_nulls = json_is(source->snapshot, "false");
+    for (guint i = 0; i < table->columns->len; i++) {
+        for (ImageSide side = 0; side < IMAGE_COUNT; side++) {
+            if (row->values[side][i].kind == VALUE_TEXT) {
+                check_value(reader, row, i, row->nodes[side][i], replaces_nulls);
+            }
+        }
+    }
+    if (event->kind != FEED_TRUNCATE) {
+        known_table_set_key(table, key, read_key(reader, parser->key, table, key));
+    }
+    event->row_id = json_text(source->row_id);
+    return row_images_finish(row, event, error);
+}
+
+static bool is_heartbeat(const Json *payload, const DebeziumEnvelope *envelope)
+{
+    return json_is_set(envelope->ts_ms) && payload->node_count == 2;
+}
+
+static bool is_in_snapshot(const DebeziumSource *source)
+{
+    return json_is_set(source->snapshot) && !value_is_word(json_text(source->snapshot), "false");
+}
+
+static bool read_record(void *own, ParserState *parser, const Json *object, GError **error)
+{
+    const Json *schema, *payload;
+    DebeziumEnvelope envelope;
+    DebeziumSource source;
+    GArray *columns = NULL;
+    FeedEvent event = {0};
+    bool is_read = false;
+
+    if (!connect_unwrap(object, &schema, &payload, error) || !pick_envelope(payload, &envelope, &source, error)) {
+        return false;
+    }
+    if (schema != NULL) {
+        columns = json_schema(parser->json, schema, connect_schema_read, parser->tables, error);
+        if (columns == NULL) {
+            return false;
+        }
+    }
+    const bool has_source = envelope.source->kind == JSON_NODE_OBJECT;
+    if (has_source && json_is_set(envelope.op)) {
+        is_read = read_change(own, parser, columns != NULL && columns->len > 0 ? columns : NULL, &envelope, &source,
+                              &event, error);
+    } else if (json_is(envelope.status, "BEGIN") || json_is(envelope.status, "END")) {
+        is_read = read_mark(own, &envelope, &event, error);
+    } else if (has_source && json_is_set(envelope.ddl) && !is_in_snapshot(&source)) {
+        is_read = read_ddl(parser, &envelope, &source, &event, error);
+    } else if (payload->kind == JSON_NODE_NULL || is_heartbeat(payload, &envelope) ||
+               (has_source && envelope.ddl->kind != JSON_NODE_MISSING && is_in_snapshot(&source))) {
+        return true;
+    } else {
+        error_set(error, ERROR_PROBLEM, "the record lacks \"op\" and \"source\", and is no other record of Debezium");
+        error_hint(error, "remove the transformation ExtractNewRecordState from the connector, if it has it");
+    }
+    return is_read && parser->visit(parser->context, &event, error);
+}
+
+const FeedFormat DEBEZIUM_FORMAT = {
+    .name = "debezium",
+    .schema_name = CONNECT_SCHEMA_NAME,
+    .schema_depth = CONNECT_SCHEMA_DEPTH,
+    .image_rules = &IMAGE_RULES,
+    .json_hint = "set value.converter=org.apache.kafka.connect.json.JsonConverter in the connector",
+    .open = open_reader,
+    .close = close_reader,
+    .read = read_record,
+};

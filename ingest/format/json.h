@@ -1,0 +1,110 @@
+/* Reads JSON values into a flat array of nodes. Numbers keep their digits. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "proto/value.h"
+
+typedef enum {
+    JSON_NODE_MISSING, /* a member that the object lacks */
+    JSON_NODE_NULL,
+    JSON_NODE_BOOLEAN,
+    JSON_NODE_NUMBER,
+    JSON_NODE_STRING,
+    JSON_NODE_ARRAY,
+    JSON_NODE_OBJECT,
+    JSON_NODE_CACHED, /* only for json_schema() */
+} JsonKind;
+
+/* The nodes of an array's elements, or of an object's members, follow its own. */
+typedef struct {
+    union {
+        const char *text; /* a string without its escapes, and any other value as it was written */
+        GArray *cached;
+    };
+    const char *name; /* empty unless it is a member */
+    uint32_t length;
+    uint32_t name_length;
+    uint32_t node_count; /* itself included */
+    JsonKind kind;
+} Json;
+
+/* Does nothing for a value that is not an array or an object. */
+#define JSON_FOR_EACH(child, parent) \
+    for (const Json *child = (parent) + 1; child < (parent) + (parent)->node_count; child += child->node_count)
+
+typedef struct JsonReader JsonReader;
+
+/* A feed repeats a table's schema in each record, as the member `schema_name` inside `schema_depth` objects and arrays.
+ * Once json_schema() has seen a schema, the reader skips those bytes. */
+JsonReader *json_reader_new(const char *schema_name, unsigned schema_depth);
+void json_reader_free(JsonReader *reader);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(JsonReader, json_reader_free)
+
+/* Reads the next value of `input`, and advances past it. Sets `*value` to NULL if only white space is left.
+ * The nodes last until the next call, and may point into `input`. Strings are valid UTF-8, but may have NULs. */
+MUST_CHECK bool json_next(JsonReader *reader, Cursor *input, const Json **value, GError **error);
+
+typedef GArray *(*JsonSchemaReader)(void *context, const Json *schema, GError **error);
+/* What `read` makes of `schema`, which is an array, an object or JSON_NODE_CACHED. It lasts as long as the nodes. */
+GArray *json_schema(JsonReader *reader, const Json *schema, JsonSchemaReader read, void *context, GError **error);
+
+typedef struct {
+    const char *name;
+    size_t name_length;
+    const Json **node;
+} JsonMember;
+
+#define JSON_MEMBER(name, node)      \
+    {                                \
+        name, sizeof(name) - 1, node \
+    }
+/* Sets the node of each JSON_MEMBER(), never to NULL. Fails if one occurs twice. Only an object has members. */
+#define JSON_PICK(object, error, ...) \
+    json_pick(object, (JsonMember[]){__VA_ARGS__}, sizeof((JsonMember[]){__VA_ARGS__}) / sizeof(JsonMember), error)
+MUST_CHECK bool json_pick(const Json *object, const JsonMember *members, size_t count, GError **error);
+
+/* Whether it is a whole number in range. Quotes around it make no difference. */
+bool json_integer(const Json *node, int64_t *number);
+/* The same for a member that counts something. It is 0 if the member is missing or null. */
+MUST_CHECK bool json_count(const Json *member, uint64_t *count, GError **error);
+
+static inline bool json_is_set(const Json *node)
+{
+    return node->kind > JSON_NODE_NULL;
+}
+
+static inline bool json_is_scalar(const Json *node)
+{
+    return json_is_set(node) && node->kind <= JSON_NODE_STRING;
+}
+
+/* Empty unless it is a scalar. */
+static inline Value json_text(const Json *node)
+{
+    return json_is_scalar(node) ? (Value){node->text, node->length, VALUE_TEXT} : (Value){"", 0, VALUE_TEXT};
+}
+
+static inline Value json_name(const Json *node)
+{
+    return (Value){node->name, node->name_length, VALUE_TEXT};
+}
+
+/* Whether it is a scalar with that text. */
+static inline bool json_is(const Json *node, const char *text)
+{
+    return json_is_scalar(node) && node->length == strlen(text) && memcmp(node->text, text, strlen(text)) == 0;
+}
+
+static inline bool value_is_word(Value value, const char *word)
+{
+    return value.length == strlen(word) && g_ascii_strncasecmp(value.text, word, value.length) == 0;
+}
+
+static inline bool value_starts_with(Value value, const char *prefix)
+{
+    return value.length >= strlen(prefix) && memcmp(value.text, prefix, strlen(prefix)) == 0;
+}
+
+/* For "%.*s" in a message. */
+#define BRIEF_ARGUMENTS(value) (int)MIN((value).length, 130), (value).text

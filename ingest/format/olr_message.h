@@ -1,0 +1,6 @@
+/* OpenLogReplicator's JSON messages. */
+#pragma once
+
+#include "ingest/format/feed_format.h"
+
+extern const FeedFormat OLR_FORMAT;
