@@ -2,6 +2,7 @@
 
 #include "ingest/transport/directory_transport.h"
 #include "ingest/transport/kafka_transport.h"
+#include "ingest/transport/olr_transport.h"
 
 static Transport *open_chosen(const TransportOptions *options, GError **error)
 {
@@ -11,8 +12,7 @@ static Transport *open_chosen(const TransportOptions *options, GError **error)
     if (options->feed->kafka != NULL) {
         return kafka_transport_open(options, error);
     }
-    error_set(error, ERROR_CONFIG, "this feed's transport is not supported");
-    return NULL;
+    return olr_transport_open(options, error);
 }
 
 Transport *transport_open(const TransportOptions *options, GError **error)
@@ -36,5 +36,5 @@ bool transport_check(const ConfigFeed *feed, Latch *latch, GPtrArray *warnings, 
     if (feed->kafka != NULL) {
         return kafka_transport_check(feed, latch, warnings, error);
     }
-    return error_set(error, ERROR_CONFIG, "this feed's transport is not supported");
+    return olr_transport_check(feed, latch, error);
 }

@@ -1,0 +1,360 @@
+#include "ingest/transport/olr_transport.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "ingest/transport/olr_handshake.h"
+#include "ingest/transport/transport_start.h"
+
+enum {
+    BUSY_MS = 100,
+    END_QUIET_MS = 1000,
+    /* A message from further in the future shows that OpenLogReplicator has the wrong time zone. */
+    CLOCK_SKEW_S = 5,
+    CLOSE_QUIET_MS = 50,
+    CLOSE_TIMEOUT_MS = 1000,
+};
+
+typedef struct {
+    Transport base;
+    TransportOptions options;
+    char *address;
+    OlrSession session;
+    OlrSocket *socket;
+    OlrSpool *spool;
+    uint64_t position_after_scn;
+    uint64_t read_to_scn;
+    bool is_replaying;
+    bool is_streaming; /* the stream has been good so far */
+    bool has_anchor;   /* a message is durable that the next connection can be checked against */
+    bool has_warned;
+
+    FeedRecord record;
+    OlrPoint position;
+    OlrPoint position_before;
+
+    int64_t quiet_since_ms; /* 0 unless the socket has been empty since the last message or CONFIRM */
+    int64_t quiet_ms;       /* for how long, when it was last looked at */
+    int64_t end_time_s;     /* 0 unless an end is sought */
+    int64_t end_quiet_ms;   /* how much of `quiet_ms` came before that */
+} OlrTransport;
+
+static char *format_address(const ConfigAddress *address)
+{
+    const bool is_ipv6 = strchr(address->host, ':') != NULL;
+
+    return g_strdup_printf("%s%s%s:%u", is_ipv6 ? "[" : "", address->host, is_ipv6 ? "]" : "", address->port);
+}
+
+static bool name_server(const char *address, GError **error)
+{
+    return error_prefix(error, "OpenLogReplicator at %s: ", address);
+}
+
+static void end_quiet(OlrTransport *self)
+{
+    self->quiet_since_ms = self->quiet_ms = self->end_quiet_ms = 0;
+}
+
+static bool send_confirmation(OlrTransport *self, const Pb__OlrRequest *request, GError **error)
+{
+    end_quiet(self);
+    return olr_socket_send(self->socket, request, error);
+}
+
+static bool end_stall(OlrTransport *self, GError **error)
+{
+    if (!olr_spool_sync(self->spool, error)) {
+        return false;
+    }
+    if (!self->session.shows_checkpoints && self->session.received.next == OLR_NEXT_ANY && !self->has_warned) {
+        self->has_warned = true;
+        log_info(self->options.who, "OpenLogReplicator has sent no checkpoint; add 4096 (0x1000) to \"flags\" in its "
+                                    "source, or a restart may look like a gap");
+    }
+    const Pb__OlrRequest request = olr_session_end_stall(&self->session);
+    return send_confirmation(self, &request, error);
+}
+
+static void note_time(OlrTransport *self, const OlrMessage *message)
+{
+    if (self->end_time_s != 0 && (message->op == OLR_OP_COMMIT || message->op == OLR_OP_CHECKPOINT)) {
+        const int64_t time_s = olr_message_time_s(message);
+        if (time_s > self->end_time_s && time_s <= g_get_real_time() / G_USEC_PER_SEC + CLOCK_SKEW_S) {
+            self->end_time_s = 0;
+        }
+    }
+}
+
+static bool take_frame(OlrTransport *self, Cursor body, OlrVerdict *verdict, GError **error)
+{
+    OlrMessage message;
+
+    if (!olr_message_read(body, &message, error) ||
+        !olr_session_take_message(&self->session, &message, verdict, error)) {
+        self->is_streaming = false;
+        return false;
+    }
+    end_quiet(self);
+    note_time(self, &message);
+    if (*verdict != OLR_NEW) {
+        return true;
+    }
+    if (self->session.start_scn == 0) {
+        self->session.start_scn = message.mark.scn - 1;
+    }
+    const bool had_anchor = self->has_anchor;
+    self->has_anchor = true;
+    return olr_spool_append(self->spool, &(OlrSpoolEntry){self->session.last, body}, error) &&
+           (had_anchor || olr_spool_sync(self->spool, error));
+}
+
+static const FeedRecord *give(OlrTransport *self, Cursor text, OlrPoint point)
+{
+    self->position_before = self->position;
+    if (olr_mark_is_before(self->position.mark, point.mark)) {
+        self->position = point;
+    }
+    self->record = (FeedRecord){
+        text, cursor_over(NULL, 0), {self->address, "c_scn", point.mark.scn}, point.mark.scn < self->read_to_scn};
+    return &self->record;
+}
+
+/* Call when the socket is empty. Sets `*is_over` unless it is worth another look. */
+static bool await_bytes(OlrTransport *self, int64_t deadline_ms, bool *is_over, GError **error)
+{
+    const int64_t now_ms = clock_ms();
+    const int64_t stall_ms = olr_socket_has_part(self->socket) ? OLR_NEVER : olr_session_stall_ms(&self->session);
+
+    self->quiet_since_ms = self->quiet_since_ms != 0 ? self->quiet_since_ms : now_ms;
+    self->quiet_ms = now_ms - self->quiet_since_ms;
+    if (stall_ms != OLR_NEVER && self->quiet_ms >= stall_ms) {
+        return end_stall(self, error);
+    }
+    *is_over = now_ms >= deadline_ms;
+    if (*is_over) {
+        return true;
+    }
+    const int64_t until_ms = stall_ms != OLR_NEVER ? MIN(deadline_ms, self->quiet_since_ms + stall_ms) : deadline_ms;
+    if (!olr_socket_wait(self->socket, until_ms - now_ms, error)) {
+        return false;
+    }
+    *is_over = clock_ms() < until_ms && !olr_socket_poll(self->socket, 0);
+    return true;
+}
+
+static bool read_stream(OlrTransport *self, int64_t timeout_ms, const FeedRecord **record, GError **error)
+{
+    const int64_t start_ms = clock_ms();
+    const int64_t deadline_ms = timeout_ms == WAIT_FOREVER ? INT64_MAX : start_ms + timeout_ms;
+
+    for (bool is_over = false; !is_over;) {
+        OlrVerdict verdict = OLR_DROP;
+        Cursor body;
+        if (!latch_check(self->options.latch, error) || !olr_socket_take(self->socket, &body, error) ||
+            !(body.failed ? await_bytes(self, deadline_ms, &is_over, error)
+                          : take_frame(self, body, &verdict, error))) {
+            return false;
+        }
+        if (verdict != OLR_DROP) {
+            *record = give(self, body, self->session.received);
+            return true;
+        }
+        is_over |= !body.failed && clock_ms() >= MAX(deadline_ms, start_ms + BUSY_MS);
+    }
+    return true;
+}
+
+static bool olr_next(Transport *transport, int64_t timeout_ms, const FeedRecord **record, GError **error)
+{
+    OlrTransport *self = (OlrTransport *)transport;
+    const OlrSpoolEntry *entry = NULL;
+
+    *record = NULL;
+    if (self->is_replaying && !olr_spool_replay(self->spool, &entry, error)) {
+        return false;
+    }
+    self->is_replaying = entry != NULL;
+    if (entry != NULL) {
+        *record = give(self, entry->text, entry->point);
+        return true;
+    }
+    return read_stream(self, timeout_ms, record, error) || name_server(self->address, error);
+}
+
+static GBytes *olr_position(Transport *transport)
+{
+    const OlrTransport *self = (OlrTransport *)transport;
+    Pb__OlrPosition olr = PB__OLR_POSITION__INIT;
+    Pb__TransportPosition position = PB__TRANSPORT_POSITION__INIT;
+
+    olr.c_scn = self->position.mark.scn;
+    olr.c_idx = self->position.mark.index;
+    olr.hash = self->position.hash;
+    olr.next = self->position.next;
+    olr.after_scn = self->position_after_scn;
+    olr.start_scn = self->session.start_scn;
+    position.transport_case = PB__TRANSPORT_POSITION__TRANSPORT_OLR;
+    position.olr = &olr;
+    return message_pack(&position);
+}
+
+static void olr_unread(Transport *transport)
+{
+    OlrTransport *self = (OlrTransport *)transport;
+
+    self->position = self->position_before;
+}
+
+static bool olr_release(Transport *transport, GBytes *position, GError **error)
+{
+    OlrTransport *self = (OlrTransport *)transport;
+    g_autoptr(Pb__TransportPosition) released = message_unpack(
+        &pb__transport_position__descriptor, g_bytes_get_data(position, NULL), g_bytes_get_size(position), error);
+    Pb__OlrRequest request;
+
+    if (released == NULL) {
+        return false;
+    }
+    const OlrMark mark = {released->olr->c_scn, released->olr->c_idx};
+    return olr_spool_release(self->spool, mark, error) &&
+           (!self->is_streaming || !olr_session_release(&self->session, mark, &request) ||
+            send_confirmation(self, &request, error) || name_server(self->address, error));
+}
+
+static bool olr_find_end(Transport *transport, GError **error G_GNUC_UNUSED)
+{
+    OlrTransport *self = (OlrTransport *)transport;
+
+    self->end_time_s = g_get_real_time() / G_USEC_PER_SEC;
+    self->end_quiet_ms = self->quiet_since_ms != 0 ? clock_ms() - self->quiet_since_ms : 0;
+    return true;
+}
+
+static bool olr_has_reached_end(Transport *transport)
+{
+    const OlrTransport *self = (OlrTransport *)transport;
+
+    return self->end_time_s == 0 || (self->quiet_ms - self->end_quiet_ms >= END_QUIET_MS &&
+                                     !olr_session_expects_more(&self->session) && !olr_socket_has_part(self->socket));
+}
+
+/* OpenLogReplicator repeats only the end of what it has sent, so the rest is kept for the next connection. If that
+ * fails, the next connection finds the gap. */
+static void keep_sent_messages(OlrTransport *self)
+{
+    const int64_t deadline_ms = clock_ms() + CLOSE_TIMEOUT_MS;
+    OlrVerdict verdict;
+    Cursor body;
+
+    while (self->is_streaming && clock_ms() < deadline_ms && olr_socket_take(self->socket, &body, NULL) &&
+           (body.failed ? olr_socket_poll(self->socket, CLOSE_QUIET_MS) : take_frame(self, body, &verdict, NULL))) {
+    }
+    g_autoptr(GError) failure = NULL;
+    if (!olr_spool_sync(self->spool, &failure)) {
+        log_error(self->options.who, "could not keep OpenLogReplicator's messages", failure);
+    }
+}
+
+static void olr_close(Transport *transport)
+{
+    OlrTransport *self = (OlrTransport *)transport;
+
+    if (self->socket != NULL) {
+        keep_sent_messages(self);
+        olr_socket_close(self->socket);
+    }
+    g_clear_pointer(&self->spool, olr_spool_close);
+    g_free(self->address);
+    g_free(self);
+}
+
+/* A position counts no more once `after_scn` has been raised to it or beyond: the copy was filled again. */
+static const Pb__OlrPosition *current_position(const Pb__TransportPosition *stored, const ConfigFeed *feed)
+{
+    const Pb__OlrPosition *position = stored != NULL ? stored->olr : NULL;
+
+    return position != NULL && position->c_scn != 0 &&
+                   (feed->after_scn <= position->after_scn || feed->after_scn < position->c_scn)
+               ? position
+               : NULL;
+}
+
+static bool restore(OlrTransport *self, GError **error)
+{
+    const ConfigFeed *feed = self->options.feed;
+    OlrSession *session = &self->session;
+    g_auto(TransportStart) stored = {0};
+
+    if (!transport_start_read(&self->options, &stored, error)) {
+        return false;
+    }
+    const Pb__OlrPosition *start = current_position(stored.start, feed);
+    const Pb__OlrPosition *read_to = current_position(stored.read_to, feed);
+    *session = (OlrSession){.database = feed->database, .after_scn = feed->after_scn, .start_scn = feed->after_scn};
+    self->position_after_scn = start != NULL ? start->after_scn : feed->after_scn;
+    self->read_to_scn = read_to != NULL ? read_to->c_scn : 0;
+    if (start != NULL) {
+        session->committed = (OlrPoint){{start->c_scn, start->c_idx}, start->hash, (OlrNext)start->next};
+        session->start_scn = start->start_scn;
+    }
+    self->spool = olr_spool_open(self->options.directory, self->position_after_scn, session->committed, error);
+    if (self->spool == NULL) {
+        return false;
+    }
+    session->last = olr_spool_last(self->spool);
+    if (session->start_scn == 0 && session->last.mark.scn != 0) {
+        session->start_scn = olr_spool_first(self->spool).scn - 1;
+    }
+    return true;
+}
+
+static OlrSocket *open_socket(const ConfigFeed *feed, Latch *latch, GError **error)
+{
+    OlrSocket *socket = olr_socket_open(&feed->address, latch, error);
+
+    if (socket == NULL && !latch_is_cancelled(latch)) {
+        error_hint(error, "check that it runs, and that `address` is the \"uri\" of its network writer");
+    }
+    return socket;
+}
+
+static bool start_session(OlrTransport *self, GError **error)
+{
+    self->socket = open_socket(self->options.feed, self->options.latch, error);
+    if (self->socket == NULL || !olr_handshake(&self->options, self->socket, &self->session, self->spool, error)) {
+        return name_server(self->address, error);
+    }
+    self->position = self->session.committed;
+    self->is_replaying = self->is_streaming = true;
+    return true;
+}
+
+Transport *olr_transport_open(const TransportOptions *options, GError **error)
+{
+    OlrTransport *self = g_new(OlrTransport, 1);
+
+    *self = (OlrTransport){
+        .base = {.next = olr_next,
+                 .position = olr_position,
+                 .unread = olr_unread,
+                 .release = olr_release,
+                 .find_end = olr_find_end,
+                 .has_reached_end = olr_has_reached_end,
+                 .close = olr_close},
+        .options = *options,
+        .address = format_address(&options->feed->address),
+    };
+    if (!restore(self, error) || !start_session(self, error)) {
+        olr_close(&self->base);
+        return NULL;
+    }
+    return &self->base;
+}
+
+bool olr_transport_check(const ConfigFeed *feed, Latch *latch, GError **error)
+{
+    g_autofree char *address = format_address(&feed->address);
+    g_autoptr(OlrSocket) socket = open_socket(feed, latch, error);
+
+    return socket != NULL || name_server(address, error);
+}
