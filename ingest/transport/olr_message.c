@@ -15,7 +15,8 @@ static bool refuse_stranger(GError **error)
 bool olr_frame_take(Cursor *input, Cursor *body, GError **error)
 {
     Cursor rest = *input;
-    const uint32_t length = GUINT32_SWAP_LE_BE(cursor_u32(&rest));
+    const uint32_t swapped = cursor_u32(&rest);
+    const uint32_t length = GUINT32_SWAP_LE_BE(swapped);
 
     if (length == UINT32_MAX) {
         error_set(error, ERROR_PROBLEM, "it announced a message of 4 GiB or more, and the limit is %d MiB",
