@@ -3,9 +3,11 @@
  * missed. */
 #include "ingest/transport/directory_transport.h"
 
+#include "base/log.h"
 #include "base/text.h"
 #include "ingest/transport/directory_watch.h"
 #include "ingest/transport/feed_file.h"
+#include "ingest/transport/file_names.h"
 #include "ingest/transport/finished_files.h"
 #include "ingest/transport/transport_start.h"
 
@@ -41,14 +43,36 @@ static const char *first_waiting(const DirectoryTransport *directory)
 /* Whether it is a compressed copy of a file that has been read. */
 static bool is_archive(const DirectoryTransport *directory, const char *name)
 {
-    static const char *const suffixes[] = {".gz", ".bz2", ".xz", ".zst", ".zip", NULL};
-    const char *suffix = strrchr(name, '.');
+    g_autofree char *original = file_name_uncompressed(name);
 
-    if (suffix == NULL || !g_strv_contains(suffixes, suffix)) {
-        return false;
+    return original != NULL &&
+           (finished_files_has(directory->finished, original) || g_str_equal(original, directory->name));
+}
+
+/* Either node may be NULL. */
+static bool check_numbering(const DirectoryTransport *directory, GTreeNode *first, GTreeNode *second, GError **error)
+{
+    if (first == NULL || second == NULL || !file_names_count_down(g_tree_node_key(first), g_tree_node_key(second))) {
+        return true;
     }
-    g_autofree char *original = g_strndup(name, (size_t)(suffix - name));
-    return finished_files_has(directory->finished, original) || g_str_equal(original, directory->name);
+    error_set(error, ERROR_PROBLEM, "%s/%s would be read before %s, because names are sorted as text",
+              directory->options.feed->directory, (char *)g_tree_node_key(first), (char *)g_tree_node_key(second));
+    return error_hint(error, "give the unread files, and all later ones, numbers of equal length and names that sort "
+                             "after the files that were read, such as z0009.json and z0010.json");
+}
+
+static bool note_later_file(DirectoryTransport *directory, const char *name, bool exists, GError **error)
+{
+    if (exists) {
+        GTreeNode *node = g_tree_insert_node(directory->waiting, g_strdup(name), NULL);
+        return check_numbering(directory, g_tree_node_previous(node), node, error) &&
+               check_numbering(directory, node, g_tree_node_next(node), error);
+    }
+    if (g_tree_remove(directory->waiting, name)) {
+        log_info(directory->options.who, "%s/%s was deleted or renamed before it was read",
+                 directory->options.feed->directory, name);
+    }
+    return true;
 }
 
 static bool note_file(void *context, const char *name, const struct stat *status, GError **error)
@@ -60,10 +84,8 @@ static bool note_file(void *context, const char *name, const struct stat *status
     if (is_archive(directory, name) || (order == 0 && directory->file != NULL)) {
         return true;
     }
-    if (order > 0 && status != NULL) {
-        g_tree_insert(directory->waiting, g_strdup(name), NULL);
-    } else if (order > 0) {
-        g_tree_remove(directory->waiting, name);
+    if (order > 0 && !note_later_file(directory, name, status != NULL, error)) {
+        return false;
     }
     if ((order <= 0 || directory_position_has_passed(directory->read_to, name)) &&
         !finished_files_compare(directory->finished, name, status, &is_known, error)) {

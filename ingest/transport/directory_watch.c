@@ -3,6 +3,7 @@
 #include "base/bytes.h"
 #include "base/clock.h"
 #include "base/files.h"
+#include "ingest/transport/file_names.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -46,8 +47,7 @@ void directory_watch_free(DirectoryWatch *watch)
 
 bool directory_watch_visit(DirectoryWatch *watch, const char *name, GError **error)
 {
-    if (name[0] == '.' || g_str_has_suffix(name, ".tmp") || g_str_has_suffix(name, ".part") ||
-        g_str_has_suffix(name, "~")) {
+    if (file_name_is_ignored(name)) {
         return true;
     }
     g_autofree char *path = g_strconcat(watch->path, "/", name, NULL);

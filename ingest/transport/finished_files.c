@@ -3,6 +3,7 @@
 #include "base/bytes.h"
 #include "base/files.h"
 #include "ingest/transport/feed_file.h"
+#include "ingest/transport/file_names.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -31,16 +32,6 @@ struct FinishedFiles {
     uint64_t present_sum;
     uint32_t last_hashes[SUMMARY_FILES];
 };
-
-static int compare_names(const void *left, const void *right, void *unused G_GNUC_UNUSED)
-{
-    return strcmp(left, right);
-}
-
-GTree *file_name_tree_new(GDestroyNotify free_value)
-{
-    return g_tree_new_full(compare_names, NULL, g_free, free_value);
-}
 
 static int compare_with_stored(const char *name, ProtobufCBinaryData stored)
 {

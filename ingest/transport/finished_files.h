@@ -38,7 +38,5 @@ GPtrArray *finished_files_names(const FinishedFiles *files, bool are_present);
 /* Sets the summary, which borrows from `files`. */
 void finished_files_summarise(FinishedFiles *files, Pb__DirectoryPosition *position);
 
-/* A tree in the order in which files are read. It frees its keys, which are names. */
-GTree *file_name_tree_new(GDestroyNotify free_value);
 /* Whether the position lies after the whole of a file with that name. False for NULL. */
 bool directory_position_has_passed(const Pb__DirectoryPosition *position, const char *name);

@@ -2,6 +2,10 @@
 
 #include "ingest/format/feed_parser.h"
 
+enum {
+    SMALLEST_MESSAGE_LIMIT = 1000
+};
+
 typedef struct {
     const char *name;
     const char *value;  /* NULL if it may not be set at all */
@@ -13,7 +17,7 @@ static const Setting SETTINGS[] = {
     {"check.crcs", "true", NULL},
     {"socket.keepalive.enable", "true", NULL},
     /* Compressed records grow many times when they are queued. A record that is larger than this still arrives. */
-    {"fetch.max.bytes", "1048576", NULL},
+    {"fetch.max.bytes", "262144", NULL},
     /* Any other request to a broker waits behind the fetch. */
     {"fetch.wait.max.ms", "100", NULL},
     {"isolation.level", "read_committed", "records of aborted Kafka transactions would be applied"},
@@ -104,5 +108,7 @@ rd_kafka_conf_t *kafka_settings_build(const ConfigFeed *feed, GPtrArray *secrets
             return NULL;
         }
     }
+    /* It limits only what a producer sends, but librdkafka refuses a smaller fetch.max.bytes. */
+    set_number(conf, "message.max.bytes", SMALLEST_MESSAGE_LIMIT);
     return conf;
 }

@@ -162,6 +162,18 @@ Test(directory_transport, a_file_that_appears_before_the_position_stops_it_until
     assert_reads("d:1={4} ");
 }
 
+Test(directory_transport, numbers_of_unequal_length_stop_it_before_a_file_is_read_out_of_order)
+{
+    append("t0100.json", "{0}\n");
+    append("t1.json", "{1}\n");
+    append("t10.json", "{3}\n");
+    append("t9.json", "{2}\n");
+    fixture_assert_stops(ERROR_PROBLEM, "feed/t10.json would be read before t9.json");
+    cr_assert_eq(rename("t10.json", "z0010.json"), 0);
+    fixture_open();
+    assert_reads("t0100.json:1={0} t1.json:1={1} t9.json:1={2} z0010.json:1={3} ");
+}
+
 Test(directory_transport, a_finished_file_that_grows_or_is_replaced_stops_it)
 {
     read_three_files();

@@ -288,6 +288,7 @@ Test(kafka_transport, refuses_properties_and_topics_by_name_and_line)
 
 Test(kafka_transport, accepts_a_group_and_the_values_that_it_sets_itself)
 {
+    set_property("message.max.bytes", "10000000");
     set_property("group.id", "trailhub");
     set_property("enable.auto.commit", "False");
     read_two_records();
