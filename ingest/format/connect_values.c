@@ -16,6 +16,7 @@ static const char UNKNOWN_ENCODING[] = "the feed does not show whether its value
                                        "set binary.handling.mode=bytes in the connector";
 static const char NOT_A_TIME[] = "its value is not a time as its schema describes it";
 static const char NOT_AN_INTERVAL[] = "its value is not an interval as its schema describes it";
+static const char NOT_A_STRUCT[] = "its value is not the object that its schema describes";
 static const char UNKNOWN_STRUCT[] = "its value is an object or an array, but not a decimal, a time or an interval";
 
 /* `bytes` is a big-endian two's complement integer. Writes its size so that it ends at `end`, with some zeros before
@@ -205,13 +206,13 @@ static const char *append_structured_interval(const Json *object, GString *text)
     return NULL;
 }
 
-const char *connect_read_struct(const TableColumn *column G_GNUC_UNUSED, const Json *node, GString *text)
+const char *connect_read_struct(const TableColumn *column, const Json *node, GString *text)
 {
     const Json *scale, *value, *year, *years;
     int64_t digits = 0;
 
     if (json_is_scalar(node)) {
-        return NULL;
+        return column->feed.type == FEED_UNTYPED ? NULL : NOT_A_STRUCT;
     }
     if (!JSON_PICK(node, NULL, JSON_MEMBER("scale", &scale), JSON_MEMBER("value", &value), JSON_MEMBER("year", &year),
                    JSON_MEMBER("years", &years))) {

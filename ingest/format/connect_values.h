@@ -12,5 +12,5 @@ const char *connect_read_encoded_bytes(const TableColumn *column, const Json *no
 const char *connect_read_time_count(const TableColumn *column, const Json *node, GString *text);
 const char *connect_read_iso_time(const TableColumn *column, const Json *node, GString *text);
 const char *connect_read_iso_interval(const TableColumn *column, const Json *node, GString *text);
-/* The objects, which need no schema: a decimal with its scale, a time, or an interval. It leaves a scalar alone. */
+/* An object that needs no schema: a decimal with its scale, a time, or an interval. An untyped scalar is left alone. */
 const char *connect_read_struct(const TableColumn *column, const Json *node, GString *text);
