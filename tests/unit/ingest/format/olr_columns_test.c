@@ -2,7 +2,7 @@
 
 #define CHANGE(op, list, images)                                                                                       \
     "{'c_scn':1,'c_idx':2,'xid':'x','payload':[{'op':'" op "','schema':{'owner':'S','table':'T'" list "}," images "}]" \
-                                                                                                                  "}"
+    "}"
 #define LIST(columns) ",'columns':[" columns "]"
 #define ID "{'name':'ID','type':'number','precision':9,'scale':0,'nullable':false}"
 #define THREE LIST(ID ",{'name':'A','type':'varchar2','length':5},{'name':'L','type':'clob'}")
