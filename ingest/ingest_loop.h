@@ -3,6 +3,8 @@
 
 #include "base/mailbox.h"
 #include "config/config.h"
+#include "ingest/copy/copy_ddl.h"
+#include "ingest/transport/transport.h"
 #include "net/agent_runner.h"
 #include "target/apply/retry_state.h"
 
@@ -13,8 +15,9 @@ typedef struct {
     RetryState retry;
     uint64_t failed_hash; /* of the transaction that it has stopped on */
     uint64_t skip_hash;   /* of the one that the operator has skipped */
-    uint64_t ddl_hash;    /* of the transaction with the DDL that it waits for the operator to repeat */
-    uint64_t ddl_columns; /* a hash of that table's columns in the copy when the wait began */
+    DdlWait ddl;
+    FeedGap gap;
+    uint64_t changes; /* that it has committed */
 } IngestRetry;
 
 /* All borrowed. */
@@ -35,5 +38,6 @@ typedef struct {
  * snapshot rows arrive, loading. */
 MUST_CHECK bool ingest_loop_run(const IngestWork *work, GError **error);
 
-/* For `trailhub skip`, on the thread, before a try. Returns false unless it has stopped on one transaction. */
+/* For `trailhub skip`, on the thread, before a try. Returns false unless it has stopped on one transaction, or at a
+ * gap. */
 bool ingest_retry_skip(IngestRetry *retry);

@@ -5,7 +5,7 @@
 enum {
     RANKED_COLUMNS = 3,
     /* Room for the change that makes the batch full. */
-    SPARE_BYTES = 2 * sizeof(Effect) + 2 * sizeof(Value[MAX_COLUMNS])
+    SPARE_BYTES = 2 * sizeof(Effect) + 3 * sizeof(Value[MAX_COLUMNS])
 };
 
 struct Batch {
@@ -16,6 +16,7 @@ struct Batch {
     size_t held_bytes;
     size_t effect_count;
     bool scans;
+    bool has_contradiction;
     GPtrArray *tables;
     GHashTable *by_table;
 };
@@ -107,7 +108,12 @@ void batch_clear(Batch *batch)
     g_ptr_array_set_size(batch->tables, 0);
     g_ptr_array_set_size(batch->held, 0);
     batch->used_bytes = batch->held_bytes = batch->effect_count = 0;
-    batch->scans = false;
+    batch->scans = batch->has_contradiction = false;
+}
+
+bool batch_contradicts_itself(const Batch *batch)
+{
+    return batch->has_contradiction;
 }
 
 bool batch_is_full(const Batch *batch)
@@ -171,6 +177,9 @@ static Effect *add_effect(Batch *batch, TableBatch *table, RecordKind kind, cons
             effect->origin[i] = change->old_row[index_at(identity, i)];
         }
     }
+    if (kind != RECORD_INSERT && table->target_table->compares_old_values) {
+        effect->expected = memcpy(allocate(batch, row_bytes), change->old_row, row_bytes);
+    }
     g_ptr_array_add(table->effects, effect);
     batch->effect_count++;
     batch->scans = batch->scans || (kind != RECORD_INSERT && !table->target_table->has_key_index);
@@ -208,6 +217,24 @@ static Effect *find(TableBatch *table, const Value *old_row)
     return g_hash_table_lookup(table->by_identity, &probe);
 }
 
+/* A later change's old value must be what the batch has left there. If the batch does not know that value, the target
+ * must have it. */
+static void merge_old_values(Batch *batch, Effect *effect, const Value *old_row)
+{
+    const TargetTable *target_table = effect->owner->target_table;
+
+    for (size_t i = 0; target_table->compares_old_values && i < target_table->table->n_columns; i++) {
+        Value *known =
+            effect->row[i].kind == VALUE_ABSENT && effect->expected != NULL ? &effect->expected[i] : &effect->row[i];
+
+        if (known->kind == VALUE_ABSENT) {
+            *known = old_row[i];
+        } else if (old_row[i].kind != VALUE_ABSENT && !value_equal(known, &old_row[i])) {
+            batch->has_contradiction = true;
+        }
+    }
+}
+
 static void add_update(Batch *batch, TableBatch *table, const Change *change)
 {
     const size_t columns = table->target_table->table->n_columns;
@@ -221,6 +248,7 @@ static void add_update(Batch *batch, TableBatch *table, const Change *change)
         add_effect(batch, table, RECORD_UPDATE, change);
         return;
     }
+    merge_old_values(batch, effect, change->old_row);
     const bool changes_identity = !same_identity(table->target_table, change->old_row, change->new_row);
     if (changes_identity) {
         index_remove(table, effect);
@@ -242,6 +270,7 @@ static void add_delete(Batch *batch, TableBatch *table, const Change *change)
     if (effect == NULL) {
         add_effect(batch, table, RECORD_DELETE, change);
     } else {
+        merge_old_values(batch, effect, change->old_row);
         index_remove(table, effect);
         effect->kind = effect->kind == RECORD_UPDATE ? RECORD_DELETE : 0;
     }

@@ -18,6 +18,7 @@ typedef struct Effect {
     struct Effect *twin; /* another effect with the same identity */
     Value *origin;       /* update and delete: the row's identity on the target, as TargetTable.identity orders it */
     Value *row;          /* insert and update: the newest values; absent where no update has sent one */
+    Value *expected;     /* with `compares_old_values`, for an update or delete: those that the target must have */
 } Effect;
 
 struct TableBatch {
@@ -45,6 +46,8 @@ void batch_clear(Batch *batch);
  * is cleared. */
 void batch_add(Batch *batch, const TargetTable *target_table, RecordKind kind, const Change *change, GBytes *records);
 
+/* Whether the old values of a change differ from what an earlier one has left. It cannot be written then. */
+bool batch_contradicts_itself(const Batch *batch);
 bool batch_is_full(const Batch *batch);
 /* The number of effects. 0 if writing the batch scans a table, since its cost then does not depend on that number. */
 size_t batch_effort(const Batch *batch);

@@ -21,6 +21,13 @@ typedef struct {
     bool rows_may_need_load;   /* check_row() may fail with ERROR_PROBLEM */
     bool may_have_lost_values; /* it does not fit, in a way that may have destroyed values that were loaded */
 
+    /* The caller may set this after describe(). An update or delete then finds its row only if the row also has each
+     * old value that the change carries. */
+    bool compares_old_values;
+    /* For each column of the map: a GArray with the indexes of the source's columns that it reads. An update must carry
+     * all of those, or else none outside the key. In that case it leaves the column alone. */
+    GPtrArray *map_inputs;
+
     bool is_verbatim;           /* it holds each of the source's columns as it is, and has no map */
     GPtrArray *uncompared;      /* the names of the columns that a map fills with changing values, such as now() */
     bool has_uncompared_inputs; /* one of those also reads a column of the source's */

@@ -6,6 +6,7 @@
  * ask failure() for the details, and then roll back or close. */
 #pragma once
 
+#include "target/feed_state.h"
 #include "target/state.h"
 #include "target/target_types.h"
 
@@ -72,6 +73,7 @@ struct TargetDriver {
     const TableStateDriver *state;
     const DiscardDriver *discards;
     const OriginDriver *origin;
+    const FeedDriver *feed;
 };
 
 /* Commits the open transaction, if there is one, and leaves the position where it is. */

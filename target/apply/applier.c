@@ -12,7 +12,7 @@ enum {
 
 const WriteLabel BATCH_LABEL = {.subject = "a batch"};
 
-static void write_label_clear(WriteLabel *label)
+void write_label_clear(WriteLabel *label)
 {
     g_free(label->subject);
     g_free(label->detail);
@@ -20,13 +20,31 @@ static void write_label_clear(WriteLabel *label)
     g_free(label->value_hint);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WriteLabel, write_label_clear)
+static void word_for_spoke(void *target, const IncomingChange *incoming, RecordKind kind, WriteLabel *label)
+{
+    const Pb__Table *table = incoming->target_table->table;
+    const char *spoke = ((const Target *)target)->options->spoke;
+    g_autofree char *resync = resync_command(spoke, table);
+
+    label->subject = g_strdup_printf("%s of %s at " LSN_FORMAT, record_verb(kind), table->label,
+                                     LSN_ARGUMENTS(incoming->position->lsn));
+    label->hint =
+        g_strconcat(table->key_is_loose ? "if two rows on the source share the key, fix that; otherwise " : "",
+                    "fix the target, and the spoke goes on from here; or run: trailhub verify --repair ", spoke,
+                    "\nor copy the table again: ", resync, "; " SKIP_HINT, spoke, NULL);
+    /* A repair or a load would bring the same values, and would leave no transaction to skip. */
+    label->value_hint = g_strconcat(
+        "fix the target's constraint, column or trigger that refuses it, and run: trailhub wait\n" SKIP_HINT, spoke,
+        NULL);
+}
 
 Applier *applier_new(Target *target, size_t batch_bytes)
 {
     Applier *applier = g_new0(Applier, 1);
 
     applier->target = target;
+    applier->word = word_for_spoke;
+    applier->word_context = target;
     applier->batch = batch_new(batch_bytes);
     applier->single = batch_new(1);
     return applier;
@@ -41,7 +59,10 @@ void applier_free(Applier *applier)
 
 static bool write_and_clear(Target *target, Batch *batch, const WriteLabel *label, GError **error)
 {
-    const bool ok = batch_tables(batch)->len == 0 || target->driver->apply(target, batch, BATCH_READY, label, error);
+    const bool ok =
+        batch_contradicts_itself(batch)
+            ? error_set(error, ERROR_CONFLICT, "a change's old values differ from an earlier one's new values")
+            : batch_tables(batch)->len == 0 || target->driver->apply(target, batch, BATCH_READY, label, error);
 
     batch_clear(batch);
     return ok;
@@ -70,27 +91,16 @@ static char *describe_identity(const TargetTable *target_table, const Value *row
     return g_string_free(text, FALSE);
 }
 
-static WriteLabel label_change(const Applier *applier, const IncomingChange *incoming, RecordKind kind,
-                               const Change *change)
+WriteLabel applier_label(const Applier *applier, const IncomingChange *incoming, RecordKind kind, const Change *change)
 {
-    const Pb__Table *table = incoming->target_table->table;
-    const char *spoke = applier->target->options->spoke;
     const Value *row = kind == RECORD_INSERT ? change->new_row : change->old_row;
-    g_autofree char *resync = resync_command(spoke, table);
-
-    return (WriteLabel){
-        .subject = g_strdup_printf("%s of %s at " LSN_FORMAT, record_verb(kind), table->label,
-                                   LSN_ARGUMENTS(incoming->position->lsn)),
+    WriteLabel label = {
         .detail = kind != RECORD_TRUNCATE ? describe_identity(incoming->target_table, row) : NULL,
-        .hint = g_strconcat(table->key_is_loose ? "if two rows on the source share the key, fix that; otherwise " : "",
-                            "fix the target, and the spoke goes on from here; or run: trailhub verify --repair ", spoke,
-                            "\nor copy the table again: ", resync, "; " SKIP_HINT, spoke, NULL),
-        /* A repair or a load would bring the same values, and would leave no transaction to skip. */
-        .value_hint = g_strconcat(
-            "fix the target's constraint, column or trigger that refuses it, and run: trailhub wait\n" SKIP_HINT, spoke,
-            NULL),
         .change = {incoming->position->sequence, incoming->record->table, false},
     };
+
+    applier->word(applier->word_context, incoming, kind, &label);
+    return label;
 }
 
 bool applier_writes_alone(const TargetTable *target_table, ApplyMode mode)
@@ -102,7 +112,7 @@ bool applier_writes_alone(const TargetTable *target_table, ApplyMode mode)
 static bool write_alone(Applier *applier, const IncomingChange *incoming, RecordKind kind, const Change *change,
                         bool has_savepoint, GError **error)
 {
-    g_auto(WriteLabel) label = label_change(applier, incoming, kind, change);
+    g_auto(WriteLabel) label = applier_label(applier, incoming, kind, change);
 
     label.change.has_savepoint = has_savepoint;
     batch_add(applier->single, incoming->target_table, kind, change, incoming->records);
@@ -125,7 +135,7 @@ bool applier_add(Applier *applier, const IncomingChange *incoming, ApplyMode mod
     Change *change = &applier->change;
 
     if (kind == RECORD_TRUNCATE) {
-        g_auto(WriteLabel) label = label_change(applier, incoming, kind, change);
+        g_auto(WriteLabel) label = applier_label(applier, incoming, kind, change);
         return applier_flush(applier, error) &&
                target->driver->truncate(target, target_table, incoming->record->body, &label, error);
     }

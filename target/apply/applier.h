@@ -21,8 +21,13 @@ typedef struct {
     bool replaces;            /* as in TableBatch */
 } IncomingChange;
 
+/* Sets the subject and the hints of the label for a change that is written alone, as `kind`. */
+typedef void (*ChangeWording)(void *context, const IncomingChange *incoming, RecordKind kind, WriteLabel *label);
+
 typedef struct {
     Target *target;
+    ChangeWording word; /* a spoke's, unless the caller replaces these two */
+    void *word_context;
     Batch *batch;  /* the caller may exchange it for an empty one */
     bool was_full; /* set when a full batch has been sent; the caller clears it */
     Batch *single; /* for a change that is written alone */
@@ -43,5 +48,10 @@ bool applier_writes_alone(const TargetTable *target_table, ApplyMode mode);
 MUST_CHECK bool applier_try(Applier *applier, const IncomingChange *incoming, RecordKind kind, const Change *change,
                             GError **refusal, GError **error);
 MUST_CHECK bool applier_undo(Applier *applier, GError **error);
+
+/* How an error names `change`, if it is written alone in place of `incoming`. */
+WriteLabel applier_label(const Applier *applier, const IncomingChange *incoming, RecordKind kind, const Change *change);
+void write_label_clear(WriteLabel *label);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WriteLabel, write_label_clear)
 
 extern const WriteLabel BATCH_LABEL;

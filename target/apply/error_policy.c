@@ -48,6 +48,16 @@ static bool overwrite(PolicyRun *run, GError **error)
     const Pb__Table *table = run->incoming.target_table->table;
     const RecordKind kind = run->incoming.record->kind;
 
+    /* The row may be there, with other old values. */
+    if (run->result == TRY_ROW_MISSING && run->incoming.target_table->compares_old_values) {
+        row_keep_identity(table, run->change->old_row);
+        if (!try_as(run, kind, error)) {
+            return false;
+        }
+    }
+    if (run->result < TRY_ROW_MISSING) {
+        return true;
+    }
     if (kind == RECORD_DELETE) {
         run->result = run->result == TRY_ROW_MISSING ? TRY_APPLIED : run->result;
         return true;

@@ -7,11 +7,13 @@
 #include "target/postgres/ddl/rename_table.h"
 #include "target/postgres/ddl/sequences.h"
 #include "target/postgres/ddl/site_replica_identity.h"
+#include "target/postgres/feed_table.h"
 #include "target/postgres/load_table.h"
 #include "target/postgres/state/drift_check.h"
 #include "target/postgres/state/origin.h"
 #include "target/postgres/state/position.h"
 #include "target/postgres/state/stored_discards.h"
+#include "target/postgres/state/stored_feed.h"
 #include "target/postgres/state/stored_tables.h"
 #include "target/postgres/table/describe.h"
 #include "target/postgres/table/local_rows.h"
@@ -147,6 +149,18 @@ static const TableStateDriver STATE_DRIVER = {
     .expect_dependencies = drift_check_expect_dependencies,
 };
 
+static const FeedDriver FEED_DRIVER = {
+    .read_position = stored_feed_read_position,
+    .read_history = stored_feed_read_history,
+    .write_position = stored_feed_write_position,
+    .read_states = stored_feed_read_states,
+    .write_state = stored_feed_write_state,
+    .count_discards = stored_feed_count_discards,
+    .read_table = feed_table_read,
+    .create_table = feed_table_create,
+    .add_column = feed_table_add_column,
+};
+
 const TargetDriver POSTGRES_DRIVER = {
     .open = pg_open,
     .close = close_target,
@@ -175,4 +189,5 @@ const TargetDriver POSTGRES_DRIVER = {
     .state = &STATE_DRIVER,
     .discards = &POSTGRES_DISCARDS,
     .origin = &POSTGRES_ORIGIN,
+    .feed = &FEED_DRIVER,
 };

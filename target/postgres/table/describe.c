@@ -113,6 +113,9 @@ static void summarize(PgRelation *relation)
         const PgColumn *column = &relation->columns[i];
 
         base->is_verbatim &= !column->is_skipped;
+        if (column->computation != NULL) {
+            g_ptr_array_add(base->map_inputs, column->computation->inputs);
+        }
         if (column->computation != NULL && !column_is_comparable(column)) {
             g_ptr_array_add(base->uncompared, (void *)column->bare_name);
             base->has_uncompared_inputs |= column->computation->inputs->len > 0;

@@ -174,6 +174,11 @@ const char *batch_rows_subquery(BatchRows *rows)
     return rows->sql->str;
 }
 
+static Value absence_of(const Value *value)
+{
+    return (Value){"", 0, value->kind == VALUE_ABSENT ? VALUE_TEXT : VALUE_NULL};
+}
+
 static Value value_for(const PgRelation *relation, const Effect *effect, const BatchParameter *parameter)
 {
     switch (parameter->source) {
@@ -182,7 +187,11 @@ static Value value_for(const PgRelation *relation, const Effect *effect, const B
     case FROM_ROW:
         return effect->row[parameter->index];
     case FROM_ABSENCE:
-        return (Value){"", 0, effect->row[parameter->index].kind == VALUE_ABSENT ? VALUE_TEXT : VALUE_NULL};
+        return absence_of(&effect->row[parameter->index]);
+    case FROM_EXPECTED:
+        return effect->expected[parameter->index];
+    case FROM_UNEXPECTED:
+        return absence_of(&effect->expected[parameter->index]);
     default:
         return (Value){.kind = VALUE_NULL};
     }

@@ -18,7 +18,9 @@ typedef enum {
     FROM_ORIGIN,
     FROM_ROW,
     FROM_ABSENCE, /* not NULL if the update has no value, so that the target's must stay */
-    FROM_NOTHING, /* always NULL; gives the subquery its rows if it has no other column */
+    FROM_EXPECTED,
+    FROM_UNEXPECTED, /* not NULL if the effect expects no particular value */
+    FROM_NOTHING,    /* always NULL; gives the subquery its rows if it has no other column */
 } ValueSource;
 
 /* Adds a value of the target's column `index`, and returns its number: the subquery has it as c<number>. That is text,

@@ -1,5 +1,6 @@
 #include "target/postgres/write/batch_sql.h"
 
+#include "plan/type_oids.h"
 #include "target/postgres/write/batch_rows.h"
 #include "target/postgres/write/match_sql.h"
 
@@ -83,6 +84,17 @@ static bool is_ever_absent(const GPtrArray *effects, uint32_t column)
     return false;
 }
 
+/* An update has all such inputs, or none: see TargetTable.map_inputs. Negative if the expression has no such input. */
+static int64_t input_outside_key(const PgRelation *relation, const MapExpression *computation)
+{
+    for (guint i = 0; i < computation->inputs->len; i++) {
+        if (!table_has_in_key(relation->base.table, index_at(computation->inputs, i))) {
+            return index_at(computation->inputs, i);
+        }
+    }
+    return -1;
+}
+
 /* Appends the expression for a column's value after an update. */
 static void append_new_value(BatchSql *builder, const TableBatch *table, uint32_t index)
 {
@@ -94,9 +106,12 @@ static void append_new_value(BatchSql *builder, const TableBatch *table, uint32_
         return;
     }
     const guint value = batch_rows_add(builder->rows, FROM_ROW, index);
-    if (column->computation == NULL && is_ever_absent(builder->effects, index)) {
+    const int64_t sent =
+        column->computation != NULL ? input_outside_key(builder->relation, column->computation) : index;
+
+    if (sent >= 0 && is_ever_absent(builder->effects, (uint32_t)sent)) {
         g_string_append_printf(sql, "CASE WHEN u.c%u IS NULL THEN u.c%u::%s ELSE t.%s END",
-                               batch_rows_add(builder->rows, FROM_ABSENCE, index), value, column->loose_type,
+                               batch_rows_add(builder->rows, FROM_ABSENCE, (uint32_t)sent), value, column->loose_type,
                                column->name);
     } else {
         g_string_append_printf(sql, "u.c%u::%s", value, column->loose_type);
@@ -117,6 +132,55 @@ static bool updates_in_place(const TableBatch *table)
         has_plain_column = has_plain_column || !is_identity;
     }
     return has_plain_column;
+}
+
+/* Values of these types are equal, or not, in the way that users expect. Any other is compared as text. */
+static bool has_plain_equality(const PgColumn *column)
+{
+    return column->is_cheap_to_compare || column->type_oid == OID_BPCHAR || column->type_oid == OID_BYTEA ||
+           column->type_oid == OID_INTERVAL;
+}
+
+static void append_expectation(BatchSql *builder, uint32_t index, GString *sql)
+{
+    const PgColumn *column = &builder->relation->columns[index];
+    guint expecting = 0;
+
+    for (guint i = 0; i < builder->effects->len; i++) {
+        expecting += ((const Effect *)builder->effects->pdata[i])->expected[index].kind != VALUE_ABSENT;
+    }
+    if (expecting == 0) {
+        return;
+    }
+    g_string_append(sql, " AND (");
+    if (expecting < builder->effects->len) {
+        g_string_append_printf(sql, "u.c%u IS NOT NULL OR ", batch_rows_add(builder->rows, FROM_UNEXPECTED, index));
+    }
+    const guint value = batch_rows_add(builder->rows, FROM_EXPECTED, index);
+    if (has_plain_equality(column)) {
+        g_string_append_printf(sql, "t.%s IS NOT DISTINCT FROM u.c%u::%s)", column->name, value, column->loose_type);
+    } else {
+        g_string_append_printf(sql, "t.%s::text COLLATE \"C\" IS NOT DISTINCT FROM u.c%u::%s::text)", column->name,
+                               value, column->loose_type);
+    }
+}
+
+/* Appends the subquery, and the conditions that pair its rows with the table's. */
+static void append_match(BatchSql *builder)
+{
+    const PgRelation *relation = builder->relation;
+    const Effect *first = builder->effects->pdata[0];
+    g_autoptr(GString) expectations = g_string_new(NULL);
+
+    /* Without a whole key, the row is found by all its values anyway. */
+    for (guint i = 0; first->expected != NULL && effect_has_whole_key(first) && i < relation->written->len; i++) {
+        const uint32_t index = index_at(relation->written, i);
+        if (relation->columns[index].computation == NULL && !table_has_in_key(relation->base.table, index)) {
+            append_expectation(builder, index, expectations);
+        }
+    }
+    match_sql_append(builder->sql, builder->effects, batch_rows_subquery(builder->rows));
+    g_string_append(builder->sql, expectations->str);
 }
 
 static void build_update(BatchSql *builder, const TableBatch *table)
@@ -140,13 +204,13 @@ static void build_update(BatchSql *builder, const TableBatch *table)
     }
     g_string_append_printf(builder->sql, "UPDATE %s%s t SET %s FROM ", relation->only, relation->name,
                            assignments->str);
-    match_sql_append(builder->sql, builder->effects, batch_rows_subquery(builder->rows));
+    append_match(builder);
 }
 
 static void build_delete(BatchSql *builder)
 {
     g_string_append_printf(builder->sql, "DELETE FROM %s%s t USING ", builder->relation->only, builder->relation->name);
-    match_sql_append(builder->sql, builder->effects, batch_rows_subquery(builder->rows));
+    append_match(builder);
 }
 
 /* Only an INSERT can set a GENERATED ALWAYS identity. So the row is deleted and inserted, with all its other values. */
