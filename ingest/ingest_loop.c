@@ -79,11 +79,12 @@ static bool commit(IngestLoop *loop, bool is_behind, GError **error)
     const bool has_taken = loop->first_taken != 0;
 
     loop->committed_ms = clock_ms();
-    if (!has_taken && loop->feed_position != NULL && g_bytes_equal(position, loop->feed_position)) {
+    if (!has_taken && checkpoint.history_count == 0 && loop->feed_position != NULL &&
+        g_bytes_equal(position, loop->feed_position)) {
         return true;
     }
     if (!copy_writer_flush(loop->writer, error) ||
-        !target->driver->feed->write_position(target, loop->current.sequence, position, history, FEED_HISTORY_LENGTH,
+        !target->driver->feed->write_position(target, position, history, checkpoint.history_count, FEED_HISTORY_LENGTH,
                                               error) ||
         !target->driver->commit(target, &loop->current, NULL, error)) {
         return false;
@@ -250,9 +251,14 @@ static bool handle_failure(const IngestLoop *loop, GError **cause, GError **erro
                                 placed != 0 ? placed : loop->blamed,
                                 placed != 0 || (loop->blamed != 0 && copy_writer_may_skip(loop->writer))};
 
-    /* A failure of the feed itself is over once the feed can be read again. */
-    if (error_is(*cause, ERROR_RETRY) || loop->first_taken == 0) {
-        retry->retry.is_skippable &= error_is(*cause, ERROR_RETRY);
+    if (error_is(*cause, ERROR_RETRY)) {
+        return error_pass(error, cause);
+    }
+    /* The feed or the copy as a whole is at fault. That is over at the next transaction, or at the end of the feed. */
+    if (loop->first_taken == 0) {
+        retry->failed_hash = loop->reader != NULL ? feed_reader_failed_hash(loop->reader) : 0;
+        retry->retry.is_skippable = retry->failed_hash != 0;
+        retry->retry.failed_at = point.committed + 1;
         return error_pass(error, cause);
     }
     /* Before it stops, the transaction is tried alone, so that the error can say more. */
@@ -293,7 +299,8 @@ static bool open_parts(IngestLoop *loop, GError **error)
                                                          .directory = work->directory,
                                                          .latch = runner_latch(work->runner),
                                                          .position = loop->feed_position,
-                                                         .gap = &work->retry->gap},
+                                                         .gap = &work->retry->gap,
+                                                         .skip_hash = work->retry->skip_hash},
                                     error);
     return loop->reader != NULL && target->driver->feed->read_history(target, add_history, loop->reader, error);
 }

@@ -17,8 +17,9 @@ typedef struct {
     bool (*read_position)(Target *target, GBytes **position, GError **error);
     /* Visits the histories that write_position() has kept, the oldest first. */
     bool (*read_history)(Target *target, HistoryVisitor visit, void *context, GError **error);
-    /* Call before commit(), with the same sequence. Forgets the histories from before the last `kept` sequences. */
-    bool (*write_position)(Target *target, uint64_t sequence, GBytes *position, GBytes *history, uint64_t kept,
+    /* Call before commit(). `history` has `entries` entries. Older histories are forgotten once the later ones have at
+     * least `kept` entries. */
+    bool (*write_position)(Target *target, GBytes *position, GBytes *history, uint64_t entries, uint64_t kept,
                            GError **error);
 
     /* Returns each Pb__FeedTableState that write_state() has stored. */

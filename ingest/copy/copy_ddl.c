@@ -16,36 +16,37 @@ typedef struct {
     const OracleDdl *ddl;
     OracleTable *table;
     Pb__Table *in_copy;
-    OracleTable *renamed; /* the table under its new name, or NULL */
-    Pb__Table *renamed_in_copy;
+    OracleTable *second; /* the table under its new name, or the one that it exchanges rows with; or NULL */
+    Pb__Table *second_in_copy;
 } DdlTarget;
 
 static void ddl_target_clear(DdlTarget *found)
 {
     message_free(found->in_copy);
-    message_free(found->renamed_in_copy);
+    message_free(found->second_in_copy);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DdlTarget, ddl_target_clear)
 
-/* Leaves `table` NULL if the statement and its record do not name one. */
+/* Leaves `table` NULL if the statement does not name one, with its schema. */
 static bool find_tables(DdlTarget *found, const FeedEvent *event, GError **error)
 {
     const OracleDdl *ddl = found->ddl;
     const char *schema = ddl->schema != NULL ? ddl->schema : event->table != NULL ? event->table->schema : NULL;
-    const char *name = ddl->table != NULL ? ddl->table : event->table != NULL ? event->table->name : NULL;
+    const char *second = ddl->kind == ORACLE_DDL_RENAME_TABLE ? ddl->new_name : ddl->other_table;
 
-    if (schema == NULL || name == NULL) {
+    if (schema == NULL || ddl->table == NULL) {
         return true;
     }
-    found->table = oracle_tables_get(found->binder->tables, schema, name);
+    found->table = oracle_tables_get(found->binder->tables, schema, ddl->table);
     found->in_copy = oracle_table_read_copy(found->table, found->binder->target, error);
-    if (found->in_copy == NULL || ddl->kind != ORACLE_DDL_RENAME_TABLE) {
+    if (found->in_copy == NULL || second == NULL) {
         return found->in_copy != NULL;
     }
-    found->renamed = oracle_tables_get(found->binder->tables, schema, ddl->new_name);
-    found->renamed_in_copy = oracle_table_read_copy(found->renamed, found->binder->target, error);
-    return found->renamed_in_copy != NULL;
+    found->second =
+        oracle_tables_get(found->binder->tables, ddl->other_schema != NULL ? ddl->other_schema : schema, second);
+    found->second_in_copy = oracle_table_read_copy(found->second, found->binder->target, error);
+    return found->second_in_copy != NULL;
 }
 
 static bool copy_has(const DdlTarget *found, const char *column)
@@ -92,7 +93,7 @@ static bool is_done(const DdlTarget *found, const FeedEvent *event, DdlWait *wai
     case ORACLE_DDL_DROP_TABLE:
         return !exists;
     case ORACLE_DDL_RENAME_TABLE:
-        return !exists && (found->renamed_in_copy->oid != 0 ||
+        return !exists && (found->second_in_copy->oid != 0 ||
                            (found->table->state->layout == NULL && !found->table->state->has_missed));
     case ORACLE_DDL_ADD_COLUMNS:
         return !exists || !ddl->fills_rows || columns_are(found, true);
@@ -125,23 +126,24 @@ static void update_states(const DdlTarget *found, bool is_written, uint64_t scn)
 {
     const OracleDdl *ddl = found->ddl;
     OracleTables *tables = found->binder->tables;
-    const bool is_empty_now = ddl->kind == ORACLE_DDL_CREATE_TABLE && !ddl->fills_rows;
+    const bool is_rename = ddl->kind == ORACLE_DDL_RENAME_TABLE;
 
-    if (found->renamed != NULL) {
-        oracle_tables_reset(tables, found->renamed);
-        found->renamed->state->has_missed =
-            found->renamed_in_copy->oid == 0 && (found->table->state->has_missed || !is_written);
-        found->renamed->state->missed_scn = scn;
+    if (is_rename) {
+        oracle_tables_reset(tables, found->second);
     }
-    if (is_empty_now || ddl->kind == ORACLE_DDL_DROP_TABLE || found->renamed != NULL) {
+    /* If the copy has that table, the operator has given it the rows. */
+    if (found->second != NULL && found->second_in_copy->oid == 0 &&
+        (!is_rename || !is_written || found->table->state->has_missed)) {
+        oracle_tables_note_missed(tables, found->second, scn);
+    }
+    if (is_rename || ddl->kind == ORACLE_DDL_DROP_TABLE || (ddl->kind == ORACLE_DDL_CREATE_TABLE && !ddl->fills_rows)) {
         oracle_tables_reset(tables, found->table);
         return;
     }
-    Pb__FeedTableState *state = oracle_tables_edit(tables, found->table);
     if (!is_written) {
-        state->has_missed = true;
-        state->missed_scn = MAX(state->missed_scn, scn);
+        oracle_tables_note_missed(tables, found->table, scn);
     }
+    Pb__FeedTableState *state = oracle_tables_edit(tables, found->table);
     for (guint i = 0; ddl->kind == ORACLE_DDL_ADD_COLUMNS && !ddl->fills_rows && i < ddl->columns->len; i++) {
         MESSAGE_APPEND(state, added, name_in_copy(ddl->columns->pdata[i]));
     }
@@ -166,9 +168,9 @@ bool copy_ddl_apply(const Binder *binder, const FeedEvent *event, uint64_t scn, 
         return true;
     }
     const bool is_written = found.table != NULL && oracle_table_is_written(found.table, found.in_copy);
-    const bool replaces_written =
-        !is_written && found.renamed != NULL && oracle_table_is_written(found.renamed, found.renamed_in_copy);
-    const bool waits = found.table == NULL || replaces_written || (is_written && !is_done(&found, event, wait));
+    const bool fills_written =
+        !is_written && found.second != NULL && oracle_table_is_written(found.second, found.second_in_copy);
+    const bool waits = found.table == NULL || fills_written || (is_written && !is_done(&found, event, wait));
 
     if (waits && !is_skipped) {
         return stop_for_operator(&found, statement, error);

@@ -190,6 +190,9 @@ static bool truncate_table(CopyWriter *writer, OracleTable *table, GError **erro
 {
     g_autoptr(Binding) bare = finish_writes(writer, error) ? binding_new_bare(&writer->binder, table, error) : NULL;
 
+    if (bare != NULL && bare->layout.table == NULL) {
+        oracle_tables_note_missed(writer->binder.tables, table, writer->transaction->scn);
+    }
     return bare != NULL &&
            (bare->target_table == NULL || change_apply(writer->changes, bare, RECORD_TRUNCATE, NULL, error));
 }
@@ -308,21 +311,14 @@ static bool add_change(CopyWriter *writer, const FeedEvent *event, GError **erro
     if (binding == NULL && (binding = bind(writer, event, error)) == NULL) {
         return false;
     }
-    Pb__FeedTableState *state = oracle_tables_edit(writer->binder.tables, table);
     if (binding->target_table == NULL) {
-        if (!state->has_missed) {
-            log_info(writer->binder.target->who, "skips the changes of %s, which is %s", table->label,
-                     table->entry->skip ? "skipped in the configuration"
-                                        : "neither in the configuration nor in the copy");
-        }
-        state->has_missed = true;
-        state->missed_scn = MAX(state->missed_scn, scn);
+        oracle_tables_note_missed(writer->binder.tables, table, scn);
         return true;
     }
     if (event->kind == FEED_SNAPSHOT_ROW) {
         return add_snapshot_row(writer, binding, event, error);
     }
-    state->changed_scn = MAX(state->changed_scn, MAX(scn, 1));
+    oracle_tables_edit(writer->binder.tables, table)->changed_scn = MAX(table->state->changed_scn, MAX(scn, 1));
     return join_batch(writer, binding, error) && write_rows(writer, binding, event, error);
 }
 

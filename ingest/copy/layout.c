@@ -2,6 +2,7 @@
 
 #include "ingest/value/convert.h"
 #include "plan/table.h"
+#include "plan/type_oids.h"
 #include "postgres/catalog/column_names.h"
 #include "proto/message.h"
 
@@ -45,13 +46,14 @@ static bool map_mentions(const Pb__Table *table, const char *name)
 }
 
 /* A map's input must not be rounded to the size of the column that takes the result. */
-static Pb__Column *unlimited_copy(const Pb__Column *stored)
+static Pb__Column *without_modifier(const Pb__Column *stored)
 {
-    g_autoptr(GRegex) modifier = g_regex_new("^(numeric|character varying)\\(.*\\)$", 0, 0, NULL);
+    g_auto(GStrv) parts = g_regex_split_simple("\\([-0-9,]+\\)", stored->base_type, 0, 0);
     Pb__Column *column = message_copy(stored);
 
-    if (g_regex_match(modifier, stored->base_type, 0, NULL)) {
-        message_take_text(&column->base_type, g_regex_replace(modifier, stored->base_type, -1, 0, "\\1", 0, NULL));
+    /* Without its length, `character` would mean a length of 1. */
+    if (stored->base_type_oid != OID_BPCHAR) {
+        message_take_text(&column->base_type, g_strjoinv("", parts));
         message_take_text(&column->type, g_strdup(column->base_type));
         column->typmod = column->base_typmod = -1;
     }
@@ -70,7 +72,7 @@ static Pb__Column *column_for(const LayoutBuilder *builder, uint32_t index, cons
         return NULL;
     }
     if (table_mapped_column(table, name) != NULL) {
-        return stored != NULL && from->type == FEED_UNTYPED ? unlimited_copy(stored) : layout_new_column(from);
+        return stored != NULL && from->type == FEED_UNTYPED ? without_modifier(stored) : layout_new_column(from);
     }
     if (stored != NULL) {
         return message_copy(stored);

@@ -1,5 +1,6 @@
 #include "ingest/copy/oracle_tables.h"
 
+#include "base/log.h"
 #include "plan/capture_config.h"
 #include "postgres/catalog/column_names.h"
 #include "postgres/client/quote.h"
@@ -120,6 +121,18 @@ Pb__FeedTableState *oracle_tables_edit(OracleTables *tables, OracleTable *table)
         g_ptr_array_add(tables->dirty, table);
     }
     return table->state;
+}
+
+void oracle_tables_note_missed(OracleTables *tables, OracleTable *table, uint64_t scn)
+{
+    Pb__FeedTableState *state = oracle_tables_edit(tables, table);
+
+    if (!state->has_missed) {
+        log_info(tables->target->who, "skips the changes of %s, which is %s", table->label,
+                 table->entry->skip ? "skipped in the configuration" : "neither in the configuration nor in the copy");
+    }
+    state->has_missed = true;
+    state->missed_scn = MAX(state->missed_scn, scn);
 }
 
 void oracle_tables_reset(OracleTables *tables, OracleTable *table)

@@ -26,6 +26,8 @@ OracleTable *oracle_tables_get(OracleTables *tables, const char *schema, const c
 OracleTable *oracle_tables_find_writer(OracleTables *tables, const char *copy_label);
 /* Call before changing a table's state. */
 Pb__FeedTableState *oracle_tables_edit(OracleTables *tables, OracleTable *table);
+/* For a change that is not written. */
+void oracle_tables_note_missed(OracleTables *tables, OracleTable *table, uint64_t scn);
 /* For a table that Oracle has dropped or created: its earlier changes no longer matter. */
 void oracle_tables_reset(OracleTables *tables, OracleTable *table);
 /* Stores the states that have changed, in the open transaction. */

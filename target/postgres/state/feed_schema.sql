@@ -7,9 +7,9 @@ CREATE TABLE IF NOT EXISTS trailhub.feed_positions (
 -- The latest transactions, to recognise those that the feed delivers again. There is a row for each commit.
 CREATE TABLE IF NOT EXISTS trailhub.feed_history (
     source text,
-    sequence bigint, -- of the last of them
+    total bigint, -- the number of transactions in this row and in all earlier ones
     transactions bytea NOT NULL,
-    PRIMARY KEY (source, sequence)
+    PRIMARY KEY (source, total)
 );
 ALTER TABLE trailhub.feed_history ALTER transactions SET STORAGE EXTERNAL; -- hashes do not compress
 CREATE TABLE IF NOT EXISTS trailhub.feed_tables (

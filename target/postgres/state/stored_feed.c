@@ -4,6 +4,7 @@
 #include "postgres/client/copy.h"
 #include "postgres/client/quote.h"
 #include "proto/message.h"
+#include "target/postgres/state/feed_history.sql.h"
 #include "target/postgres/state/feed_schema.sql.h"
 
 static char *to_base64(GBytes *bytes)
@@ -61,14 +62,14 @@ bool stored_feed_read_history(Target *target, HistoryVisitor visit, void *contex
 {
     g_autofree char *source = quoted_literal(target->source);
     g_autofree char *sql = g_strdup_printf("COPY (SELECT encode(transactions, 'base64') FROM trailhub.feed_history "
-                                           "WHERE source = %s ORDER BY sequence) TO STDOUT",
+                                           "WHERE source = %s ORDER BY total) TO STDOUT",
                                            source);
     Database *database = pg_wait(target, error);
 
     return database != NULL && copy_read(database, sql, 1, visit_history_row, &(HistoryScan){visit, context}, error);
 }
 
-bool stored_feed_write_position(Target *target, uint64_t sequence, GBytes *position, GBytes *history, uint64_t kept,
+bool stored_feed_write_position(Target *target, GBytes *position, GBytes *history, uint64_t entries, uint64_t kept,
                                 GError **error)
 {
     g_autofree char *position_text = to_base64(position);
@@ -78,15 +79,9 @@ bool stored_feed_write_position(Target *target, uint64_t sequence, GBytes *posit
                     "INSERT INTO trailhub.feed_positions VALUES ($1, decode($2, 'base64')) "
                     "ON CONFLICT (source) DO UPDATE SET position = excluded.position",
                     PARAMETERS(target->source, position_text), error) &&
-           (g_bytes_get_size(history) == 0 ||
-            /* A row can be in the way only if another writer is ahead, and then the commit fails. */
-            pg_write(target,
-                     "WITH old AS (DELETE FROM trailhub.feed_history WHERE source = $1 "
-                     "AND sequence >= $5::int8 - $4 AND sequence < $2::int8 - $4) "
-                     "INSERT INTO trailhub.feed_history VALUES ($1, $2, decode($3, 'base64')) ON CONFLICT DO NOTHING",
-                     PARAMETERS(target->source, bigint(sequence).text, history_text, bigint(kept).text,
-                                bigint(target->position.sequence).text),
-                     error));
+           (entries == 0 ||
+            pg_write(target, FEED_HISTORY_SQL,
+                     PARAMETERS(target->source, history_text, bigint(entries).text, bigint(kept).text), error));
 }
 
 GPtrArray *stored_feed_read_states(Target *target, GError **error)

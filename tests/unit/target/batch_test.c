@@ -317,3 +317,36 @@ Test(batch, equals_the_changes_one_by_one_without_a_key)
     drop_key();
     assert_equivalent_for_many_seeds();
 }
+
+static const char *expected_of(RecordKind kind)
+{
+    g_autoptr(GPtrArray) effects = effects_of(kind);
+
+    cr_assert_eq(effects->len, 1);
+    return row_text(((const Effect *)effects->pdata[0])->expected, WIDTH);
+}
+
+Test(batch, expects_the_earliest_old_value_of_each_column)
+{
+    target_table.compares_old_values = true;
+    assert_collapses("U0:1,s,?/1,n,? U0:1,e,b/1,s,a", "U(1)1,e,b");
+    assert_text(expected_of(RECORD_UPDATE), "1,n,a");
+    assert_collapses("U0:1,s,?/1,~,? D0:1,s,a", "D(1)");
+    assert_text(expected_of(RECORD_DELETE), "1,~,a");
+    cr_assert_not(batch_contradicts_itself(batch));
+}
+
+Test(batch, notices_old_values_that_differ_from_what_it_has_written)
+{
+    static const char *const scripts[] = {"I0:1,n,a U0:1,e,?/1,s,?", "I0:1,n,a D0:1,n,~", "U0:1,s,?/1,n,? D0:1,n,?",
+                                          "U0:1,s,?/1,n,a U0:1,e,?/1,s,b"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(scripts); i++) {
+        for (int compares = 0; compares <= 1; compares++) {
+            target_table.compares_old_values = compares;
+            batch_clear(batch);
+            add(scripts[i]);
+            cr_assert_eq(batch_contradicts_itself(batch), compares, "%s", scripts[i]);
+        }
+    }
+}
