@@ -56,6 +56,7 @@ static void report_progress(const IngestLoop *loop, bool is_behind, int64_t lag_
     position_to_message(position, report->position);
     report->state = loop->is_loading && is_behind ? PB__STATE__LOADING : PB__STATE__STREAMING;
     report_discards(loop, report);
+    report->has_target_state = true;
     feed->transactions = position->sequence;
     feed->changes = loop->work->retry->changes;
     feed->scn = position->lsn;

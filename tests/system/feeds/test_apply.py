@@ -87,7 +87,8 @@ def test_a_failure_at_each_point_of_a_commit_loses_and_repeats_nothing(rig):
               ("trailhub.feed_positions", "initially deferred")]
     for number, (table, timing) in enumerate(points):
         rig.source.script(f"""alter sequence shop.calls restart;
-            create constraint trigger die after insert or update on {table} {timing} for each row execute function shop.die();
+            create constraint trigger die after insert or update on {table} {timing}
+                for each row execute function shop.die();
             alter table {table} enable always trigger die""")
         feed.send([ping.insert({"N": number})] * 2, [ping.insert({"N": number})])
         rig.wait()
@@ -119,7 +120,8 @@ def test_values_arrive_exactly(rig, format_name):
     feed.send([table.update(row, {**{name: row[name] for name in row if name != "PICTURE"}, "ID": 2})])
     rig.wait()
     (stored,) = rig.source.query("table shop.kinds")
-    assert [bytes(value) if isinstance(value, memoryview) else value for value in stored] == [2, *list(row.values())[1:]]
+    values = [bytes(value) if isinstance(value, memoryview) else value for value in stored]
+    assert values == [2, *list(row.values())[1:]]
 
 
 def test_a_before_image_that_contradicts_the_copy_stops_after_the_earlier_transactions(rig):
