@@ -113,44 +113,69 @@ class Database:
             self._connection = None
 
 
+def _server_directory(parent: str | None) -> Path:
+    directory = Path(tempfile.mkdtemp(prefix="trailhub-postgres-", dir=parent))
+    if SERVER_USER:
+        shutil.chown(directory, SERVER_USER)
+    return directory
+
+
+def _initdb(programs: Path, data: Path, password: str) -> None:
+    password_file = data.with_name("password")
+    password_file.write_text(password)
+    if SERVER_USER:
+        shutil.chown(password_file, SERVER_USER)
+    # The password keeps this machine's other users out; md5, unlike SCRAM, adds nothing to a connection's cost.
+    _run(programs / "initdb", "--no-sync", "--auth=md5", f"--pwfile={password_file}", "--username=postgres",
+         "--encoding=UTF8", "--locale=C", str(data), user=SERVER_USER)
+
+
+class Template:
+    """The files of a new cluster, which are much faster to copy than to make. Its copies share a system identifier."""
+
+    def __init__(self, programs: Path, parent: str | None) -> None:
+        self.programs = programs
+        self.password = secrets.token_hex(8)
+        self.data = _server_directory(parent) / "data"
+        _initdb(programs, self.data, self.password)
+
+    def close(self) -> None:
+        shutil.rmtree(self.data.parent)
+
+
 class Cluster:
     """A running server in a temporary directory, which close() removes."""
 
-    def __init__(self, like: "Path | Cluster | None" = None, parent: str | None = None, /,
+    def __init__(self, like: "Path | Template | Cluster | None" = None, parent: str | None = None, /,
                  **settings: object) -> None:
-        """Given another cluster in place of the directory of its programs, it is that one's standby."""
-        primary = like if isinstance(like, Cluster) else None
-        self.programs: Path = like.programs if isinstance(like, Cluster) else like or source_programs()
+        """`like` is the directory of its programs, a template to copy, or another cluster whose standby it is."""
+        origin = like if isinstance(like, (Template, Cluster)) else None
+        self.programs: Path = like.programs if isinstance(like, (Template, Cluster)) else like or source_programs()
         self.port = Port()
-        self.password: str = primary.password if primary else secrets.token_hex(8)
-        self._directory = Path(tempfile.mkdtemp(prefix="trailhub-postgres-", dir=parent))
+        self.password: str = origin.password if origin else secrets.token_hex(8)
+        self._directory = _server_directory(parent)
         self._data = self._directory / "data"
         self.log_path = self._directory / "log"
         self.admin = Database(self, "postgres")
         self._databases: list[Database] = []
         try:
-            self._initialise(primary, {"listen_addresses": LOOPBACK, "port": self.port.number,
-                                       "unix_socket_directories": "", "wal_level": "logical",
-                                       "log_line_prefix": "%m [%p] %d ", **settings})
+            self._initialise(origin, {"listen_addresses": LOOPBACK, "port": self.port.number,
+                                      "unix_socket_directories": "", "wal_level": "logical",
+                                      "log_line_prefix": "%m [%p] %d ", **settings})
             self.start()
         except BaseException:
             self.close()
             raise
 
-    def _initialise(self, primary: "Cluster | None", settings: dict[str, object]) -> None:
-        password_file = self._directory / "password"
-        password_file.write_text(self.password)
-        if SERVER_USER:
-            shutil.chown(self._directory, SERVER_USER)
-            shutil.chown(password_file, SERVER_USER)
-        if primary:
+    def _initialise(self, origin: "Template | Cluster | None", settings: dict[str, object]) -> None:
+        if isinstance(origin, Cluster):
             _run(self.programs / "pg_basebackup", "--no-sync", "--checkpoint=fast", "--write-recovery-conf",
-                 "--create-slot", "--slot=standby", f"--dbname={primary.admin.dsn}", f"--pgdata={self._data}",
+                 "--create-slot", "--slot=standby", f"--dbname={origin.admin.dsn}", f"--pgdata={self._data}",
                  user=SERVER_USER)
+        elif origin:
+            subprocess.run(["cp", "--archive", origin.data, self._data], check=True)
         else:
-            # The password keeps this machine's other users out; md5, unlike SCRAM, adds nothing to a connection's cost.
-            _run(self.programs / "initdb", "--no-sync", "--auth=md5", f"--pwfile={password_file}",
-                 "--username=postgres", "--encoding=UTF8", "--locale=C", str(self._data), user=SERVER_USER)
+            _initdb(self.programs, self._data, self.password)
         with open(self._data / "postgresql.conf", "a") as file:
             file.writelines(f"{name} = '{value}'\n" for name, value in settings.items())
 

@@ -1,6 +1,5 @@
 import os
 import shutil
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -8,7 +7,7 @@ import pytest
 from support.deployment import default_binary
 from support.disk import Disk
 from support.pooler import Pooler
-from support.postgres import Cluster, source_programs, target_programs
+from support.postgres import Cluster, Template, source_programs, target_programs
 from support.proxy import Proxy
 from system.combinations import surplus
 from system.rig import Rig
@@ -16,7 +15,6 @@ from system.rig import Rig
 # A server that is killed loses nothing that it has written, so even the crash tests can do without fsync.
 SETTINGS = {"fsync": "off", "max_wal_senders": 20, "max_replication_slots": 20}
 SHARED_SETTINGS = {**SETTINGS, "max_wal_size": "256MB", "full_page_writes": "off", "wal_init_zero": "off"}
-PROGRAMS = {"source": source_programs, "target": target_programs}
 
 
 def memory_if_ample():
@@ -25,15 +23,24 @@ def memory_if_ample():
 
 
 @pytest.fixture(scope="session")
-def shared_source():
-    with closing(Cluster(None, memory_if_ample(), **SHARED_SETTINGS)) as cluster:
-        yield cluster
+def source_template(request):
+    return closed_afterwards(request, Template(source_programs(), memory_if_ample()))
 
 
 @pytest.fixture(scope="session")
-def shared_target():
-    with closing(Cluster(target_programs(), memory_if_ample(), **SHARED_SETTINGS, wal_level="replica")) as cluster:
-        yield cluster
+def target_template(request):
+    return closed_afterwards(request, Template(target_programs(), memory_if_ample()))
+
+
+@pytest.fixture(scope="session")
+def shared_source(request, source_template):
+    return closed_afterwards(request, Cluster(source_template, memory_if_ample(), **SHARED_SETTINGS))
+
+
+@pytest.fixture(scope="session")
+def shared_target(request, target_template):
+    return closed_afterwards(request,
+                             Cluster(target_template, memory_if_ample(), **SHARED_SETTINGS, wal_level="replica"))
 
 
 def closed_afterwards(request, resource):
@@ -43,7 +50,8 @@ def closed_afterwards(request, resource):
 
 def cluster_for(request, side):
     if marker := request.node.get_closest_marker(f"own_{side}"):
-        return closed_afterwards(request, Cluster(PROGRAMS[side](), **SETTINGS | marker.kwargs))
+        template = request.getfixturevalue(f"{side}_template")
+        return closed_afterwards(request, Cluster(template, memory_if_ample(), **SETTINGS | marker.kwargs))
     return request.getfixturevalue(f"shared_{side}")
 
 

@@ -25,7 +25,7 @@ import yaml
 CASES = Path(__file__).with_name("cases")
 MODES = ("live", "backlog", "load")
 # By folder, the mode and whether it polls. A backlog begins with a load, and puts every change into one batch.
-IN_CI = {"ddl": [("backlog", False), ("live", True)], "follow": [("backlog", False), ("load", False)]}
+IN_CI = {"ddl": [("backlog", False), ("live", True)]}
 
 
 def read_case(path):

@@ -70,6 +70,7 @@ COMPRESSIONS = {
 
 @pytest.mark.parametrize("has_trigger", [True, False], ids=["trigger", "polling"])
 @pytest.mark.parametrize("schema, own, change", COMPRESSIONS.values(), ids=COMPRESSIONS)
+@pytest.mark.in_ci("created-trigger", "the site's table-polling", "changed-trigger")
 def test_a_value_fits_the_targets_index_as_it_does_the_sources(rig, schema, own, change, has_trigger):
     if not rig.source.value("select 'lz4' = any(enumvals) from pg_settings where name = 'default_toast_compression'"):
         pytest.skip("needs lz4")

@@ -121,6 +121,7 @@ def test_a_spoke_that_ends_while_it_waits_for_a_lock_leaves_nothing_running(rig,
 @pytest.mark.own_target
 @pytest.mark.parametrize("pool_mode", ["transaction", "session"])
 @pytest.mark.parametrize("victim", ["pooler", "server", "server and pooler"])
+@pytest.mark.in_ci("pooler-transaction", "server-session")
 def test_an_outage_in_mid_transaction_is_waited_out(rig, pool, pool_mode, victim):
     pooler = pool(pool_mode=pool_mode, query_wait_timeout=1, client_login_timeout=1)
     rig.define(ITEMS + PINGS, item=BY_ZONE, ping=BY_ZONE)

@@ -181,6 +181,7 @@ def test_a_declared_key_finds_a_row_whose_other_columns_differ(rig):
     ("create unique index on reading (seq, zone);", {}, "seq = 7"),
     ("create unique index on reading (seq, zone);", {}, "level = -1"),
 ], ids=["declared", "nullable", "null"])
+@pytest.mark.in_ci("declared", "null")
 def test_a_loose_key_avoids_a_scan_on_the_target(rig, index, settings, condition):
     def rows_read(inserted_or_updated):
         counts = "from pg_stat_user_tables where relname = 'reading'"
@@ -246,6 +247,7 @@ def random_change(chance, table):
 
 
 @pytest.mark.parametrize("rule", [BY_ZONE, {}], ids=["routed", "shared"])
+@pytest.mark.in_ci("routed")
 def test_random_changes_end_exact_under_every_identity(rig, rule):
     chance = random.Random(SEED)
     for table, (clauses, settings, is_bare) in SHAPES.items():

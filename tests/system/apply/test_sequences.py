@@ -75,6 +75,7 @@ TO_IDENTITY = ("alter table k alter id drop default; drop sequence k_id_seq;"
     (SHARED, "alter sequence s no maxvalue; alter sequence s rename to s2"),
     (SHARED, "create sequence s2 start 1000; alter table k alter id set default nextval('s2')"),
 ], ids=["identity", "identity at once", "renamed and wider", "another"])
+@pytest.mark.in_ci("identity", "renamed and wider")
 def test_a_columns_next_value_is_past_the_sources_after_its_sequence_has_changed(rig, schema, change):
     rig.define(f"{schema}; insert into k default values", k={})
     rig.replicate()

@@ -41,6 +41,7 @@ def test_workers_write_at_once_and_a_reader_sees_the_sources_order(rig):
 
 
 @pytest.mark.parametrize("key", ["primary key (id)", "unique (id)", "check (true)"])
+@pytest.mark.in_ci("primary key (id)", "check (true)")
 def test_rows_that_several_batches_touch_keep_their_order(rig, key):
     rig.define(f"""create table t (id int, zone text, qty int, {key});
                    insert into t select g, 'n', 0 from generate_series(1, 400) g""", t=BY_ZONE)
@@ -121,6 +122,7 @@ def test_schema_changes_truncates_and_triggers_keep_their_place(rig):
 
 
 @pytest.mark.parametrize("pool_mode", ["transaction", "session"])
+@pytest.mark.in_ci("transaction")
 def test_a_pooler_with_too_few_connections_hangs_nothing(rig, pooler_to, pool_mode):
     pooler = pooler_to(rig.target_cluster, pool_mode=pool_mode, default_pool_size=2)
     rig.config["spokes"]["n"]["dsn"] = rig.north.dsn_at(pooler.port)

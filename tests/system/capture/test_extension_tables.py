@@ -37,6 +37,7 @@ def test_the_rows_that_users_add_arrive(rig, names, on_target):
 
 
 @pytest.mark.parametrize("polls", [False, True], ids=["trigger", "polling"])
+@pytest.mark.in_ci("trigger")
 def test_an_extension_may_be_created_later(rig, polls):
     rig.config["sources"]["hq"]["event_trigger"] = not polls
     rig.define("create table first (id int)", **{"*": {}})

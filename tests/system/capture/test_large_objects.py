@@ -32,6 +32,7 @@ def test_check_and_prepare_refuse_each_type_that_refers_to_a_large_object(rig):
     (f"update doc set raw = {NEW} where id = 2000", {"skip": True}),
     ("select lo_create(7777)", {"large_objects": "ignore"}),
 ], ids=["new column", "new value", "new object"])
+@pytest.mark.in_ci("new column", "new value")
 def test_a_reference_that_arises_later_fails_wait_and_status_until_the_configuration_allows_it(rig, change, way_out):
     rig.define(TYPES + f"""create table doc (id int primary key, zone text, raw oid, pad char(1000))
                            partition by range (id);

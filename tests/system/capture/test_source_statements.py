@@ -101,6 +101,7 @@ def test_prepare_gives_up_an_index_that_an_earlier_release_chose(rig):
     'set search_path = "Work"; ALTER TABLE IF EXISTS ONLY "My Items" add n int,\n SET  UNLOGGED',
     """do $$ begin execute format('alter table "Work".%I set unlogged', 'My Items'); end $$""",
 ], ids=["qualified", "search path", "dynamic"])
+@pytest.mark.in_ci("search path")
 def test_a_table_can_be_set_unlogged_and_is_named_until_it_is_logged_again(rig, statement):
     rig.source_cluster.create_user("app")
     rig.source.script("""create schema "Work" authorization app; set role app;

@@ -44,6 +44,7 @@ def waiting_commit(rig):
 
 @pytest.mark.own_source(synchronous_commit="local", synchronous_standby_names="absent")
 @pytest.mark.parametrize("names", ["*", 'ANY 1 (absent, "Trailhub capture HQ")'], ids=["any", "by-name"])
+@pytest.mark.in_ci("any")
 def test_capture_confirms_no_commit_when_it_matches_synchronous_standby_names_and_still_moves_its_slot(rig, names):
     rig.replicate()
     with waiting_commit(rig) as waits:

@@ -181,6 +181,7 @@ def start_on_terminal(rig, *words):
 
 
 @pytest.mark.parametrize("words", ["run", "hub", "wait", "resync n"])
+@pytest.mark.in_ci("run", "wait")
 def test_a_load_shows_a_progress_bar_on_a_terminal_and_only_there(rig, proxy_to, words):
     rig.define(PINGS + "insert into ping select 'n', g from generate_series(1, 300000) g; analyze ping;", ping=BY_ZONE)
     proxy = proxy_to(rig.listen)

@@ -29,6 +29,7 @@ UNFINISHED = {
 
 
 @pytest.mark.parametrize("misfit", MISFITS | UNFINISHED)
+@pytest.mark.in_ci("no column", "another type", "unlogged partition", "rule", "own column")
 def test_the_hint_of_check_fixes_a_target_table(rig, misfit):
     rig.define(SOURCE, **{NAME: BY_ZONE})
     rig.north.script(f"create type hue as enum ('r'); {TABLE}; {(MISFITS | UNFINISHED)[misfit]}")
@@ -38,6 +39,7 @@ def test_the_hint_of_check_fixes_a_target_table(rig, misfit):
 
 
 @pytest.mark.parametrize("misfit", MISFITS)
+@pytest.mark.in_ci("no column of an enum", "generated", "unlogged")
 def test_the_hint_of_a_stopped_spoke_fixes_a_loaded_table(rig, misfit):
     rig.define(SOURCE, **{NAME: BY_ZONE})
     rig.replicate(ROLES)

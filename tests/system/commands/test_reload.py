@@ -39,6 +39,7 @@ def test_a_changed_rule_writes_only_the_rows_that_arrive_and_leave_in_one_transa
     assert "3 rows arrive, and 3 leave" in rig.roles["run"].stderr
 
 
+@pytest.mark.in_ci("reload")
 def test_a_table_gains_a_rule_and_loses_it_again(rig, reapply):
     rig.source.query("insert into tariff values (2)")
     rig.replicate()
@@ -159,6 +160,7 @@ def test_readers_see_whole_transactions_while_the_rules_change_under_traffic(rig
     assert set(rig.load_reasons().values()) <= {"the snapshot for the rule change was interrupted"}
 
 
+@pytest.mark.in_ci("reload")
 def test_a_new_spoke_is_loaded(rig, reapply):
     rig.replicate()
     untouched = row_versions(rig.north, "item")
@@ -180,6 +182,7 @@ def test_a_reload_applies_a_new_dsn_and_load_policy(rig):
     rig.assert_exact()
 
 
+@pytest.mark.in_ci("reload")
 def test_a_spoke_that_was_removed_and_added_again_catches_up(rig, reapply):
     rig.replicate()
     south = rig.config["spokes"].pop("s")
@@ -208,6 +211,7 @@ def test_a_remote_spoke_that_is_removed_is_disconnected_and_does_not_block_wait(
     rig.assert_exact()
 
 
+@pytest.mark.in_ci("reload")
 def test_capture_prepares_a_table_that_is_added(rig, reapply):
     rig.replicate()
     untouched = row_versions(rig.north, "item")
@@ -239,6 +243,7 @@ def test_without_the_rights_to_prepare_reload_refuses_and_prints_the_sql(rig, is
     rig.assert_exact()
 
 
+@pytest.mark.in_ci("restart")
 def test_a_table_removed_from_the_configuration_keeps_its_rows_and_status_says_so(rig, reapply):
     rig.replicate()
     del rig.tables["public.tariff"]

@@ -34,6 +34,7 @@ def replicate_as_lesser(rig):
 
 
 @pytest.mark.parametrize("setup, change, fix", REFUSALS.values(), ids=REFUSALS)
+@pytest.mark.in_ci("table", "type", "schema of a table", "extension and its schema", "no room")
 def test_the_hint_fixes_the_cause(rig, setup, change, fix):
     replicate_as_lesser(rig)
     rig.north.script(setup.format(database=rig.north.name))

@@ -15,6 +15,7 @@ def assert_alike(rig):
 
 
 @pytest.mark.parametrize("has_trigger", [True, False], ids=["trigger", "polling"])
+@pytest.mark.in_ci("backlog-trigger")
 def test_a_table_is_copied_again_when_an_object_that_it_names_is_renamed_or_dropped(rig, mode, has_trigger):
     rig.config["sources"]["hq"]["event_trigger"] = has_trigger
     rig.define(JOBS, job={})

@@ -160,6 +160,7 @@ TYPES = {
 
 
 @pytest.mark.parametrize("schema, change", TYPES.values(), ids=TYPES)
+@pytest.mark.in_ci("nested rename", "replaced", "extension")
 def test_changes_to_types_reach_the_spokes(rig, schema, change):
     rig.define(schema, k={})
     rig.replicate()

@@ -132,6 +132,7 @@ def test_an_attribute_that_a_sites_table_holds_is_not_dropped(rig):
 
 
 @pytest.mark.parametrize("is_held", [False, True], ids=["alone", "held by the site"])
+@pytest.mark.in_ci("held by the site")
 def test_a_sites_enum_does_not_keep_an_order_that_the_source_has_changed(rig, is_held):
     rig.north.script(STAGE.partition("create index")[0] + "create table own (v stage)" * is_held)
     replicate(rig, STAGE)
@@ -172,6 +173,7 @@ def test_a_mapped_column_gets_the_type_that_replaces_its_own(rig):
 
 
 @pytest.mark.parametrize("change", ["enum replaced", "attribute dropped"])
+@pytest.mark.in_ci("enum replaced")
 def test_a_spoke_that_migrates_by_hand_shows_how_to_change_a_type(rig, change):
     replicate(rig, CHANGES[change][0])
     rig.config["spokes"]["n"]["ddl"] = "stop"

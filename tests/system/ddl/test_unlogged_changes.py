@@ -89,6 +89,7 @@ def test_a_target_table_that_was_replaced_by_one_with_rows_stops_its_spoke(rig):
     ("create table t (v timestamp)", "create table t (v timestamp(0))", "now()", "exactly"),
     ("create table t (v text)", "create table t (v varchar(3))", "'abc   '", "too long"),
 ], ids=["unlogged", "scale", "domain", "precision", "spaces"])
+@pytest.mark.in_ci("unlogged", "scale", "spaces")
 def test_a_target_that_would_not_keep_a_value_stops_its_spoke(rig, source, target, value, cause):
     rig.define(source + ";", t={})
     rig.prepare()
@@ -101,6 +102,7 @@ def test_a_target_that_would_not_keep_a_value_stops_its_spoke(rig, source, targe
 
 @pytest.mark.own_source
 @pytest.mark.parametrize("restored", [["capture"], ["capture", "hub"]], ids=["capture", "capture-and-hub"])
+@pytest.mark.in_ci("capture-and-hub")
 def test_a_source_that_is_restored_with_its_trails_is_never_taken_for_the_original(rig, tmp_path, restored):
     """The same sequence numbers are then used again, for other transactions."""
     def while_down(action):

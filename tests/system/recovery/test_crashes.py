@@ -14,6 +14,7 @@ KILLS = int(os.environ.get("TRAILHUB_TEST_KILLS", 8))
 
 
 @pytest.mark.parametrize("victim", ["capture hq", "hub", "spoke n", "run"])
+@pytest.mark.in_ci("capture hq", "hub", "spoke n")
 def test_kill_9_at_random_moments_loses_and_repeats_nothing(rig, victim):
     chance = random.Random(f"{SEED} {victim}")
     open_bank(rig)
@@ -37,6 +38,7 @@ def test_kill_9_at_random_moments_loses_and_repeats_nothing(rig, victim):
 
 
 @pytest.mark.parametrize("victim", ["capture hq", "hub", "spoke n"])
+@pytest.mark.in_ci("capture hq", "spoke n")
 def test_kill_9_during_the_first_load_ends_exact(rig, victim):
     rig.define(PINGS + "insert into ping select 'n', g from generate_series(1, 300000) g;", ping=BY_ZONE)
     rig.on_targets(PINGS)

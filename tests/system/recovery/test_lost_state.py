@@ -209,6 +209,7 @@ def test_a_table_is_published_only_while_no_transaction_writes_to_it(rig):
 
 
 @pytest.mark.parametrize("roles", [("run",), ROLES], ids=["run", "apart"])
+@pytest.mark.in_ci("apart")
 def test_a_reset_needs_no_restart_and_may_be_repeated(rig, roles):
     rig.replicate(roles)
     rig.north.query("delete from ping")
@@ -319,6 +320,7 @@ def test_a_promoted_standby_without_the_slot_stops_capture(rig):
 
 
 @pytest.mark.parametrize("role", ["hub", "capture hq", "run"])
+@pytest.mark.in_ci("hub", "capture hq")
 def test_a_role_that_is_started_twice_refuses_and_disturbs_nothing(rig, role):
     rig.replicate(ROLES)
     loaded = row_versions(rig.north, "ping")

@@ -152,6 +152,7 @@ def test_open_tables_are_closed_and_overwritten_columns_stay_so(rig, polls):
 
 
 @pytest.mark.parametrize("prepares", [False, True], ids=["started", "prepared"])
+@pytest.mark.in_ci("started")
 def test_two_sources_on_one_database_are_upgraded_together(rig, prepares):
     def set_up():
         rig.replicate()

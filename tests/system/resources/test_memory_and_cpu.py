@@ -59,6 +59,7 @@ def test_a_row_store_that_was_made_without_a_memory_limit_opens_under_one(rig):
 
 
 @pytest.mark.parametrize("table", ["head", "line"])
+@pytest.mark.in_ci("line")
 def test_a_huge_value_is_loaded_and_moved_in_a_limited_address_space_and_its_memory_is_given_back(rig, table):
     rig.define(FAMILY + f"update {table} set body = repeat('x', {HUGE_VALUE_BYTES});",
                head=BY_ZONE, line={"follow": "public.head"})

@@ -51,6 +51,7 @@ def test_a_spoke_never_sees_what_a_row_was_within_a_transaction(rig):
     ("char(5)", "varchar(9)", ["'a'", "'b '", "''"]), ("text", "text", ["repeat('k', 900)", "repeat('k', 901)", "''"]),
     ("uuid", "uuid", [f"md5('{n}')::uuid" for n in range(3)]),
 ])
+@pytest.mark.in_ci("bigint-numeric(5, 2)-values1", "char(5)-varchar(9)-values2", "uuid-uuid-values4")
 def test_links_are_equal_where_postgresql_finds_them_equal(rig, parent, child, values):
     rig.define(f"create table p (id {parent} primary key, zone text); create table c (p {child});" + "".join(
         f"insert into p values ({value}, '{zone}'); insert into c values ({value}), ({value});"

@@ -189,6 +189,7 @@ def replicate_to_region(rig):
 
 
 @pytest.mark.parametrize("by", ["reload", "restart"])
+@pytest.mark.in_ci("reload")
 def test_a_loop_through_two_hubs_is_refused_until_the_table_goes_back_to_another(rig, other, by):
     region = replicate_to_region(rig)
     (hub, *_), _ = feed_back(rig, other, "north", region, {"public.item": {}})

@@ -71,6 +71,7 @@ def test_a_created_table_has_the_policies_that_it_can_and_is_closed_for_the_othe
 
 
 @pytest.mark.parametrize("polls", [False, True], ids=["trigger", "polling"])
+@pytest.mark.in_ci("trigger")
 def test_later_changes_to_row_security_are_applied_without_a_load(rig, site, polls):
     rig.config["sources"]["hq"]["event_trigger"] = not polls
     rig.define(PAYSLIPS, payslip=BY_ZONE)
@@ -105,6 +106,7 @@ def test_a_table_is_closed_before_later_rows_arrive(rig, site):
 
 
 @pytest.mark.parametrize("polls", [False, True], ids=["trigger", "polling"])
+@pytest.mark.in_ci("polling")
 def test_a_policy_does_not_keep_its_column_from_changing(rig, site, polls):
     rig.config["sources"]["hq"]["event_trigger"] = not polls
     rig.define(PAYSLIPS + CLOSED + OWN + "create policy graded on payslip using (grade = 'a');", payslip={})

@@ -48,6 +48,7 @@ def test_a_column_that_an_existing_table_generates_differently_is_refused(rig, f
 
 
 @pytest.mark.parametrize("exists", [True, False], ids=["existing", "created"])
+@pytest.mark.in_ci("created")
 def test_a_function_that_only_shares_its_name_with_the_sources_is_refused(rig, exists):
     step = "create or replace function step() returns int immutable language sql as 'select {}';"
     after = "create function after(v int) returns int immutable language sql as 'select v + public.step()';"

@@ -86,6 +86,7 @@ def test_a_map_may_not_compute_with_money_that_has_no_cents(rig):
 
 
 @pytest.mark.parametrize("end", ["source", "north"])
+@pytest.mark.in_ci("north")
 def test_a_unit_that_changes_later_stops_the_spoke_until_it_is_put_back(rig, end):
     rig.define(FEE + "insert into fee values (1, 12)", fee={})
     rig.replicate()

@@ -19,6 +19,7 @@ PUBLISH = "set client_min_messages = error; create publication site for all tabl
 
 
 @pytest.mark.parametrize("when", ["before", "after", "over the site's tables"])
+@pytest.mark.in_ci("after", "over the site's tables")
 def test_published_tables_take_updates_and_deletes(rig, when):
     rig.define(TABLES, **dict.fromkeys(NAMES, BY_ZONE))
     if when == "over the site's tables":

@@ -60,6 +60,7 @@ def test_a_copy_of_the_source_may_be_a_target_and_the_source_of_another_name(rig
 
 
 @pytest.mark.parametrize("when", ["always", "replica"])
+@pytest.mark.in_ci("replica")
 def test_a_rule_that_fires_for_replicas_is_refused(rig, when):
     rig.define(ITEMS, item=BY_ZONE)
     rig.north.script(ITEM_TABLE + DIVERSION.format(when))
