@@ -41,3 +41,29 @@ bool file_names_count_down(const char *first, const char *second)
     return second_digits > 0 && first_digits > second_digits && first[start] != '0' &&
            g_str_equal(first + start + first_digits, second + start + second_digits);
 }
+
+ProtobufCBinaryData file_name_to_stored(const char *name)
+{
+    return (ProtobufCBinaryData){strlen(name), (uint8_t *)name};
+}
+
+char *file_name_from_stored(ProtobufCBinaryData name)
+{
+    return name.len > 0 ? g_strndup((const char *)name.data, name.len) : g_strdup("");
+}
+
+char *directory_position_name(const Pb__DirectoryPosition *position)
+{
+    if (position == NULL) {
+        return g_strdup("");
+    }
+    return file_name_from_stored(position->file != NULL ? position->file->name : position->last_finished);
+}
+
+bool directory_position_has_passed(const Pb__DirectoryPosition *position, const char *name)
+{
+    g_autofree char *reached = directory_position_name(position);
+    const int order = strcmp(name, reached);
+
+    return position != NULL && (order < 0 || (order == 0 && position->file == NULL));
+}

@@ -33,19 +33,6 @@ struct FinishedFiles {
     uint32_t last_hashes[SUMMARY_FILES];
 };
 
-static int compare_with_stored(const char *name, ProtobufCBinaryData stored)
-{
-    const int order = stored.len > 0 ? strncmp(name, (const char *)stored.data, stored.len) : 0;
-
-    return order != 0 ? order : strlen(name) > stored.len;
-}
-
-bool directory_position_has_passed(const Pb__DirectoryPosition *position, const char *name)
-{
-    return position != NULL && (position->file != NULL ? compare_with_stored(name, position->file->name) < 0
-                                                       : compare_with_stored(name, position->last_finished) <= 0);
-}
-
 static uint64_t summary_hash(const char *name, uint64_t size)
 {
     return XXH3_64bits_withSeed(name, strlen(name), size);
@@ -85,21 +72,20 @@ static gboolean encode(void *name, void *entry, void *bytes)
     return FALSE;
 }
 
-static void decode(FinishedFiles *files, Cursor bytes, const Pb__DirectoryPosition *position)
+static void decode(FinishedFiles *files, Cursor bytes)
 {
     while (cursor_left(&bytes) > 0) {
         const char *name = cursor_string(&bytes);
         FinishedFile file = {.size = cursor_u64(&bytes)};
         file.tail_hash = cursor_u64(&bytes);
         file.modified_ns = cursor_u64(&bytes);
-        if (!bytes.failed && directory_position_has_passed(position, name)) {
+        if (!bytes.failed) {
             insert(files, name, file);
         }
     }
 }
 
-FinishedFiles *finished_files_load(const char *feed_directory, const char *data_directory,
-                                   const Pb__DirectoryPosition *position, GError **error)
+FinishedFiles *finished_files_load(const char *feed_directory, const char *data_directory, GError **error)
 {
     g_autofree char *path = g_build_filename(data_directory, "finished-files", NULL);
     g_autofree char *bytes = NULL;
@@ -116,7 +102,7 @@ FinishedFiles *finished_files_load(const char *feed_directory, const char *data_
                              .path = g_steal_pointer(&path),
                              .fd = -1,
                              .files = file_name_tree_new(g_free)};
-    decode(files, cursor_over(bytes, length), position);
+    decode(files, cursor_over(bytes, length));
     return files;
 }
 
@@ -136,21 +122,32 @@ void finished_files_free(FinishedFiles *files)
     g_free(files);
 }
 
-GPtrArray *finished_files_names(const FinishedFiles *files, bool are_present)
+GPtrArray *finished_files_absent(const FinishedFiles *files)
 {
     GPtrArray *names = g_ptr_array_new();
 
     for (GTreeNode *node = g_tree_node_first(files->files); node != NULL; node = g_tree_node_next(node)) {
-        if (((const FinishedFile *)g_tree_node_value(node))->is_present == are_present) {
+        if (!((const FinishedFile *)g_tree_node_value(node))->is_present) {
             g_ptr_array_add(names, g_tree_node_key(node));
         }
     }
     return names;
 }
 
+void finished_files_rewind(FinishedFiles *files, const Pb__DirectoryPosition *position)
+{
+    GTreeNode *last = NULL;
+
+    while ((last = g_tree_node_last(files->files)) != NULL &&
+           !directory_position_has_passed(position, g_tree_node_key(last))) {
+        set_present(files, g_tree_node_key(last), g_tree_node_value(last), false);
+        g_tree_remove(files->files, g_tree_node_key(last));
+    }
+}
+
 bool finished_files_save(FinishedFiles *files, GError **error)
 {
-    g_autoptr(GPtrArray) absent = finished_files_names(files, false);
+    g_autoptr(GPtrArray) absent = finished_files_absent(files);
     g_autoptr(GString) bytes = g_string_new(NULL);
 
     for (guint i = 0; i + REMEMBERED_ABSENT_FILES < absent->len; i++) {
@@ -205,9 +202,11 @@ bool finished_files_add(FinishedFiles *files, const char *name, const struct sta
     return true;
 }
 
-bool finished_files_has(const FinishedFiles *files, const char *name)
+uint64_t finished_files_size(const FinishedFiles *files, const char *name)
 {
-    return g_tree_lookup(files->files, name) != NULL;
+    const FinishedFile *file = g_tree_lookup(files->files, name);
+
+    return file != NULL ? file->size : 0;
 }
 
 bool finished_files_compare(FinishedFiles *files, const char *name, const struct stat *status, bool *is_known,
@@ -277,7 +276,7 @@ bool finished_files_recognise(FinishedFiles *files, const Pb__DirectoryPosition 
     }
     for (guint i = names->len; i-- > 0;) {
         /* The list knows a file's content, so it overrules the summary. */
-        if (!finished_files_has(files, names->pdata[i]) &&
+        if (finished_files_size(files, names->pdata[i]) == 0 &&
             (sum == position->finished_sum || is_among_last(position, hashes[i]))) {
             if (!finished_files_adopt(files, names->pdata[i], error)) {
                 return false;

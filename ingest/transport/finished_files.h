@@ -9,9 +9,10 @@
 
 typedef struct FinishedFiles FinishedFiles;
 
-/* Borrows both paths. Loads the files that `position`, which may be NULL, has passed. */
-FinishedFiles *finished_files_load(const char *feed_directory, const char *data_directory,
-                                   const Pb__DirectoryPosition *position, GError **error);
+/* Borrows both paths. The list may also have files after the stored position, which were read but not committed. */
+FinishedFiles *finished_files_load(const char *feed_directory, const char *data_directory, GError **error);
+/* Forgets the files that `position`, which may be NULL, has not passed. */
+void finished_files_rewind(FinishedFiles *files, const Pb__DirectoryPosition *position);
 /* Writes the list anew, without most of the files that are gone. Call it before finished_files_add(). */
 MUST_CHECK bool finished_files_save(FinishedFiles *files, GError **error);
 /* Makes the additions durable. */
@@ -20,7 +21,8 @@ void finished_files_free(FinishedFiles *files);
 
 MUST_CHECK bool finished_files_add(FinishedFiles *files, const char *name, const struct stat *status,
                                    uint64_t tail_hash, GError **error);
-bool finished_files_has(const FinishedFiles *files, const char *name);
+/* 0 if the list does not have the file. */
+uint64_t finished_files_size(const FinishedFiles *files, const char *name);
 
 /* Notes that a file is in the directory, or with a `status` of NULL that it is not. Sets `*is_known` unless the file is
  * there and is not one that has been read. */
@@ -32,11 +34,8 @@ MUST_CHECK bool finished_files_adopt(FinishedFiles *files, const char *name, GEr
  * every file that finished_files_compare() did not know. */
 MUST_CHECK bool finished_files_recognise(FinishedFiles *files, const Pb__DirectoryPosition *position, GPtrArray *names,
                                          GError **error);
-/* The names of the files that are in the directory, or of those that are not. They are borrowed, and sorted. */
-GPtrArray *finished_files_names(const FinishedFiles *files, bool are_present);
+/* The names of the files that are not known to be in the directory. They are borrowed, and sorted. */
+GPtrArray *finished_files_absent(const FinishedFiles *files);
 
 /* Sets the summary, which borrows from `files`. */
 void finished_files_summarise(FinishedFiles *files, Pb__DirectoryPosition *position);
-
-/* Whether the position lies after the whole of a file with that name. False for NULL. */
-bool directory_position_has_passed(const Pb__DirectoryPosition *position, const char *name);

@@ -264,7 +264,22 @@ Test(directory_transport, records_that_are_added_just_before_a_file_is_deleted_s
     read_three_files();
     append("c", "{2}\n");
     cr_assert_eq(unlink("c"), 0);
+    fixture_assert_stops(ERROR_PROBLEM, "feed/c was deleted or renamed, but its records from line 2");
     fixture_assert_stops(ERROR_PROBLEM, "feed/c was deleted or renamed");
+    fixture_skip_gap();
+}
+
+Test(directory_transport, a_file_that_is_deleted_after_it_was_read_but_before_the_commit_stops_it)
+{
+    read_three_files();
+    append("d", "{4}\n");
+    append("e", "{5}\n");
+    assert_reads("d:1={4} e:1={5} ");
+    fixture_close();
+    cr_assert_eq(unlink("d"), 0);
+    fixture_assert_stops(ERROR_PROBLEM, "feed/d was deleted or renamed, but its records are still needed");
+    fixture_skip_gap();
+    assert_reads("e:1={5} ");
 }
 
 Test(directory_transport, a_malformed_line_can_be_fixed_in_place)
