@@ -191,6 +191,10 @@ static bool skips_malformed(FeedReader *reader, GError **error)
     const FeedPlace *place = &reader->context.place;
     const Value stream = {place->stream, (uint32_t)strlen(place->stream), VALUE_TEXT};
 
+    if (!reader->is_event_refused && reader->context.feed->directory != NULL) {
+        return error_hint(error,
+                          "if the line itself is damaged, correct it in the file; ingest then goes on by itself");
+    }
     if (reader->is_event_refused || reader->context.feed->kafka == NULL) {
         return false;
     }

@@ -269,7 +269,7 @@ static bool check_length(const FeedFile *file, GError **error)
     if (file->scan.length - file->scan.lead_bytes <= FEED_MAX_RECORD_BYTES) {
         return true;
     }
-    error_set(error, ERROR_PROBLEM, "%s, line %" PRIu64 ": the record is larger than the limit of %d MiB", file->path,
+    error_set(error, ERROR_PROBLEM, "%s line %" PRIu64 ": the record is larger than the limit of %d MiB", file->path,
               file->point.line + file->scan.lead_newlines, FEED_MAX_RECORD_BYTES >> 20);
     return error_hint(error, "write each change as a record of its own, or leave the largest column out of the feed");
 }

@@ -358,7 +358,7 @@ Test(directory_transport, refuses_a_record_over_the_limit)
 {
     append("a", "{1}\n{\"");
     cr_assert_eq(truncate("a", FEED_MAX_RECORD_BYTES + 100), 0);
-    fixture_assert_stops(ERROR_PROBLEM, "feed/a, line 2: the record is larger than the limit of 256 MiB");
+    fixture_assert_stops(ERROR_PROBLEM, "feed/a line 2: the record is larger than the limit of 256 MiB");
 }
 
 Test(directory_transport, a_missing_directory_fails_the_check)
@@ -369,4 +369,49 @@ Test(directory_transport, a_missing_directory_fails_the_check)
     cr_assert(directory_remove(fixture.feed.directory, NULL));
     cr_assert_not(transport_check(&fixture.feed, fixture.latch, NULL, &error));
     cr_assert(strstr(error->message, "feed: No such file") != NULL, "%s", error->message);
+}
+
+static void take_some(GString *given, int tries)
+{
+    for (int i = 0; i < tries; i++) {
+        const FeedRecord *record = NULL;
+        cr_assert(fixture.transport->next(fixture.transport, 0, &record, NULL));
+        if (record != NULL) {
+            g_autofree char *value = g_strndup((const char *)record->value.at, cursor_left(&record->value));
+            g_string_append(given, g_strchomp(value));
+        }
+    }
+}
+
+Test(directory_transport, every_record_comes_once_however_the_writes_and_restarts_fall)
+{
+    static const char *const shapes[] = {"{\"n\":%d}\n", "\r\n{\"n\":%d,\"s\":\"}\\\"{\"}\r\n",
+                                         "{\n \"n\": [\n{\"m\":%d}\n]\n}\n"};
+    g_autoptr(GRand) chance = g_rand_new_with_seed(1);
+    g_autoptr(GString) written = g_string_new(NULL);
+    g_autoptr(GString) given = g_string_new(NULL);
+
+    fixture_open();
+    for (int file = 0; file < 20; file++) {
+        g_autofree char *name = g_strdup_printf("%02d", file);
+        g_autoptr(GString) text = g_string_new(NULL);
+        for (int number = file * 10; number < file * 10 + 10; number++) {
+            const gsize start = text->len;
+            g_string_append_printf(text, shapes[g_rand_int_range(chance, 0, G_N_ELEMENTS(shapes))], number);
+            g_autofree char *record = g_strdup(text->str + start);
+            g_string_append(written, g_strstrip(record));
+        }
+        for (gsize at = 0, length = 0; at < text->len; at += length) {
+            length = (gsize)g_rand_int_range(chance, 1, 30);
+            length = MIN(length, text->len - at);
+            write_file(name, "a", text->str + at, length);
+            take_some(given, g_rand_int_range(chance, 0, 3));
+            if (g_rand_int_range(chance, 0, 10) == 0) {
+                fixture_commit();
+                fixture_open();
+            }
+        }
+    }
+    take_some(given, 200);
+    cr_assert_str_eq(given->str, written->str);
 }
