@@ -93,7 +93,7 @@ static bool is_done(const DdlTarget *found, const FeedEvent *event, DdlWait *wai
     case ORACLE_DDL_DROP_TABLE:
         return !exists;
     case ORACLE_DDL_RENAME_TABLE:
-        return !exists && (found->second_in_copy->oid != 0 ||
+        return !exists && ((found->second != NULL && found->second_in_copy->oid != 0) ||
                            (found->table->state->layout == NULL && !found->table->state->has_missed));
     case ORACLE_DDL_ADD_COLUMNS:
         return !exists || !ddl->fills_rows || columns_are(found, true);
@@ -128,7 +128,7 @@ static void update_states(const DdlTarget *found, bool is_written, uint64_t scn)
     OracleTables *tables = found->binder->tables;
     const bool is_rename = ddl->kind == ORACLE_DDL_RENAME_TABLE;
 
-    if (is_rename) {
+    if (is_rename && found->second != NULL) {
         oracle_tables_reset(tables, found->second);
     }
     /* If the copy has that table, the operator has given it the rows. */

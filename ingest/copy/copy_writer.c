@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "ingest/copy/held_delete.h"
 #include "target/apply/discard_retry.h"
 
 #include <inttypes.h>
@@ -10,15 +11,6 @@
 enum {
     REBIND_MS = 60000
 };
-
-/* Debezium sends a change of a key as a delete and an insert, and that insert may lack the row's LOBs. So a delete
- * waits for the next change. */
-typedef struct {
-    const Binding *binding; /* NULL if none waits */
-    FeedPlace place;
-    GString *row;
-    GString *row_id;
-} HeldDelete;
 
 struct CopyWriter {
     Binder binder;
@@ -30,8 +22,7 @@ struct CopyWriter {
     int64_t bound_ms;
     GPtrArray *discards;
     const FeedTransaction *transaction;
-    HeldDelete held;
-    Change *held_change;
+    HeldDelete *held;
     bool may_skip;
 };
 
@@ -67,8 +58,7 @@ CopyWriter *copy_writer_open(const CopyWriterOptions *options, GError **error)
                            .in_batch = g_hash_table_new(NULL, NULL),
                            .bound_ms = clock_ms(),
                            .discards = g_ptr_array_new(),
-                           .held = {.row = g_string_new(NULL), .row_id = g_string_new(NULL)},
-                           .held_change = g_new(Change, 1)};
+                           .held = held_delete_new()};
     if (!count_discards(writer, error)) {
         g_clear_pointer(&writer, copy_writer_close);
     }
@@ -77,9 +67,7 @@ CopyWriter *copy_writer_open(const CopyWriterOptions *options, GError **error)
 
 void copy_writer_close(CopyWriter *writer)
 {
-    g_free(writer->held_change);
-    g_string_free(writer->held.row, TRUE);
-    g_string_free(writer->held.row_id, TRUE);
+    held_delete_free(writer->held);
     g_ptr_array_unref(writer->discards);
     change_applier_free(writer->changes);
     change_rows_free(writer->rows);
@@ -115,52 +103,16 @@ static bool prefix_place(CopyWriter *writer, GError **error)
 
 static bool release_delete(CopyWriter *writer, GError **error)
 {
-    const Binding *binding = g_steal_pointer(&writer->held.binding);
+    const Binding *binding = g_steal_pointer(&writer->held->binding);
     const FeedPlace place = writer->changes->place;
 
     if (binding == NULL) {
         return true;
     }
-    Cursor row = cursor_over(writer->held.row->str, writer->held.row->len);
-    row_read(&row, writer->held_change->old_row, binding->layout.table->n_columns);
-    writer->changes->place = writer->held.place;
-    const bool ok = change_apply(writer->changes, binding, RECORD_DELETE, writer->held_change, error);
+    writer->changes->place = writer->held->place;
+    const bool ok = change_apply(writer->changes, binding, RECORD_DELETE, &writer->held->change, error);
     writer->changes->place = place;
     return ok;
-}
-
-static void hold_delete(CopyWriter *writer, const Binding *binding, const FeedEvent *event)
-{
-    HeldDelete *held = &writer->held;
-
-    held->binding = binding;
-    held->place = writer->changes->place;
-    bytes_reset(&held->row);
-    row_write(held->row, writer->rows->change.old_row, binding->layout.table->n_columns);
-    g_string_append_len(g_string_truncate(held->row_id, 0), event->row_id.text, event->row_id.length);
-}
-
-/* If the insert and the delete before it are one change of a key, this gives the insert that delete's old row. */
-static bool join_key_change(CopyWriter *writer, const Binding *binding, const FeedEvent *event)
-{
-    HeldDelete *held = &writer->held;
-    const size_t columns = binding->layout.table->n_columns;
-    const Value row_id = {held->row_id->str, (uint32_t)held->row_id->len, event->row_id.kind};
-
-    if (held->binding != binding || event->kind != FEED_INSERT || row_is_whole(writer->rows->change.new_row, columns) ||
-        (row_id.length > 0 && event->row_id.length > 0 && !value_equal(&row_id, &event->row_id))) {
-        return false;
-    }
-    Cursor row = cursor_over(held->row->str, held->row->len);
-    row_read(&row, writer->rows->change.old_row, columns);
-    for (size_t i = 0; i < binding->layout.table->n_key; i++) {
-        const uint32_t column = binding->layout.table->key[i];
-        if (!value_equal(&writer->rows->change.old_row[column], &writer->rows->change.new_row[column])) {
-            held->binding = NULL;
-            return true;
-        }
-    }
-    return false;
 }
 
 static bool write_rows(CopyWriter *writer, const Binding *binding, const FeedEvent *event, GError **error)
@@ -172,7 +124,9 @@ static bool write_rows(CopyWriter *writer, const Binding *binding, const FeedEve
     g_autoptr(GError) failure = NULL;
     const bool is_read = change_rows_read(rows, binding, event, &failure);
 
-    kind = join_key_change(writer, binding, event) ? RECORD_UPDATE : kind;
+    if (event->kind == FEED_INSERT && held_delete_join(writer->held, binding, &rows->change, event->row_id)) {
+        kind = RECORD_UPDATE;
+    }
     if (!release_delete(writer, error)) {
         return false;
     }
@@ -180,7 +134,7 @@ static bool write_rows(CopyWriter *writer, const Binding *binding, const FeedEve
         return change_refuse(writer->changes, binding, kind, &rows->change, &failure, error);
     }
     if (kind == RECORD_DELETE && writer->binder.format == PB__FEED_FORMAT__DEBEZIUM) {
-        hold_delete(writer, binding, event);
+        held_delete_set(writer->held, binding, &rows->change, event->row_id, writer->changes->place);
         return true;
     }
     return change_apply(writer->changes, binding, kind, &rows->change, error);

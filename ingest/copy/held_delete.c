@@ -1,0 +1,55 @@
+#include "ingest/copy/held_delete.h"
+
+HeldDelete *held_delete_new(void)
+{
+    HeldDelete *held = g_new0(HeldDelete, 1);
+
+    held->row = g_string_new(NULL);
+    held->row_id = g_string_new(NULL);
+    return held;
+}
+
+void held_delete_free(HeldDelete *held)
+{
+    g_string_free(held->row, TRUE);
+    g_string_free(held->row_id, TRUE);
+    g_free(held);
+}
+
+void held_delete_set(HeldDelete *held, const Binding *binding, const Change *change, Value row_id, FeedPlace place)
+{
+    const size_t columns = binding->layout.table->n_columns;
+
+    held->binding = binding;
+    held->place = place;
+    bytes_reset(&held->row);
+    row_write(held->row, change->old_row, columns);
+    Cursor row = cursor_over(held->row->str, held->row->len);
+    row_read(&row, held->change.old_row, columns);
+    g_string_append_len(g_string_truncate(held->row_id, 0), row_id.text, row_id.length);
+}
+
+static bool has_other_key(const Pb__Table *table, const Value *old_row, const Value *new_row)
+{
+    for (size_t i = 0; i < table->n_key; i++) {
+        if (!value_equal(&old_row[table->key[i]], &new_row[table->key[i]])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool held_delete_join(HeldDelete *held, const Binding *binding, Change *insert, Value row_id)
+{
+    const Pb__Table *table = binding->layout.table;
+    const Value own_id = {held->row_id->str, (uint32_t)held->row_id->len, row_id.kind};
+
+    if (held->binding != binding || row_is_whole(insert->new_row, table->n_columns) ||
+        (own_id.length > 0 && row_id.length > 0 && !value_equal(&own_id, &row_id)) ||
+        !has_other_key(table, held->change.old_row, insert->new_row)) {
+        return false;
+    }
+    memcpy(insert->old_row, held->change.old_row, table->n_columns * sizeof(Value));
+    held->binding = NULL;
+    return true;
+}
