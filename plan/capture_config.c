@@ -27,6 +27,7 @@ Pb__Spec *spec_from_config(const Config *config, const ConfigSource *source)
     for (guint i = 0; i < source->sequences->len; i++) {
         MESSAGE_APPEND(spec, sequences, (Pb__TableSpec *)message_copy(source->sequences->pdata[i]));
     }
+    spec->is_copy = source->feed != NULL;
     spec->polls = !source->event_trigger;
     return spec;
 }

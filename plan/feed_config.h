@@ -6,6 +6,9 @@
 #include "base/findings.h"
 #include "config/config.h"
 
+#define AWAITED_TABLE_HINT \
+    "ingest creates it at its first row, if the feed has a schema; otherwise create it before that"
+
 Pb__FeedSettings *feed_settings_from_config(const Config *config, const ConfigSource *source);
 /* For policies_action(), with the source's name and a table that has Oracle's folded name. `feed.on_error` takes the
  * place of a spoke's `on_error`. */

@@ -9,8 +9,9 @@ static bool check_listed(SourceReport *report, Database *database, Pb__TableSpec
         sequences_find(database, NULL, 0, &(Pb__Spec){.sequences = &entry, .n_sequences = 1}, error);
 
     if (found != NULL && found->n_sequences == 0 && entry->name[0] != '\0') {
-        finding_remedy(findings_add(report->findings, SEVERITY_MISTAKE, "sequence", entry->place,
-                                    "the source has no sequence %s.%s", entry->schema, entry->name),
+        finding_remedy(findings_add(report->findings, report->spec->is_copy ? SEVERITY_WARNING : SEVERITY_MISTAKE,
+                                    "sequence", entry->place, "the source has no sequence %s.%s", entry->schema,
+                                    entry->name),
                        "names are spelled as in SQL, so one with capitals needs double quotes");
     }
     return found != NULL;

@@ -111,8 +111,7 @@ bool check_source_server(SourceReport *report, Database *database, GError **erro
                                                   &report->is_schema_ours, error)) {
         return false;
     }
-    report->version = g_strdup_printf("%d.%d", version / 10000, version % 10000);
-    report->version_number = version;
+    source_report_set_version(report, version);
     report->state.has_schema = result_bool(facts, 0, HAS_SCHEMA);
     report->state.has_publication = result_bool(facts, 0, HAS_PUBLICATION);
     report->state.publishes_everything = result_bool(facts, 0, PUBLISHES_EVERYTHING);

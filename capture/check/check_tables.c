@@ -24,10 +24,12 @@ static bool check_wildcards(SourceReport *report, Database *database, GError **e
             is_used = resolved_table(report->resolved, k)->spec == entry;
         }
         if (!is_used) {
-            finding_remedy(
-                findings_add(report->findings, SEVERITY_WARNING, "empty_wildcard", entry->place,
-                             "%s.* matches no table", entry->schema),
-                "check the schema and the database; a wildcard matches the logged tables that no other entry names");
+            finding_remedy(findings_add(report->findings, SEVERITY_WARNING, "empty_wildcard", entry->place,
+                                        "%s.* matches no table", entry->schema),
+                           report->spec->is_copy ? "ingest creates a table at its first row, if the feed has a schema; "
+                                                   "otherwise create the tables before that"
+                                                 : "check the schema and the database; a wildcard matches the logged "
+                                                   "tables that no other entry names");
         }
     }
     report->unmatched =

@@ -4,6 +4,9 @@
 
 #include "capture/check/source_report.h"
 
+/* The only part for a plain migration, which has no capture. Warns of what has no use without spokes. */
+MUST_CHECK bool check_migration(SourceReport *report, Database *database, GError **error);
+
 /* Settings, version, the slot and the right to replicate. Fills in what the report says of the server. */
 MUST_CHECK bool check_source_server(SourceReport *report, Database *database, GError **error);
 /* Warns if capture will have to poll for schema changes. */

@@ -35,7 +35,7 @@ static bool resolve_tables(SourceReport *report, Database *database, GError **er
         findings_take(report->findings, faults);
     }
     if (resolved != NULL) {
-        findings_take(report->findings, resolved->held_back);
+        findings_take(report->findings, resolved->warnings);
     }
     report->resolved = resolved;
     if (resolved == NULL || report->former == NULL) {
@@ -67,6 +67,9 @@ static bool run_checks(SourceReport *report, CountDepth depth, Latch *latch, GEr
     g_autoptr(GPtrArray) tables = g_ptr_array_new();
 
     report->slot = database != NULL ? slot_name(database, report->source, error) : NULL;
+    if (report->slot != NULL && source_report_is_migration(report)) {
+        return check_migration(report, database, error);
+    }
     report->database_identity = report->slot != NULL ? database_identity_read(database, error) : NULL;
     if (report->database_identity == NULL || !check_source_server(report, database, error) ||
         !check_upgrade(report, database, error) || !check_event_trigger(report, database, error) ||

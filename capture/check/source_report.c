@@ -45,6 +45,12 @@ void source_report_free(SourceReport *report)
     g_free(report);
 }
 
+void source_report_set_version(SourceReport *report, int version_number)
+{
+    report->version = g_strdup_printf("%d.%d", version_number / 10000, version_number % 10000);
+    report->version_number = version_number;
+}
+
 Database *source_connect_read_only(const Dsn *dsn, const char *who, Latch *latch, GError **error)
 {
     /* Even the catalog can be locked, by VACUUM FULL. */

@@ -72,6 +72,13 @@ typedef struct {
 /* Borrows its arguments, and checks what needs no server. */
 SourceReport *source_report_new(const char *source, const Pb__Spec *spec, const Dsn *dsn);
 void source_report_free(SourceReport *report);
+void source_report_set_version(SourceReport *report, int version_number);
+
+/* As config_is_migration(). Of such a source, the report has only `findings`, `version` and `slot`. */
+static inline bool source_report_is_migration(const SourceReport *report)
+{
+    return report->spec->is_copy && report->spec->n_spokes == 0;
+}
 
 /* What is left for `prepare` to do. These need `resolved` to be set. */
 

@@ -22,7 +22,7 @@ typedef struct {
     GHashTable *constants; /* the plan's, as plan_constants() has them */
     Pb__Plan whole;        /* borrows the spokes and all the tables */
     GArray *foreign_keys;  /* as from foreign_keys_read(); for capture, NULL unless a table needs them */
-    GPtrArray *held_back;  /* a warning for each table that its wildcard must not take */
+    GPtrArray *warnings;   /* of tables that their wildcards must not take, and of those that are awaited */
 } ResolvedTables;
 
 static inline CatalogTable *resolved_table(const ResolvedTables *resolved, guint index)

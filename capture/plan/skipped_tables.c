@@ -75,7 +75,7 @@ static void warn_held_back(ResolvedTables *resolved, const Pb__Spec *spec, const
 {
     const Pb__TableSpec *entry = filter_guard_entry(spec, guard);
     Finding *finding =
-        findings_add(resolved->held_back, SEVERITY_WARNING, "held_back", (entry != NULL ? entry : table->spec)->place,
+        findings_add(resolved->warnings, SEVERITY_WARNING, "held_back", (entry != NULL ? entry : table->spec)->place,
                      "%s was under the entry %s.%s, and its wildcard would send more of it", table->table->label,
                      guard->schema, guard->name[0] != '\0' ? guard->name : "*");
 

@@ -1,5 +1,6 @@
 #include "capture/plan/table_resolver.h"
 
+#include "capture/plan/awaited_tables.h"
 #include "capture/plan/column_filter.h"
 #include "capture/plan/filter_guard.h"
 #include "capture/plan/follow_resolver.h"
@@ -14,11 +15,6 @@
 #include "plan/type_oids.h"
 #include "postgres/definition/money.h"
 #include "proto/message.h"
-
-/* In the wrong database every name is missing, and each suggestion reads the catalog. */
-enum {
-    MAX_SUGGESTIONS = 20
-};
 
 typedef struct {
     const ResolverInput *input;
@@ -99,7 +95,7 @@ static bool report_missing(TableResolver *resolver, const CatalogTable *table, G
     Finding *finding = findings_add(faults, SEVERITY_MISTAKE, "table", entry->place, "the source has no %s %s",
                                     entry->name[0] == '\0' ? "schema for" : "table", table->table->label);
 
-    if (resolver->suggestions++ < MAX_SUGGESTIONS &&
+    if (resolver->suggestions++ < NEAREST_TABLE_MAX_SUGGESTIONS &&
         !nearest_table_suggest(resolver->input->catalog, entry, finding, error)) {
         return false;
     }
@@ -190,7 +186,7 @@ static bool check_table(TableResolver *resolver, const CatalogTable *table, GPtr
     g_autoptr(GError) failure = NULL;
 
     if (table->oid == 0) {
-        return report_missing(resolver, table, faults, error);
+        return awaited_tables_has(resolver->input, table) || report_missing(resolver, table, faults, error);
     }
     if (table->key_error != NULL) {
         add_fault(faults, "key", table->spec->key_place, table->table->label, table->key_error);
@@ -244,7 +240,7 @@ ResolvedTables *tables_resolve(const ResolverInput *input, GError **error)
                                  MESSAGE_NEW(plan),
                                  plan_constants(NULL),
                                  PB__PLAN__INIT,
-                                 .held_back = findings_new()};
+                                 .warnings = findings_new()};
     if (!skipped_tables_remove(resolved, input, error)) {
         return NULL;
     }
@@ -266,7 +262,8 @@ ResolvedTables *tables_resolve(const ResolverInput *input, GError **error)
             return NULL;
         }
     }
-    return large_objects_check(resolved, input, error) && resolve_links(resolved, input, error)
+    return awaited_tables_remove(resolved, input, error) && large_objects_check(resolved, input, error) &&
+                   resolve_links(resolved, input, error)
                ? g_steal_pointer(&resolved)
                : NULL;
 }
@@ -274,7 +271,7 @@ ResolvedTables *tables_resolve(const ResolverInput *input, GError **error)
 void resolved_tables_free(ResolvedTables *resolved)
 {
     g_clear_pointer(&resolved->foreign_keys, g_array_unref);
-    g_ptr_array_unref(resolved->held_back);
+    g_ptr_array_unref(resolved->warnings);
     g_free(resolved->whole.tables);
     g_hash_table_unref(resolved->constants);
     g_ptr_array_unref(resolved->faults);

@@ -18,7 +18,7 @@ void config_check_tables(const Config *config, const ConfigSource *source, GPtrA
 {
     g_autofree char *place = g_strdup_printf("%s:%u", config->path, source->line);
 
-    if (source->tables->len == 0) {
+    if (source->tables->len == 0 && !config_is_migration(config, source)) {
         finding_remedy(
             findings_add(findings, SEVERITY_MISTAKE, "table", place, "source %s lists no tables", source->name),
             "add `tables:`, with an entry such as `public.*: {}`");

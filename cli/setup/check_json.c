@@ -79,9 +79,24 @@ static json_t *json_table(const SourceReport *report, const CheckedTable *checke
                      checked->counts != NULL ? json_rows(checked->counts, report->spec) : NULL);
 }
 
-static json_t *json_source(const SourceReport *report)
+static json_t *json_feed(const FeedReport *report)
 {
-    const bool is_read = report->resolved != NULL;
+    const ConfigFeed *feed = report->feed;
+    g_autofree char *format = g_ascii_strdown(
+        protobuf_c_enum_descriptor_get_value(&pb__feed_format__descriptor, (int)feed->format)->name, -1);
+    g_autofree char *address = feed->address.host != NULL ? config_format_address(&feed->address) : NULL;
+    const char *transport = address != NULL ? "address" : feed->kafka != NULL ? "kafka" : "directory";
+    const char *location = address != NULL ? address : feed->kafka != NULL ? feed->kafka->brokers : feed->directory;
+
+    return json_pack("{s:s, s:s, s:o, s:b, s:o?}", "format", format, "transport", transport, "location",
+                     json_text(location), "reachable", report->is_reachable, "records",
+                     report->records >= 0 ? json_integer(report->records) : NULL);
+}
+
+static json_t *json_source(const SourceReport *report, const FeedReport *feed)
+{
+    const bool is_migration = source_report_is_migration(report);
+    const bool is_read = is_migration ? report->version != NULL : report->resolved != NULL;
     json_t *tables = json_array();
     json_t *unmatched = json_array();
 
@@ -92,9 +107,11 @@ static json_t *json_source(const SourceReport *report)
         json_array_append_new(unmatched, json_pack("{s:o, s:s}", "name", json_text(rows_text(report->unmatched, i, 0)),
                                                    "kind", rows_text(report->unmatched, i, 1)));
     }
-    return json_pack("{s:s, s:b, s:s?, s:b, s:b, s:o, s:o}", "name", report->source, "checked", is_read, "version",
-                     report->version, "prepared", is_read && !source_report_has_work(report), "event_trigger",
-                     report->event_trigger.is_wanted, "tables", tables, "passed_over", unmatched);
+    return json_pack("{s:s, s:b, s:s?, s:b, s:b, s:o, s:o, s:b, s:o?}", "name", report->source, "checked", is_read,
+                     "version", report->version, "prepared",
+                     is_read && (is_migration || !source_report_has_work(report)), "event_trigger",
+                     report->event_trigger.is_wanted, "tables", tables, "passed_over", unmatched, "migration",
+                     is_migration, "feed", feed->feed != NULL ? json_feed(feed) : NULL);
 }
 
 static void add_findings(json_t *array, bool wants_warnings, const char *role, const char *name,
@@ -132,7 +149,8 @@ json_t *check_as_json(const CheckResult *result)
     json_t *spokes = json_array();
 
     for (guint i = 0; i < result->sources->len; i++) {
-        json_array_append_new(sources, json_source(result->sources->pdata[i]));
+        json_array_append_new(sources,
+                              json_source(result->sources->pdata[i], &g_array_index(result->feeds, FeedReport, i)));
     }
     for (guint i = 0; i < result->targets->len; i++) {
         const TargetReport *target = &g_array_index(result->targets, TargetReport, i);

@@ -27,6 +27,14 @@ static void check_source(CheckResult *result, const Invocation *invocation, cons
         g_autofree char *place = g_strdup_printf("%s:%u", config->path, source->dsn.line);
         findings_add_error(report->findings, SEVERITY_MISTAKE, "dsn", place, failure);
     }
+    if (source->feed != NULL && report->version != NULL) {
+        feed_check_copy(config, source, dsn, report->findings);
+    }
+    /* `prepare` needs only the copy, and often runs before the feed has been started. */
+    const FeedReport feed = source->feed != NULL && depth != COUNT_FOR_ERRORS
+                                ? feed_check_transport(source->feed, report->findings)
+                                : (FeedReport){0};
+    g_array_append_val(result->feeds, feed);
 }
 
 static void count_findings(CheckResult *result, const GPtrArray *findings)
@@ -83,6 +91,7 @@ CheckResult *check_run(const Invocation *invocation, CountDepth depth, GError **
     result->sources = g_ptr_array_new_with_free_func((GDestroyNotify)source_report_free);
     result->specs = g_ptr_array_new_with_free_func(message_free);
     result->dsns = g_ptr_array_new_with_free_func((GDestroyNotify)dsn_free);
+    result->feeds = g_array_new(FALSE, FALSE, sizeof(FeedReport));
     check_all(result, invocation, depth);
     return result;
 }
@@ -90,6 +99,7 @@ CheckResult *check_run(const Invocation *invocation, CountDepth depth, GError **
 void check_result_free(CheckResult *result)
 {
     g_array_unref(result->targets);
+    g_array_unref(result->feeds);
     g_ptr_array_unref(result->sources);
     g_ptr_array_unref(result->dsns);
     g_ptr_array_unref(result->specs);

@@ -4,12 +4,14 @@
 
 #include "capture/check/source_report.h"
 #include "cli/common/command.h"
+#include "ingest/check/feed_check.h"
 #include "target/postgres/check/target_check.h"
 
 typedef struct {
     GPtrArray *sources; /* a SourceReport for each source that the command line names, or for all */
     GPtrArray *specs;   /* the reports borrow these, and the DSNs */
     GPtrArray *dsns;
+    GArray *feeds;   /* a FeedReport for each of `sources`; zeros if it has no feed, or the feed was not tried */
     GArray *targets; /* of TargetReport */
     unsigned counts[SEVERITY_MISTAKE + 1];
 } CheckResult;

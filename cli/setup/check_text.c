@@ -130,6 +130,11 @@ static void append_source(GString *text, const json_t *source, const json_t *spo
         text_append_line(text, "source %s: not checked", json_text_at(source, "name"));
         return;
     }
+    if (json_true_at(source, "migration")) {
+        text_append_line(text, "source %s: PostgreSQL %s; there are no spokes, so it needs no slot and no `prepare`",
+                         json_text_at(source, "name"), json_text_at(source, "version"));
+        return;
+    }
     text_append_line(text, "source %s: PostgreSQL %s, %zu table%s; %s", json_text_at(source, "name"),
                      json_text_at(source, "version"), json_array_size(tables), json_array_size(tables) == 1 ? "" : "s",
                      json_true_at(source, "prepared") ? "prepared" : "run `trailhub prepare`");
@@ -148,12 +153,28 @@ static void append_source(GString *text, const json_t *source, const json_t *spo
     }
 }
 
+static void append_feed(GString *text, const char *source, const json_t *feed)
+{
+    const json_int_t records = json_int_at(feed, "records");
+    g_autofree char *read = g_strdup_printf("%" JSON_INTEGER_FORMAT " record%s read", records, records == 1 ? "" : "s");
+    const char *outcome = records > 0                                         ? read
+                          : json_is_integer(json_object_get(feed, "records")) ? "no records yet"
+                                                                              : "reachable";
+
+    text_append_line(text, "feed of %s: %s, %s %s; %s", source, json_text_at(feed, "format"),
+                     json_text_at(feed, "transport"), json_text_at(feed, "location"),
+                     json_true_at(feed, "reachable") ? outcome : "not reachable");
+}
+
 void check_append_text(GString *text, const json_t *report)
 {
     const json_t *errors = json_object_get(report, "errors");
     const json_t *warnings = json_object_get(report, "warnings");
 
     JSON_FOR_EACH (source, json_object_get(report, "sources")) {
+        if (json_is_object(json_object_get(source, "feed"))) {
+            append_feed(text, json_text_at(source, "name"), json_object_get(source, "feed"));
+        }
         append_source(text, source, json_object_get(report, "spokes"));
         g_string_append_c(text, '\n');
     }

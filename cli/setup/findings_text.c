@@ -6,7 +6,8 @@ enum {
     MOST_OF_A_KIND = 10
 };
 
-/* One finding with all the spokes that have it, or the findings of keyless tables that have the same hints. */
+/* One finding with all the spokes that have it, or the findings of keyless or awaited tables that have the same hints.
+ */
 typedef struct {
     GPtrArray *spokes;
     GPtrArray *findings; /* those whose messages are shown */
@@ -28,20 +29,21 @@ static GPtrArray *group_findings(const json_t *findings)
         const char *spoke = json_text_at(finding, "spoke");
         g_autofree char *sql = json_list_at(finding, "sql");
         g_autofree char *remedies = json_list_at(finding, "remedies");
-        const bool is_keyless = json_text_is(finding, "kind", "no_key");
-        g_autofree char *key = g_strjoin("\n", is_keyless ? "" : json_text_at(finding, "message"), remedies, sql, NULL);
-        FindingGroup *group = spoke != NULL || is_keyless ? g_hash_table_lookup(known, key) : NULL;
+        const bool shares_hints = json_text_is(finding, "kind", "no_key") || json_text_is(finding, "kind", "awaited");
+        g_autofree char *key =
+            g_strjoin("\n", shares_hints ? "" : json_text_at(finding, "message"), remedies, sql, NULL);
+        FindingGroup *group = spoke != NULL || shares_hints ? g_hash_table_lookup(known, key) : NULL;
         if (group == NULL) {
             group = g_memdup2(&(FindingGroup){g_ptr_array_new(), g_ptr_array_new()}, sizeof(FindingGroup));
             g_ptr_array_add(groups, group);
         }
-        if (is_keyless || group->findings->len == 0) {
+        if (shares_hints || group->findings->len == 0) {
             g_ptr_array_add(group->findings, (void *)finding);
         }
         if (spoke != NULL) {
             g_ptr_array_add(group->spokes, (void *)spoke);
         }
-        if (spoke != NULL || is_keyless) {
+        if (spoke != NULL || shares_hints) {
             g_hash_table_insert(known, g_steal_pointer(&key), group);
         }
     }

@@ -5,8 +5,12 @@
 
 static bool prepare_source(const Invocation *invocation, const SourceReport *report, GError **error)
 {
+    if (source_report_is_migration(report)) {
+        printf("%ssource %s has nothing to prepare: without spokes, the copy of a feed needs no slot\n",
+               invocation->dry_run ? "-- " : "", report->source);
+        return true;
+    }
     const bool has_work = source_report_has_work(report);
-
     if (invocation->dry_run) {
         g_autofree char *script = prepare_script(report, error);
         if (script == NULL) {
@@ -31,7 +35,8 @@ static bool lacks_only_privileges(const CheckResult *result)
 
     for (guint i = 0; i < result->sources->len; i++) {
         const SourceReport *report = result->sources->pdata[i];
-        for (guint k = 0; report->resolved != NULL && k < report->findings->len; k++) {
+        for (guint k = 0; (report->resolved != NULL || source_report_is_migration(report)) && k < report->findings->len;
+             k++) {
             const Finding *finding = report->findings->pdata[k];
             missing += finding->severity == SEVERITY_PROBLEM && strcmp(finding->kind, "grant") == 0;
         }

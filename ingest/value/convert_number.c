@@ -134,13 +134,29 @@ static bool refuse_base64(Value value, GError **error)
     return conversion_hint_old_records(error);
 }
 
+/* Debezium's schema does not tell a BINARY_DOUBLE from a NUMBER that it has rounded to a double. */
+static bool check_is_exact(const ValueConversion *conversion, Value value, GError **error)
+{
+    if (conversion->from->may_be_base64) {
+        return refuse_base64(value, error);
+    }
+    if (conversion->from->type != FEED_DOUBLE || conversion->format != PB__FEED_FORMAT__DEBEZIUM) {
+        return true;
+    }
+    conversion_fail(error, ERROR_PROBLEM, value, "the feed gives a double for the type %s, so it may have been rounded",
+                    conversion->to->type);
+    error_hint(error, "set decimal.handling.mode=precise in Debezium");
+    error_hint(error, "if the column is a BINARY_DOUBLE in Oracle, make it double precision in the copy");
+    return conversion_hint_old_records(error);
+}
+
 bool convert_to_integer(const ValueConversion *conversion, Value *value, GString *scratch, GError **error)
 {
     Cursor in = cursor_over(value->text, value->length);
     NumberShape number;
 
-    if (conversion->from->may_be_base64) {
-        return refuse_base64(*value, error);
+    if (!check_is_exact(conversion, *value, error)) {
+        return false;
     }
     read_minus(&in);
     read_digits(&in);
@@ -172,8 +188,8 @@ bool convert_to_numeric(const ValueConversion *conversion, Value value, GError *
     const int32_t typmod = conversion->to->base_typmod;
     NumberShape number;
 
-    if (conversion->from->may_be_base64) {
-        return refuse_base64(value, error);
+    if (!check_is_exact(conversion, value, error)) {
+        return false;
     }
     if (!read_number(value, &number)) {
         return is_nan_or_infinity(value) || conversion_misfit(conversion, value, "a number", error);

@@ -89,7 +89,7 @@ static bool advise_replica_role(Database *database, GStrv lists, const char *pla
             : findings_add(
                   findings, SEVERITY_WARNING, "grant", place,
                   "%s may not set session_replication_role, so a trigger, rule or foreign key that is added to a "
-                  "table there would stop the spoke",
+                  "table there would stop trailhub from writing to it",
                   PQgetvalue(firing, 0, USER));
     finding_remedy(finding, "have an administrator run:");
     finding_sql(finding, "%s", grant);

@@ -91,7 +91,14 @@ Test(convert, a_numeric_takes_no_more_digits_than_its_scale)
     expect_kept(hundreds, "1200");
     expect_kept(hundreds, "0");
     expect_conflict(hundreds, "1250", "would round");
-    expect_kept(TYPED(FEED_DOUBLE, OID_NUMERIC, -1), "1.0E-130");
+    expect_kept(TYPED(FEED_DECIMAL, OID_NUMERIC, -1), "1.0E-130");
+}
+
+Test(convert, a_double_of_debezium_may_be_a_rounded_number)
+{
+    expect_error(TYPED(FEED_DOUBLE, OID_NUMERIC, -1), "42.5", ERROR_PROBLEM, "decimal.handling.mode");
+    expect_error(TYPED(FEED_DOUBLE, OID_INT8, -1), "42.0", ERROR_PROBLEM, "decimal.handling.mode");
+    expect_kept(TYPED(FEED_DOUBLE, OID_FLOAT8, -1), "42.5");
 }
 
 Test(convert, a_number_goes_into_a_float_only_if_it_reads_back_equal)
