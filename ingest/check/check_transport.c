@@ -68,20 +68,14 @@ static bool sample_directory(const ConfigFeed *feed, Latch *latch, FeedSample *s
     return directory_remove(directory, ok ? error : NULL) && ok;
 }
 
-/* The marks may come later: the first files can start inside a transaction, or have only one of Debezium's topics. */
-static void report_no_marks(const ConfigFeed *feed, const FeedSample *sample, const char *place, GPtrArray *findings)
+/* Debezium's marks have a topic of their own, which may be in a later file. The other formats' parsers notice by
+ * themselves that marks are missing. */
+static void report_no_marks(const FeedSample *sample, const char *place, GPtrArray *findings)
 {
-    static const char *const hints[] = {
-        [PB__FEED_FORMAT__OPENLOGREPLICATOR] = "in OpenLogReplicator's format, \"message\" must not have the bits 4 "
-                                               "and 8, which leave out begin and commit",
-        [PB__FEED_FORMAT__DEBEZIUM] = "the feed must have the topic PREFIX.transaction, which the connector writes "
-                                      "with provide.transaction.metadata=true",
-        [PB__FEED_FORMAT__GOLDENGATE] = "the token txind must be @GETENV('GGHEADER', 'TRANSACTIONINDICATOR')",
-    };
-
     finding_remedy(findings_add(findings, sample->is_whole ? SEVERITY_PROBLEM : SEVERITY_WARNING, "feed", place,
                                 "the feed's first records have changes, but no transaction begins or ends in them"),
-                   "%s", hints[feed->format]);
+                   "the feed must have the topic PREFIX.transaction, which the connector writes with "
+                   "provide.transaction.metadata=true");
 }
 
 FeedReport feed_check_transport(const ConfigFeed *feed, GPtrArray *findings)
@@ -100,8 +94,8 @@ FeedReport feed_check_transport(const ConfigFeed *feed, GPtrArray *findings)
     } else if (feed->directory != NULL) {
         if (!sample_directory(feed, latch, &sample, &failure)) {
             findings_add_error(findings, SEVERITY_PROBLEM, "feed", place, failure);
-        } else if (sample.has_changes && !sample.has_marks) {
-            report_no_marks(feed, &sample, place, findings);
+        } else if (feed->format == PB__FEED_FORMAT__DEBEZIUM && sample.has_changes && !sample.has_marks) {
+            report_no_marks(&sample, place, findings);
         }
         report.records = sample.records;
     }

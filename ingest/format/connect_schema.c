@@ -130,14 +130,14 @@ static int read_size(const Json *node, int most)
 {
     int64_t size = 0;
 
-    return json_integer(node, &size) && size >= 0 && size <= most ? (int)size : UNKNOWN_SIZE;
+    return json_read_integer(node, &size) && size >= 0 && size <= most ? (int)size : UNKNOWN_SIZE;
 }
 
 static bool read_scale(const Json *node, int *scale)
 {
     int64_t number = 0;
     const bool is_read =
-        json_integer(node, &number) && number >= -FEED_MAX_DECIMAL_DIGITS && number <= FEED_MAX_DECIMAL_DIGITS;
+        json_read_integer(node, &number) && number >= -FEED_MAX_DECIMAL_DIGITS && number <= FEED_MAX_DECIMAL_DIGITS;
 
     *scale = is_read ? (int)number : 0;
     return is_read;

@@ -108,7 +108,7 @@ const char *connect_read_time_count(const TableColumn *column, const Json *node,
 {
     int64_t count = 0;
 
-    if (!json_integer(node, &count)) {
+    if (!json_read_integer(node, &count)) {
         return NOT_A_TIME;
     }
     const OracleTime time = oracle_time_from_count(count, column->digits);
@@ -148,7 +148,7 @@ static int64_t read_field(const Json *node, int64_t least, int64_t most, bool *i
 {
     int64_t number = 0;
 
-    if ((json_is_set(node) && !json_integer(node, &number)) || number < least || number > most) {
+    if ((json_is_set(node) && !json_read_integer(node, &number)) || number < least || number > most) {
         *is_valid = false;
         return 0;
     }
@@ -218,7 +218,7 @@ const char *connect_read_struct(const TableColumn *column, const Json *node, GSt
                    JSON_MEMBER("years", &years))) {
         return UNKNOWN_STRUCT;
     }
-    if (json_integer(scale, &digits)) {
+    if (json_read_integer(scale, &digits)) {
         return append_decimal(value, digits, text);
     }
     if (json_is_set(year)) {

@@ -72,7 +72,7 @@ static int64_t read_time_us(const Json *milliseconds)
 {
     int64_t time = 0;
 
-    return json_integer(milliseconds, &time) && time > 0 && time < INT64_MAX / 1000 ? time * 1000 : 0;
+    return json_read_integer(milliseconds, &time) && time > 0 && time < INT64_MAX / 1000 ? time * 1000 : 0;
 }
 
 static Value text_before(const Json *node, char separator)

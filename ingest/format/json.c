@@ -424,7 +424,7 @@ static bool read_digits(Value digits, uint64_t *number)
     return digits.length > 0;
 }
 
-bool json_integer(const Json *node, int64_t *number)
+bool json_read_integer(const Json *node, int64_t *number)
 {
     const Value text = json_text(node);
     const bool is_negative = value_starts_with(text, "-");

@@ -65,7 +65,7 @@ typedef struct {
 MUST_CHECK bool json_pick(const Json *object, const JsonMember *members, size_t count, GError **error);
 
 /* Whether it is a whole number in range. Quotes around it make no difference. */
-bool json_integer(const Json *node, int64_t *number);
+bool json_read_integer(const Json *node, int64_t *number);
 /* The same for a member that counts something. It is 0 if the member is missing or null. */
 MUST_CHECK bool json_count(const Json *member, uint64_t *count, GError **error);
 

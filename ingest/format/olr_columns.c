@@ -114,7 +114,7 @@ static const char *read_months(const TableColumn *column G_GNUC_UNUSED, const Js
 {
     OracleInterval interval = {0};
 
-    if (!json_integer(node, &interval.months) && !oracle_interval_read(json_text(node), &interval)) {
+    if (!json_read_integer(node, &interval.months) && !oracle_interval_read(json_text(node), &interval)) {
         return unless_undecoded(node, NOT_MONTHS);
     }
     oracle_interval_append(&interval, text);
@@ -158,7 +158,7 @@ static int read_size(const Json *node)
 {
     int64_t size = 0;
 
-    return json_integer(node, &size) && size > -SIZE_MAX_VALUE && size < SIZE_MAX_VALUE ? (int)size : UNSET;
+    return json_read_integer(node, &size) && size > -SIZE_MAX_VALUE && size < SIZE_MAX_VALUE ? (int)size : UNSET;
 }
 
 /* FLOAT(p) has no scale, and so looks like NUMBER(p,-1). Both become a number without limits. */

@@ -65,7 +65,7 @@ static int64_t read_commit_time(const Json *member)
     int64_t seconds = 0;
     OracleTime time;
 
-    if (!json_integer(member, &seconds)) {
+    if (!json_read_integer(member, &seconds)) {
         /* With "timestamp": 9 there is a Z before the fraction, which is always zero. */
         Value text = json_text(member);
         text.length = MIN(text.length, (uint32_t)strlen("YYYY-MM-DD HH:MM:SS"));

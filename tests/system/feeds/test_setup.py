@@ -75,9 +75,9 @@ def test_a_migration_needs_only_the_rights_of_a_target(rig):
 
 
 def test_check_reads_the_first_records_of_a_directory(rig):
-    feed = DirectoryFeed(rig, "openlogreplicator")
+    feed = DirectoryFeed(rig, "debezium")
     records = list(spell(feed.format, [[CLIENT.insert({"ID": 1, "ZONE": "n", "PIN": None})]]))
-    assert f"feed of hq: openlogreplicator, directory {feed.path}; no records yet" in rig.command("check").stdout
+    assert f"feed of hq: debezium, directory {feed.path}; no records yet" in rig.command("check").stdout
 
     file = feed.write(lines(records))
     assert check(rig)["sources"][0]["feed"]["records"] == len(records)
