@@ -68,11 +68,25 @@ static json_t *describe_spoke(const Pb__SpokeStatus *spoke)
     return object;
 }
 
+static json_t *describe_ingest(const Pb__AgentStatus *ingest)
+{
+    const bool is_known = !ingest->lacks_target_state;
+
+    return json_pack("{s:o, s:I, s:o?, s:o?}", "name", json_text(ingest->report->source), "changes",
+                     (json_int_t)ingest->changes, "transactions",
+                     is_known ? json_integer((json_int_t)status_feed_progress(ingest)->transactions) : NULL, "discards",
+                     is_known ? json_integer((json_int_t)status_discards(ingest->report)) : NULL);
+}
+
 static json_t *describe(const Pb__Status *status)
 {
+    json_t *ingests = json_array();
     json_t *sources = json_array();
     json_t *spokes = json_array();
 
+    for (size_t i = 0; i < status->n_ingests; i++) {
+        json_array_append_new(ingests, describe_ingest(status->ingests[i]));
+    }
     for (size_t i = 0; i < status->n_sources; i++) {
         const Pb__AgentStatus *source = status->sources[i];
         json_array_append_new(sources,
@@ -82,8 +96,8 @@ static json_t *describe(const Pb__Status *status)
     for (size_t i = 0; i < status->n_spokes; i++) {
         json_array_append_new(spokes, describe_spoke(status->spokes[i]));
     }
-    return json_pack("{s:f, s:o, s:o}", "seconds", status_seconds(status->uptime_us), "sources", sources, "spokes",
-                     spokes);
+    return json_pack("{s:f, s:o, s:o, s:o}", "seconds", status_seconds(status->uptime_us), "ingests", ingests,
+                     "sources", sources, "spokes", spokes);
 }
 
 static void add_row(TextTable *grid, const json_t *spoke, const char *table, const json_t *counts)
@@ -114,7 +128,7 @@ static void append_spokes(GString *text, const json_t *spokes)
     }
 }
 
-static void append_text(GString *text, const json_t *report)
+static void append_routed(GString *text, const json_t *report)
 {
     g_autofree char *uptime = text_duration(json_real_value(json_object_get(report, "seconds")));
 
@@ -126,6 +140,30 @@ static void append_text(GString *text, const json_t *report)
             text_append_line(text, "unrouted in %s: %lld inserted or updated, and %lld at the last scan",
                              json_text_at(table, "table"), json_int_at(table, "changes"), json_int_at(table, "rows"));
         }
+    }
+}
+
+static void append_ingests(GString *text, const json_t *ingests)
+{
+    g_autoptr(TextTable) grid = text_table_new("lrrr", "INGEST", "CHANGES", "TRANSACTIONS", "DISCARDS", NULL);
+
+    JSON_FOR_EACH (ingest, ingests) {
+        text_table_add_members(grid, ingest, "name", "changes", "transactions", "discards", NULL);
+    }
+    text_table_append_to(grid, text);
+    g_string_append(text, "\nchanges are counted since the ingest started; the rest includes earlier runs\n");
+}
+
+static void append_text(GString *text, const json_t *report)
+{
+    const json_t *ingests = json_object_get(report, "ingests");
+
+    if (json_array_size(json_object_get(report, "sources")) > 0) {
+        append_routed(text, report);
+        g_string_append(text, json_array_size(ingests) > 0 ? "\n" : "");
+    }
+    if (json_array_size(ingests) > 0) {
+        append_ingests(text, ingests);
     }
 }
 

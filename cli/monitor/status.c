@@ -32,17 +32,41 @@ static Pb__AgentStatus *describe_local_capture(Pb__Report *report)
     return source;
 }
 
-/* Without the hub, the captures on this host still show how much room their trails have left. */
-static Pb__Status *ask_local_captures(const Config *config)
+/* Takes ownership of the report. */
+static Pb__AgentStatus *describe_local_ingest(Pb__Report *report)
+{
+    const int64_t now_us = g_get_real_time();
+    Pb__AgentStatus *ingest = MESSAGE_NEW(agent_status);
+    FeedTiming timing = {0};
+
+    feed_timing_update(&timing, report, now_us);
+    ingest->report = report;
+    ingest->lacks_lag = report->state >= PB__STATE__PAUSED;
+    ingest->lag_us = ingest->lacks_lag ? 0 : lag_of_ingest(&timing, now_us, 0);
+    ingest->lacks_target_state = !report->has_target_state;
+    return ingest;
+}
+
+static Pb__Report *read_local_report(const Config *config, Role role, const ConfigSource *source)
+{
+    g_autofree char *directory = agent_directory(config, role, source->name);
+
+    return status_file_read(directory);
+}
+
+/* Without the hub, the ingests on this host still show their progress, and the captures how much room they have. */
+static Pb__Status *ask_local_agents(const Config *config)
 {
     Pb__Status *status = MESSAGE_NEW(status);
 
     for (guint i = 0; i < config->sources->len; i++) {
-        const ConfigSource *source = config->sources->pdata[i];
-        g_autofree char *directory = agent_directory(config, ROLE_CAPTURE, source->name);
-        Pb__Report *report = status_file_read(directory);
-        if (report != NULL) {
-            MESSAGE_APPEND(status, sources, describe_local_capture(report));
+        Pb__Report *ingest = read_local_report(config, ROLE_INGEST, config->sources->pdata[i]);
+        Pb__Report *capture = read_local_report(config, ROLE_CAPTURE, config->sources->pdata[i]);
+        if (ingest != NULL) {
+            MESSAGE_APPEND(status, ingests, describe_local_ingest(ingest));
+        }
+        if (capture != NULL) {
+            MESSAGE_APPEND(status, sources, describe_local_capture(capture));
         }
     }
     return status;
@@ -70,8 +94,8 @@ static bool append_status(const Invocation *invocation, GString *report, GError 
         client_ask_status(invocation->config, &(Pb__StatusRequest)PB__STATUS_REQUEST__INIT, error);
     const bool has_hub = status != NULL;
 
-    status = has_hub ? status : ask_local_captures(invocation->config);
-    if (has_hub || status->n_sources > 0) {
+    status = has_hub ? status : ask_local_agents(invocation->config);
+    if (has_hub || status->n_ingests + status->n_sources > 0) {
         g_autofree char *text = format_status(invocation, status);
         g_string_append(report,
                         has_hub || invocation->json ? "" : "the hub is unreachable, so only this host is shown: ");

@@ -4,6 +4,8 @@
 #include "hub/status/status_summary.h"
 #include "proto/position.h"
 
+#include <inttypes.h>
+
 static json_t *json_seconds(int64_t duration_us)
 {
     return json_real(status_seconds(duration_us));
@@ -33,6 +35,13 @@ static json_t *add_stage(json_t *object, const Pb__Stage *stage)
                               "trail_bytes", (json_int_t)stage->trail_bytes));
     }
     return object;
+}
+
+static void forget_unknown_lag(json_t *object, const Pb__AgentStatus *agent)
+{
+    if (agent->lacks_lag) {
+        json_object_update_new(object, json_pack("{s:n, s:n, s:n}", "lag_seconds", "lag_level", "hop_seconds"));
+    }
 }
 
 static json_t *json_spoke_source(const Pb__Status *status, const Pb__AgentStatus *agent, bool for_text)
@@ -95,9 +104,7 @@ static json_t *json_source(const Pb__Status *status, const Pb__AgentStatus *agen
     const Pb__Report *report = agent->report;
     json_t *source = add_stage(json_role(status, report->source, agent, agent->lag_us), agent->stage);
 
-    if (agent->lacks_lag) {
-        json_object_update_new(source, json_pack("{s:n, s:n, s:n}", "lag_seconds", "lag_level", "hop_seconds"));
-    }
+    forget_unknown_lag(source, agent);
     json_object_set_new(source, "problems", json_texts(agent->problems, agent->n_problems));
     if (agent->hub != NULL) {
         json_object_set_new(source, "hub",
@@ -127,6 +134,25 @@ static json_t *json_source(const Pb__Status *status, const Pb__AgentStatus *agen
     return source;
 }
 
+/* An SCN is text, because it may not fit JSON's integers. */
+static json_t *json_ingest(const Pb__Status *status, const Pb__AgentStatus *agent)
+{
+    const Pb__FeedProgress *feed = status_feed_progress(agent);
+    g_autoptr(GPtrArray) diverged = g_ptr_array_new();
+    json_t *ingest = json_role(status, agent->report->source, agent, agent->lag_us);
+
+    status_diverged(agent->report, diverged);
+    json_object_update_new(
+        ingest,
+        json_pack("{s:o?, s:o?, s:o?, s:o, s:o?}", "position",
+                  feed->scn != 0 ? json_sprintf("%" PRIu64, feed->scn) : NULL, "committed",
+                  feed->committed_us != 0 ? json_time(feed->committed_us / G_USEC_PER_SEC) : NULL, "place",
+                  json_optional_text(feed->place), "hop_seconds", json_seconds(agent->lag_us), "diverged",
+                  agent->lacks_target_state ? NULL : json_texts((char *const *)diverged->pdata, diverged->len)));
+    forget_unknown_lag(ingest, agent);
+    return ingest;
+}
+
 json_t *status_unrouted_json(const Pb__AgentStatus *source)
 {
     json_t *tables = json_array();
@@ -153,17 +179,22 @@ static json_t *json_expiries(const Pb__Status *status)
 json_t *status_as_json(const Pb__Status *status, bool for_text)
 {
     g_autofree char *summary = for_text ? status_summary(status) : NULL;
+    json_t *ingests = json_array();
     json_t *sources = json_array();
     json_t *spokes = json_array();
 
+    for (size_t i = 0; i < status->n_ingests; i++) {
+        json_array_append_new(ingests, json_ingest(status, status->ingests[i]));
+    }
     for (size_t i = 0; i < status->n_sources; i++) {
         json_array_append_new(sources, json_source(status, status->sources[i], for_text));
     }
     for (size_t i = 0; i < status->n_spokes; i++) {
         json_array_append_new(spokes, json_spoke(status, status->spokes[i], for_text));
     }
-    return json_pack("{s:o, s:o, s:o, s:o, s:s*}", "sources", sources, "spokes", spokes, "expiring_certificates",
-                     json_expiries(status), "notices", notices_as_json(status), "summary", summary);
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:s*}", "ingests", ingests, "sources", sources, "spokes", spokes,
+                     "expiring_certificates", json_expiries(status), "notices", notices_as_json(status), "summary",
+                     summary);
 }
 
 static bool agent_is_healthy(const Pb__AgentStatus *agent)
@@ -176,6 +207,9 @@ bool status_is_healthy(const Pb__Status *status)
 {
     bool is_healthy = true;
 
+    for (size_t i = 0; i < status->n_ingests; i++) {
+        is_healthy = is_healthy && agent_is_healthy(status->ingests[i]);
+    }
     for (size_t i = 0; i < status->n_sources; i++) {
         is_healthy = is_healthy && agent_is_healthy(status->sources[i]);
     }

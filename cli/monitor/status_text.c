@@ -28,9 +28,10 @@ static void add_row(TextTable *grid, const char *role, const char *name, const j
 {
     const json_int_t trail_bytes = json_int_at(stage, "trail_bytes");
     g_autofree char *trail = text_size((uint64_t)trail_bytes);
+    const char *position = json_string_value(json_object_get(agent, "position"));
 
     text_table_add_texts(grid, role, name, json_text_at(agent, "name"), json_text_at(stage, "state"),
-                         json_text_at(agent, "position"), trail_bytes > 0 ? trail : "-", NULL);
+                         position != NULL ? position : "-", trail_bytes > 0 ? trail : "-", NULL);
     add_duration(grid, stage, "checkpoint_age_seconds", " ago");
     if (json_is_null(json_object_get(agent, "lag_seconds"))) {
         text_table_add_texts(grid, "-", "-", NULL);
@@ -77,18 +78,22 @@ static guint add_spokes(TextTable *grid, const json_t *spokes)
     return rows->len - shown;
 }
 
-static void append_table(GString *text, const json_t *sources, const json_t *spokes)
+static void append_table(GString *text, const json_t *report)
 {
+    const json_t *sources = json_object_get(report, "sources");
     g_autoptr(TextTable) grid = text_table_new("lllllrrrl", "ROLE", "NAME", "SOURCE", "STATE", "POSITION", "TRAIL",
                                                "CHECKPOINT", "HOP", "LAG", NULL);
 
+    JSON_FOR_EACH (ingest, json_object_get(report, "ingests")) {
+        add_row(grid, "ingest", json_text_at(ingest, "name"), ingest, ingest, ingest);
+    }
     JSON_FOR_EACH (source, sources) {
         add_row(grid, "capture", json_text_at(source, "name"), source, source, json_object_get(source, "capture"));
         if (json_object_get(source, "hub") != NULL) {
             add_row(grid, "hub", "-", source, json_object_get(source, "hub"), source);
         }
     }
-    const guint left_out = add_spokes(grid, spokes);
+    const guint left_out = add_spokes(grid, json_object_get(report, "spokes"));
     text_table_append_to(grid, text);
     if (left_out > 0) {
         text_append_line(text, "and %u more that are no worse; --json lists them", left_out);
@@ -154,6 +159,17 @@ static void append_source_notes(GString *text, const json_t *source)
     }
 }
 
+static void append_ingest_notes(GString *text, const json_t *ingest)
+{
+    const char *place = json_string_value(json_object_get(ingest, "place"));
+    const char *committed = json_string_value(json_object_get(ingest, "committed"));
+
+    if (place != NULL) {
+        text_append_line(text, "ingest %s has applied its feed up to %s%s%s", json_text_at(ingest, "name"), place,
+                         committed != NULL ? ", which Oracle committed at " : "", committed != NULL ? committed : "");
+    }
+}
+
 char *status_as_text(const json_t *report)
 {
     const json_t *sources = json_object_get(report, "sources");
@@ -162,9 +178,12 @@ char *status_as_text(const json_t *report)
     g_autoptr(GString) notes = g_string_new(NULL);
 
     text_append_line(text, "%s", json_text_at(report, "summary"));
-    append_table(text, sources, json_object_get(report, "spokes"));
+    append_table(text, report);
     for (size_t i = 0; i < json_array_size(notices);) {
         i = append_similar_notices(notes, notices, i);
+    }
+    JSON_FOR_EACH (ingest, json_object_get(report, "ingests")) {
+        append_ingest_notes(notes, ingest);
     }
     JSON_FOR_EACH (source, sources) {
         append_source_notes(notes, source);

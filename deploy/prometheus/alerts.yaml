@@ -10,6 +10,14 @@ groups:
           summary: The hub at {{ $labels.instance }} does not answer
           remedy: Start it. Captures keep their changes until their trails are full.
 
+      - alert: TrailhubIngestDown
+        expr: trailhub_ingest_state{state=~"stopped|offline"} == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Ingest {{ $labels.source }} is {{ $labels.state }}, and its feed must keep the records meanwhile
+          remedy: trailhub status
+
       - alert: TrailhubCaptureDown
         expr: trailhub_capture_state{state=~"stopped|offline"} == 1
         for: 2m
@@ -51,9 +59,29 @@ groups:
           summary: Some tables of {{ $labels.source }} cannot be replicated
           remedy: trailhub status
 
+      - alert: TrailhubIngestLag
+        expr: trailhub_ingest_lag_seconds >= on (job, instance) group_left trailhub_lag_warning_seconds
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: The copy {{ $labels.source }} is {{ $value | humanizeDuration }} behind Oracle
+          remedy: trailhub status
+
+      - alert: TrailhubIngestLag
+        expr: trailhub_ingest_lag_seconds >= on (job, instance) group_left trailhub_lag_alarm_seconds
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: The copy {{ $labels.source }} is {{ $value | humanizeDuration }} behind Oracle
+          remedy: trailhub status
+
+      # The hub's lag includes that of the source's ingest, if it has one.
+      - record: trailhub:source_hop_lag:seconds
+        expr: trailhub_hub_lag_seconds - trailhub_ingest_lag_seconds or trailhub_hub_lag_seconds
+
       # If a source lags, all its spokes lag. That gives this one alert, and none for the spokes.
       - alert: TrailhubSourceLag
-        expr: trailhub_hub_lag_seconds >= on (job, instance) group_left trailhub_lag_warning_seconds
+        expr: trailhub:source_hop_lag:seconds >= on (job, instance) group_left trailhub_lag_warning_seconds
         for: 2m
         labels: {severity: warning}
         annotations:
@@ -61,7 +89,7 @@ groups:
           remedy: trailhub status
 
       - alert: TrailhubSourceLag
-        expr: trailhub_hub_lag_seconds >= on (job, instance) group_left trailhub_lag_alarm_seconds
+        expr: trailhub:source_hop_lag:seconds >= on (job, instance) group_left trailhub_lag_alarm_seconds
         for: 1m
         labels: {severity: critical}
         annotations:
@@ -105,6 +133,13 @@ groups:
         annotations:
           summary: Spoke {{ $labels.spoke }} has discarded or skipped changes
           remedy: trailhub verify --repair {{ $labels.spoke }}
+
+      - alert: TrailhubIngestDiverged
+        expr: last_over_time(trailhub_ingest_diverged_tables[1d]) > 0 and trailhub_ingest_held
+        labels: {severity: warning}
+        annotations:
+          summary: Ingest {{ $labels.source }} has discarded or skipped changes
+          remedy: trailhub discards {{ $labels.source }}
 
       - alert: TrailhubWalHeld
         expr: trailhub_source_wal_held_bytes > 10 * 2^30

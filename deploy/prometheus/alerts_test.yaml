@@ -221,3 +221,44 @@ tests:
             exp_annotations:
               summary: The certificate of hub has less than two weeks left
               remedy: trailhub certs renew --help
+
+  - name: an ingest that has stopped is blamed for the lag, and its source is not
+    interval: 1m
+    input_series:
+      - series: trailhub_ingest_state{source="erp", state="stopped"}
+        values: 1x10
+      - series: trailhub_ingest_lag_seconds{source="erp"}
+        values: 60x10
+      - series: trailhub_hub_lag_seconds{source="erp"}
+        values: 60x10
+      - series: trailhub_ingest_diverged_tables{source="erp"}
+        values: 1x10
+      - series: trailhub_ingest_held{source="erp"}
+        values: 0x10
+      - series: trailhub_lag_warning_seconds
+        values: 30x10
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: TrailhubIngestDown
+        exp_alerts:
+          - exp_labels: {severity: critical, source: erp, state: stopped}
+            exp_annotations:
+              summary: Ingest erp is stopped, and its feed must keep the records meanwhile
+              remedy: trailhub status
+      - eval_time: 5m
+        alertname: TrailhubIngestLag
+        exp_alerts:
+          - exp_labels: {severity: warning, source: erp}
+            exp_annotations:
+              summary: The copy erp is 1m 0s behind Oracle
+              remedy: trailhub status
+      - eval_time: 5m
+        alertname: TrailhubSourceLag
+        exp_alerts: []
+      - eval_time: 5m
+        alertname: TrailhubIngestDiverged
+        exp_alerts:
+          - exp_labels: {severity: warning, source: erp}
+            exp_annotations:
+              summary: Ingest erp has discarded or skipped changes
+              remedy: trailhub discards erp

@@ -3,7 +3,11 @@
 #include "hub/status/notices.h"
 #include "hub/status/status_summary.h"
 
+#include <inttypes.h>
 #include <jansson.h>
+
+/* In place of a spoke's name, for the link from a feed to its copy. No spoke can have this name. */
+#define INGEST_LINK ":ingest"
 
 enum {
     MOST_HISTORIES = 32
@@ -48,7 +52,8 @@ static void record_link(DashboardHistory *history, GHashTable *before, const cha
     char *key = g_strconcat(agent->report->source, "/", spoke, NULL);
     Series *known = g_hash_table_lookup(before, key);
     Series *series = known != NULL ? g_rc_box_acquire(known) : g_rc_box_new0(Series);
-    const double rate = known != NULL && seconds > 0 ? (double)(changes - series->changes) / seconds : 0;
+    const double rate =
+        known != NULL && seconds > 0 && changes >= series->changes ? (double)(changes - series->changes) / seconds : 0;
 
     series->ring[series->count++ % HISTORY_POINTS] =
         (HistoryPoint){(float)status_seconds(agent->lag_us), (float)rate, agent->report->state};
@@ -63,6 +68,9 @@ void dashboard_history_record(DashboardHistory *history, const Pb__Status *statu
 
     history->links = g_hash_table_new_similar(before);
     history->uptime_us = status->uptime_us;
+    for (size_t i = 0; i < status->n_ingests; i++) {
+        record_link(history, before, INGEST_LINK, status->ingests[i], seconds);
+    }
     for (size_t i = 0; i < status->n_sources; i++) {
         record_link(history, before, "", status->sources[i], seconds);
         for (size_t k = 0; k < status->n_spokes; k++) {
@@ -107,12 +115,27 @@ static json_t *describe_source(const Pb__Status *status, const Pb__AgentStatus *
     return conn;
 }
 
+static json_t *describe_ingest(const Pb__Status *status, const Pb__AgentStatus *agent)
+{
+    const uint64_t scn = status_feed_progress(agent)->scn;
+    json_t *link = describe_link(status, INGEST_LINK, agent, agent->changes);
+
+    if (scn != 0) {
+        json_object_set_new(link, "scn", json_sprintf("%" PRIu64, scn));
+    }
+    return link;
+}
+
 char *dashboard_overview(const Pb__Status *status)
 {
     g_autofree char *summary = status_summary(status);
+    json_t *ingests = json_array();
     json_t *sources = json_array();
     json_t *spokes = json_array();
 
+    for (size_t i = 0; i < status->n_ingests; i++) {
+        json_array_append_new(ingests, describe_ingest(status, status->ingests[i]));
+    }
     for (size_t i = 0; i < status->n_sources; i++) {
         json_array_append_new(sources, describe_source(status, status->sources[i]));
     }
@@ -123,9 +146,9 @@ char *dashboard_overview(const Pb__Status *status)
                                   describe_link(status, status->spokes[i]->name, agent, status_changes(agent->total)));
         }
     }
-    return dump(json_pack("{s:s, s:f, s:s, s:o, s:o, s:o}", "version", TRAILHUB_VERSION, "uptime",
-                          status_seconds(status->uptime_us), "summary", summary, "sources", sources, "spokes", spokes,
-                          "notices", notices_as_json(status)),
+    return dump(json_pack("{s:s, s:f, s:s, s:o, s:o, s:o, s:o}", "version", TRAILHUB_VERSION, "uptime",
+                          status_seconds(status->uptime_us), "summary", summary, "ingests", ingests, "sources", sources,
+                          "spokes", spokes, "notices", notices_as_json(status)),
                 12);
 }
 

@@ -1,9 +1,9 @@
 // Draws the JSON from hub/http/dashboard.c. Text reaches the page only as text nodes, because names may contain markup.
 
 /**
- * @typedef {object} Link  From a source to the hub, or from there to a spoke.
+ * @typedef {object} Link  From a feed to its copy, from a source to the hub, or from there to a spoke.
  * @property {string} source
- * @property {string} spoke  Empty for the link from the source.
+ * @property {string} spoke  Empty for the link from the source, and INGEST for that from its feed.
  * @property {string} state
  * @property {boolean} diverged
  * @property {number} concern  The higher, the worse.
@@ -12,14 +12,16 @@
  * @property {number} changes  Since the hub started.
  *
  * @typedef {Link & {hub: string, walBytes?: number, load?: {rows: number, estimate: number}}} Source
+ * @typedef {Link & {scn?: string}} Ingest
  * @typedef {{severity: string, kind: string, name: string | null, message: string}} Notice
- * @typedef {{version: string, uptime: number, summary: string, sources: Source[], spokes: Link[], notices: Notice[]}}
- *     Overview
+ * @typedef {{version: string, uptime: number, summary: string, ingests: Ingest[], sources: Source[], spokes: Link[],
+ *     notices: Notice[]}} Overview
  * @typedef {[lag: number, rate: number, state: string]} Point
  * @typedef {{step: number, links: Record<string, Point[] | undefined>}} Past
  * @typedef {Record<string, string | number>} Attributes
  */
 
+const INGEST = ":ingest";
 const POLL_MS = 2000;
 const TIMEOUT_MS = 8000;
 const PAGE_LINKS = 8;
@@ -183,12 +185,15 @@ function drawLink(link, detail) {
   const rate = view.rates.get(keyOf(link)) ?? past[past.length - 1]?.[1] ?? 0;
   /** @type {Point[]} */
   const points = [...past, [link.lag, rate, link.state]];
+  const isIngest = link.spoke === INGEST;
+  const title = isIngest ? `Oracle → ${link.source}` : link.spoke || link.source;
   return html("article", {class: `link ${toneOf(link)}`, "data-link": keyOf(link)},
-              html("div", {}, html("h3", {}, link.spoke || link.source), html("p", {class: "state"}, stateOf(link)),
+              html("div", {}, html("h3", {}, title), html("p", {class: "state"}, stateOf(link)),
                    html("p", {class: "detail"}, detail)),
               drawChart({label: "lag", tone: toneOfLag(link), floor: 5, format: duration},
                         points.map(point => point[0]), points.map(point => point[2])),
-              drawChart({label: "routed", tone: "busy", floor: 1, format: value => `${count(value)}/s`},
+              drawChart({label: isIngest ? "applied" : "routed", tone: "busy", floor: 1,
+                         format: value => `${count(value)}/s`},
                         points.map(point => point[1]), []));
 }
 
@@ -198,8 +203,11 @@ function drawWires(links) {
   const hub = byId("hub").getBoundingClientRect();
   /** @param {DOMRect} box */
   const middle = box => box.top + box.height / 2 - frame.top;
-  return [...document.querySelectorAll(".link")].map((card, index) => {
+  return [...document.querySelectorAll(".link")].flatMap((card, index) => {
     const link = links[index];
+    if (link.spoke === INGEST) {
+      return []; // a feed's changes reach the hub only through its source
+    }
     const box = card.getBoundingClientRect();
     const [from, to] = link.spoke === "" ? [box, hub] : [hub, box];
     const [left, right] = [from.right - frame.left, to.left - frame.left];
@@ -223,25 +231,38 @@ function chooseSpokes({spokes}) {
   return {first, total: wanted.length, links: wanted.slice(first, first + PAGE_LINKS)};
 }
 
+/**
+ * The cards to the left of the hub. A feed stands above its source.
+ * @param {Overview} overview
+ */
+function chooseOrigins({ingests, sources}) {
+  const cards = [
+    ...ingests.map(link => ({link, detail: link.scn === undefined ? "" : `SCN ${link.scn}`})),
+    ...sources.map(link => ({link, detail: link.walBytes === undefined ? "" : `${size(link.walBytes)} WAL held`}))];
+  const names = [...sources, ...ingests].map(link => link.source);
+  return cards.sort((left, right) => names.indexOf(left.link.source) - names.indexOf(right.link.source));
+}
+
 /** @param {Overview} overview */
 function drawTopology(overview) {
   const {sources, spokes} = overview;
+  const origins = chooseOrigins(overview);
   const {first, total, links} = chooseSpokes(overview);
   const hubState = sources.find(source => source.hub !== "routing")?.hub ?? "routing";
   const points = Math.max(FEWEST_POINTS, ...Object.values(view.past.links).map(past => past?.length ?? 0));
   const part = total > PAGE_LINKS ? `${first + 1} to ${first + links.length} of ${total}, the worst first; ` : "";
 
-  byId("shown").textContent = total === 0 ? "No spoke matches" :
+  byId("shown").textContent = total === 0 && spokes.length > 0 ? "No spoke matches" :
     `${part}charts show the last ${duration(points * view.past.step)}`;
   byId("previous").hidden = byId("next").hidden = total <= PAGE_LINKS;
   update(byId("crowd"), spokes.length <= PAGE_LINKS ? [] : spokes.map(
     link => html("span", {class: toneOf(link), title: `${link.spoke}: ${stateOf(link)}`, "data-spoke": link.spoke})));
-  update(byId("sources"), sources.map(
-    source => drawLink(source, source.walBytes === undefined ? "" : `${size(source.walBytes)} WAL held`)));
+  update(byId("sources"), origins.map(({link, detail}) => drawLink(link, detail)));
   update(byId("spokes"), links.map(link => drawLink(link, sources.length > 1 ? `from ${link.source}` : "")));
+  byId("hub").hidden = filter.hidden = sources.length === 0;
   byId("hub").className = toneOfState(hubState);
   update(byId("hub"), [html("h3", {}, "hub"), html("p", {class: "state"}, hubState)]);
-  update(byId("wires"), drawWires([...sources, ...links]));
+  update(byId("wires"), drawWires([...origins.map(origin => origin.link), ...links]));
 }
 
 function draw() {
@@ -277,7 +298,7 @@ async function ask(path) {
 async function refreshPast() {
   const {overview} = view;
   if (overview !== undefined) {
-    const links = [...chooseSpokes(overview).links, ...overview.sources].map(keyOf).join(",");
+    const links = [...chooseSpokes(overview).links, ...overview.ingests, ...overview.sources].map(keyOf).join(",");
     const key = `${links} ${Math.floor(overview.uptime / 5)}`;
     if (key !== view.pastKey) {
       view.past = /** @type {Past} */ (await ask(`history.json?${links}`));
@@ -286,12 +307,15 @@ async function refreshPast() {
   }
 }
 
+/** @param {{ingests: Link[], sources: Link[], spokes: Link[]}} overview */
+const linksOf = ({ingests, sources, spokes}) => [...ingests, ...sources, ...spokes];
+
 /** @param {Overview} overview */
 function take(overview) {
-  const before = view.overview ?? {uptime: Infinity, sources: [], spokes: []};
-  const counts = new Map([...before.sources, ...before.spokes].map(link => [keyOf(link), link.changes]));
+  const before = view.overview ?? {uptime: Infinity, ingests: [], sources: [], spokes: []};
+  const counts = new Map(linksOf(before).map(link => [keyOf(link), link.changes]));
   const seconds = overview.uptime - before.uptime;
-  view.rates = new Map(seconds <= 0 ? [] : [...overview.sources, ...overview.spokes].map(
+  view.rates = new Map(seconds <= 0 ? [] : linksOf(overview).map(
     link => [keyOf(link), Math.max(link.changes - (counts.get(keyOf(link)) ?? link.changes), 0) / seconds]));
   view.overview = overview;
 }

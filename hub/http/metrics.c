@@ -14,6 +14,15 @@ static const struct {
     {"lag_warning_seconds", "hub.lag_warning in the configuration."},
     {"lag_alarm_seconds", "hub.lag_alarm in the configuration."},
     {"certificate_expiry_timestamp_seconds", "Expiry time of a certificate that expires soon, or has expired."},
+    {"ingest_state", "1 for the state that the ingest is in."},
+    {"ingest_held", "1 while the operator has paused the ingest."},
+    {"ingest_lag_seconds", "How far the copy is behind Oracle, by Oracle's commit times."},
+    {"ingest_scn", "SCN of the last transaction that the copy has."},
+    {"ingest_commit_timestamp_seconds", "When Oracle committed the last transaction that the copy has."},
+    {"ingest_transactions_total", "Transactions of the feed that the copy has committed."},
+    {"ingest_changes_total", "Row changes that the ingest has applied since it started."},
+    {"ingest_diverged_tables", "Tables of the copy that have diverged because of a discard or a skip."},
+    {"ingest_discards_total", "Changes that the ingest has skipped."},
     {"capture_state", "1 for the state that the capture is in."},
     {"capture_held", "1 while the operator has paused the capture."},
     {"capture_lag_seconds", "Age of the oldest commit that the capture has not read."},
@@ -129,6 +138,28 @@ static void add_gauges(const MetricsPage *page, const Pb__AgentStatus *source)
     add_seconds(page, "source_clock_skew_seconds", source->skew_us);
 }
 
+static void add_ingest(const MetricsPage *page, const Pb__AgentStatus *ingest)
+{
+    const Pb__FeedProgress *feed = status_feed_progress(ingest);
+
+    add_label(g_string_truncate(page->labels, 0), "source", ingest->report->source);
+    add_state(page, "ingest_state", ingest->report->state);
+    add(page, "ingest_held", ingest->paused_by_operator != 0);
+    add_seconds(page, "ingest_lag_seconds", ingest->lag_us);
+    add(page, "ingest_changes_total", feed->changes);
+    if (feed->scn != 0) {
+        add(page, "ingest_scn", feed->scn);
+    }
+    if (feed->committed_us != 0) {
+        add_seconds(page, "ingest_commit_timestamp_seconds", feed->committed_us);
+    }
+    if (!ingest->lacks_target_state) {
+        add(page, "ingest_transactions_total", feed->transactions);
+        add(page, "ingest_diverged_tables", status_diverged(ingest->report, NULL));
+        add(page, "ingest_discards_total", status_discards(ingest->report));
+    }
+}
+
 static void add_source(const MetricsPage *page, const Pb__AgentStatus *source)
 {
     add_label(g_string_truncate(page->labels, 0), "source", source->report->source);
@@ -196,6 +227,9 @@ char *metrics_of(const Pb__Status *status)
         g_hash_table_insert(by_name, (char *)METRICS[i].name, g_string_new(NULL));
     }
     add_hub(&page, status);
+    for (size_t i = 0; i < status->n_ingests; i++) {
+        add_ingest(&page, status->ingests[i]);
+    }
     for (size_t i = 0; i < status->n_sources; i++) {
         add_source(&page, status->sources[i]);
         for (size_t k = 0; k < status->n_spokes; k++) {

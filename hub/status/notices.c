@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "certs/identity.h"
 #include "certs/validity.h"
 #include "hub/status/status_summary.h"
 #include "net/agent_runner.h"
@@ -28,11 +29,10 @@ typedef struct {
 typedef struct {
     GArray *notices;
     const Pb__Status *status;
-    const char *role;
-    const char *name;
+    Role role;
+    const char *name; /* NULL if they are not about an agent */
     const Pb__AgentStatus *agent;
     const char *who;
-    bool is_capture;
 } NoticeSubject;
 
 /* Make text from other processes printable before passing it here. Otherwise it could add a false hint line. */
@@ -40,7 +40,8 @@ G_GNUC_PRINTF(4, 5)
 static void add(const NoticeSubject *subject, NoticeSeverity severity, const char *kind, const char *format, ...)
 {
     FORMAT_ARGUMENTS(text, g_strdup_vprintf);
-    const Notice notice = {severity, kind, subject->role, subject->name, error_printable(text)};
+    const Notice notice = {severity, kind, subject->name != NULL ? role_name(subject->role) : NULL, subject->name,
+                           error_printable(text)};
     g_array_append_val(subject->notices, notice);
 }
 
@@ -75,8 +76,11 @@ static char *describe_backlog(const NoticeSubject *subject)
     g_autofree char *size = text_size(agent->backlog_bytes);
     g_autofree char *lag = duration_of(agent->lag_us);
 
-    if (subject->is_capture) {
+    if (subject->role == ROLE_CAPTURE) {
         return g_strdup("the source holds WAL for it meanwhile");
+    }
+    if (subject->role == ROLE_INGEST) {
+        return g_strdup("if it is not running, the feed must keep its records meanwhile");
     }
     if (agent->is_dropped) {
         return g_strdup(DROPPED);
@@ -88,10 +92,21 @@ static char *describe_backlog(const NoticeSubject *subject)
 static void note_pause(const NoticeSubject *subject, const char *circumstance)
 {
     const char *cause = subject->agent->report->had_stopped;
-    g_autofree char *words = g_strconcat(subject->role, " ", subject->name, NULL);
+    g_autofree char *words = g_strconcat(role_name(subject->role), " ", subject->name, NULL);
 
     add(subject, NOTICE_WARNING, "paused", "%s paused: by the operator%s%s%s" HINT_LEAD RESUME_HINT, subject->who,
         circumstance, cause[0] != '\0' ? "; it had stopped: " : "", cause, words);
+}
+
+static char *describe_removal(const NoticeSubject *subject)
+{
+    if (subject->role == ROLE_INGEST) {
+        return g_strdup("remove the source's feed from the configuration, and restart the hub");
+    }
+    return g_strconcat(subject->role == ROLE_CAPTURE
+                           ? "drop its slot on the source: trailhub unprepare --source "
+                           : "remove it from the configuration, reload, and run: trailhub retire ",
+                       subject->name, NULL);
 }
 
 static void note_absence(const NoticeSubject *subject)
@@ -107,23 +122,24 @@ static void note_absence(const NoticeSubject *subject)
         note_pause(subject, circumstance);
         return;
     }
+    g_autofree char *removal = describe_removal(subject);
     add(subject, NOTICE_ERROR, "offline",
         "%s offline: %s; %s" HINT_LEAD
         "start `trailhub %s %s` on its host; if that runs, its log says why it cannot reach "
-        "the hub" HINT_LEAD "if it is gone for good, %s %s",
-        subject->who, since, backlog, subject->role, subject->name,
-        subject->is_capture ? "drop its slot on the source: trailhub unprepare --source"
-                            : "remove it from the configuration, reload, and run: trailhub retire",
-        subject->name);
+        "the hub" HINT_LEAD "if it is gone for good, %s",
+        subject->who, since, backlog, role_name(subject->role), subject->name, removal);
 }
 
 static void note_error(const NoticeSubject *subject)
 {
     const Pb__Report *report = subject->agent->report;
     const char *state = status_state_name(report->state);
-    const char *hint = report->state == PB__STATE__OFFLINE ? HINT_LEAD
-                           "check that its database is up and can be reached; it keeps trying by itself"
-                                                           : HINT_LEAD "fix the cause; it tries again by itself";
+    const char *offline_hint = subject->role == ROLE_INGEST ? HINT_LEAD
+                                   "check that the copy and the feed can be reached; it keeps trying by itself"
+                                                            : HINT_LEAD
+                                   "check that its database is up and can be reached; it keeps trying by itself";
+    const char *hint =
+        report->state == PB__STATE__OFFLINE ? offline_hint : HINT_LEAD "fix the cause; it tries again by itself";
 
     add(subject, report->state >= PB__STATE__OFFLINE ? NOTICE_ERROR : NOTICE_WARNING, state, "%s %s: %s%s",
         subject->who, state, report->error[0] != '\0' ? report->error : "it has not started work yet",
@@ -198,6 +214,26 @@ static void note_server(const NoticeSubject *subject)
     }
 }
 
+static void note_ingest(const NoticeSubject *subject)
+{
+    const Pb__AgentStatus *agent = subject->agent;
+    g_autoptr(GPtrArray) diverged = g_ptr_array_new();
+
+    note_state(subject);
+    note_lag(subject, subject->who, agent->lag_us, agent->lag_us,
+             status_feed_progress(agent)->is_behind ? "it is applying records that wait; if the lag does not fall, "
+                                                      "look for a lock in the copy's pg_stat_activity"
+                                                    : "the records were already old when they arrived; check what "
+                                                      "writes the feed, and Oracle's clock and time zone");
+    if (status_diverged(agent->report, diverged) > 0) {
+        g_autofree char *listing = listing_of_tables(diverged);
+        add(subject, NOTICE_WARNING, "diverged",
+            "%s has skipped changes, so the copy may differ from Oracle in: %s" HINT_LEAD
+            "to see them: trailhub discards %s" HINT_LEAD "to apply them again: trailhub discards --retry %s",
+            subject->who, listing, subject->name, subject->name);
+    }
+}
+
 static void note_source(const NoticeSubject *subject)
 {
     const Pb__AgentStatus *agent = subject->agent;
@@ -207,7 +243,7 @@ static void note_source(const NoticeSubject *subject)
     note_state(subject);
     note_server(subject);
     note_lag(
-        subject, subject->who, capture_lag_us, capture_lag_us,
+        subject, subject->who, capture_lag_us, status_stage(agent->stage)->hop_us,
         "it may be reading a large transaction; if not, check how busy the source is, and capture's disk and network");
     note_lag(subject, hub, agent->lag_us, agent->lag_us - capture_lag_us,
              "check the network from capture, and the hub's disk");
@@ -292,10 +328,15 @@ static GArray *notices_of(const Pb__Status *status)
 {
     GArray *notices = g_array_new(FALSE, FALSE, sizeof(Notice));
 
+    for (size_t i = 0; i < status->n_ingests; i++) {
+        const char *name = status->ingests[i]->report->source;
+        g_autofree char *who = g_strconcat("ingest ", name, NULL);
+        note_ingest(&(NoticeSubject){notices, status, ROLE_INGEST, name, status->ingests[i], who});
+    }
     for (size_t i = 0; i < status->n_sources; i++) {
         const char *name = status->sources[i]->report->source;
         g_autofree char *who = g_strconcat("capture ", name, NULL);
-        note_source(&(NoticeSubject){notices, status, "capture", name, status->sources[i], who, true});
+        note_source(&(NoticeSubject){notices, status, ROLE_CAPTURE, name, status->sources[i], who});
     }
     for (size_t i = 0; i < status->n_spokes; i++) {
         const Pb__SpokeStatus *spoke = status->spokes[i];
@@ -303,7 +344,7 @@ static GArray *notices_of(const Pb__Status *status)
             g_autofree char *who = spoke->n_sources > 1 ? g_strdup_printf("spoke %s (from %s)", spoke->name,
                                                                           spoke->sources[k]->report->source)
                                                         : g_strconcat("spoke ", spoke->name, NULL);
-            note_spoke(&(NoticeSubject){notices, status, "spoke", spoke->name, spoke->sources[k], who, false});
+            note_spoke(&(NoticeSubject){notices, status, ROLE_SPOKE, spoke->name, spoke->sources[k], who});
         }
     }
     for (size_t i = 0; i < status->n_expiries; i++) {

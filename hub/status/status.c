@@ -88,18 +88,41 @@ static void describe_transactions(const HubSource *source, const LagView *view, 
     }
 }
 
+static int64_t ingest_lag_us(const HubSource *source, const LagView *view)
+{
+    return source->ingest != NULL ? lag_of_ingest(&source->ingest->timing, view->now_us, view->uptime_us) : 0;
+}
+
+static Pb__AgentStatus *describe_ingest(const HubSource *source, const LagView *view)
+{
+    const HubIngest *ingest = source->ingest;
+    const Position position = position_from_message(ingest->report->position);
+    Pb__AgentStatus *status = status_new(source, ingest->report, &position);
+
+    status->lag_us = ingest_lag_us(source, view);
+    status->stage = stage_new(status->lag_us, 0, AGE_UNKNOWN, 0);
+    status->changes = ingest->report->feed->changes;
+    status->paused_by_operator = pauses_contain(source->hub->pauses, ROLE_INGEST, source->config->name);
+    status->lacks_target_state = !ingest->report->has_target_state;
+    if (!ingest->report_is_current) {
+        describe_absence(status, source->hub, &ingest->mismatch, ingest->left_ms);
+    }
+    return status;
+}
+
 static void describe_stages(const HubSource *source, const LagView *view, Pb__AgentStatus *status)
 {
     const Pb__Gauges *gauges = status->report->gauges;
     const RouteProgress usage = route_thread_progress(source->routing.thread);
-    const int64_t capture_us = lag_of_capture(view);
+    const int64_t ingest_us = ingest_lag_us(source, view);
+    const int64_t capture_us = MAX(lag_of_capture(view), ingest_us);
     const int64_t hub_us =
         MAX(lag_of_hub(view), source->routing.failure != NULL ? clock_age_us(source->routing.failed_ms) : 0);
 
     status->lag_us = MAX(capture_us, hub_us);
-    status->stage = gauges != NULL ? stage_new(capture_us, 0, lag_since_gauges(view, gauges->checkpoint_age_us),
+    status->stage = gauges != NULL ? stage_new(capture_us, ingest_us, lag_since_gauges(view, gauges->checkpoint_age_us),
                                                gauges->trail_bytes)
-                                   : stage_new(capture_us, 0, AGE_UNKNOWN, 0);
+                                   : stage_new(capture_us, ingest_us, AGE_UNKNOWN, 0);
     status->hub = stage_new(hub_us, capture_us, clock_age_us(usage.checkpoint_ms), usage.inbound_bytes);
     status->row_store_bytes = usage.row_store_bytes;
     status->skew_us = source->capture.timing.skew_us;
@@ -180,6 +203,26 @@ static void add_spokes(const HubState *hub, const Pb__StatusRequest *request, Pb
     }
 }
 
+/* `counts` is how many tables' counts the status has so far. */
+static void add_source(const HubSource *source, const LagView *view, const Pb__StatusRequest *request, size_t *counts,
+                       Pb__Status *status)
+{
+    Pb__AgentStatus *capture = describe_source(source, view);
+
+    MESSAGE_APPEND(status, sources, capture);
+    for (size_t i = 0; i < status->n_spokes; i++) {
+        Pb__SpokeStatus *spoke = status->spokes[i];
+        Pb__AgentStatus *agent =
+            describe_spoke(source, hub_state_spoke(source->hub, spoke->name), view, capture->lag_us);
+        agent->has_tables = request->wants_tables && *counts < MOST_COUNTS;
+        if (agent->has_tables) {
+            change_counts_describe_tables(source->counts, spoke->name, agent);
+            *counts += agent->n_tables;
+        }
+        MESSAGE_APPEND(spoke, sources, agent);
+    }
+}
+
 Pb__Status *status_make(const HubState *hub, const Pb__StatusRequest *request)
 {
     Pb__Status *status = MESSAGE_NEW(status);
@@ -194,17 +237,11 @@ Pb__Status *status_make(const HubState *hub, const Pb__StatusRequest *request)
         const LagView view = {&source->capture.timing, source->capture.report,
                               route_thread_progress(source->routing.thread).routed, status->uptime_us,
                               g_get_real_time()};
-        MESSAGE_APPEND(status, sources, describe_source(source, &view));
-        for (size_t k = 0; k < status->n_spokes; k++) {
-            Pb__SpokeStatus *spoke = status->spokes[k];
-            Pb__AgentStatus *agent =
-                describe_spoke(source, hub_state_spoke(hub, spoke->name), &view, status->sources[i]->lag_us);
-            agent->has_tables = request->wants_tables && counts < MOST_COUNTS;
-            if (agent->has_tables) {
-                change_counts_describe_tables(source->counts, spoke->name, agent);
-                counts += agent->n_tables;
-            }
-            MESSAGE_APPEND(spoke, sources, agent);
+        if (source->ingest != NULL) {
+            MESSAGE_APPEND(status, ingests, describe_ingest(source, &view));
+        }
+        if (source->has_capture) {
+            add_source(source, &view, request, &counts, status);
         }
     }
     hub_certs_list_expiries(hub->certs, hub->config, status);
@@ -235,6 +272,9 @@ Pb__Status *status_make_public(const HubState *hub)
 {
     Pb__Status *status = status_make(hub, &(Pb__StatusRequest)PB__STATUS_REQUEST__INIT);
 
+    for (size_t i = 0; i < status->n_ingests; i++) {
+        remove_values(status->ingests[i]);
+    }
     for (size_t i = 0; i < status->n_sources; i++) {
         remove_values(status->sources[i]);
         for (size_t k = 0; k < status->n_spokes; k++) {

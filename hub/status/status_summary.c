@@ -67,6 +67,12 @@ int64_t status_capture_lag_us(const Pb__AgentStatus *source)
     return source->lag_us - status_stage(source->hub)->hop_us;
 }
 
+const Pb__FeedProgress *status_feed_progress(const Pb__AgentStatus *ingest)
+{
+    static const Pb__FeedProgress unknown = PB__FEED_PROGRESS__INIT;
+    return ingest->report->feed != NULL ? ingest->report->feed : &unknown;
+}
+
 uint64_t status_changes(const Pb__Counts *counts)
 {
     return counts->inserts + counts->updates + counts->deletes + counts->moves_in + counts->moves_out;
@@ -131,6 +137,9 @@ static void summarise(GString *text, const char *noun, size_t total, const size_
         "offline", "stopped"};
     const char *separator = ": ";
 
+    if (total == 0) {
+        return;
+    }
     g_string_append_printf(text, "%s%zu %s%s", text->len > 0 ? "; " : "", total, noun, total == 1 ? "" : "s");
     for (size_t health = HEALTH_LEVELS; health-- > 0;) {
         if (counts[health] > 0) {
@@ -143,9 +152,13 @@ static void summarise(GString *text, const char *noun, size_t total, const size_
 char *status_summary(const Pb__Status *status)
 {
     GString *text = g_string_new(NULL);
+    size_t ingests[HEALTH_LEVELS] = {0};
     size_t sources[HEALTH_LEVELS] = {0};
     size_t spokes[HEALTH_LEVELS] = {0};
 
+    for (size_t i = 0; i < status->n_ingests; i++) {
+        ingests[status_health(status, status->ingests[i])]++;
+    }
     for (size_t i = 0; i < status->n_sources; i++) {
         sources[status_health(status, status->sources[i])]++;
     }
@@ -157,9 +170,8 @@ char *status_summary(const Pb__Status *status)
         }
         spokes[worst]++;
     }
+    summarise(text, "feed", status->n_ingests, ingests);
     summarise(text, "source", status->n_sources, sources);
-    if (status->n_spokes > 0) {
-        summarise(text, "spoke", status->n_spokes, spokes);
-    }
+    summarise(text, "spoke", status->n_spokes, spokes);
     return g_string_free(text, FALSE);
 }

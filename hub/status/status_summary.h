@@ -23,6 +23,8 @@ double status_seconds(int64_t duration_us);
 const Pb__Stage *status_stage(const Pb__Stage *stage);
 /* A source's lag without the hub's part. */
 int64_t status_capture_lag_us(const Pb__AgentStatus *source);
+/* Never NULL. */
+const Pb__FeedProgress *status_feed_progress(const Pb__AgentStatus *ingest);
 /* Inserts, updates, deletes and moves together. */
 uint64_t status_changes(const Pb__Counts *counts);
 uint64_t status_discards(const Pb__Report *report);

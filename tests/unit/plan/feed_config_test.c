@@ -65,3 +65,22 @@ Test(feed_config, takes_on_error_from_the_first_entry_and_then_from_the_feed)
     cr_assert_eq(action_for("hr", "staff"), PB__ERROR_ACTION__DISCARD);
     cr_assert_eq(action_for("unlisted", "t"), PB__ERROR_ACTION__DISCARD);
 }
+
+static guint count_findings(const char *tables)
+{
+    g_autofree char *text = g_strconcat(
+        "sources:\n  erp:\n    feed: {format: debezium, directory: in, tables: {a.own: {}}}\n    tables: ", tables,
+        NULL);
+    g_autoptr(Config) config = load(text);
+    g_autoptr(GPtrArray) findings = findings_new();
+
+    feed_config_check_migration(config, config->sources->pdata[0], findings);
+    return findings->len;
+}
+
+Test(feed_config, refuses_what_the_copy_would_ignore_in_a_plain_migration)
+{
+    cr_assert_eq(count_findings("{a.b: {where: land = 'FR'}}"), 1);
+    cr_assert_eq(count_findings("{a.own: {exclude: card}}"), 1);
+    cr_assert_eq(count_findings("{a.b: {where: land = Spoke.land, exclude: card}, a.own: {key: id}}"), 0);
+}

@@ -6,7 +6,7 @@ static Pb__Status *status;
 static Pb__Report *capture;
 static Pb__Report *spoke;
 
-static Pb__AgentStatus *feed_new(const char *source, uint64_t lsn, int64_t lag_us)
+static Pb__AgentStatus *agent_new(const char *source, uint64_t lsn, int64_t lag_us)
 {
     Pb__AgentStatus *agent = MESSAGE_NEW(agent_status);
 
@@ -28,9 +28,9 @@ static void set_up(void)
     status->lag_warning_ms = 30000;
     status->lag_alarm_ms = 300000;
     europe->name = g_strdup("europe");
-    MESSAGE_APPEND(europe, sources, feed_new("shop", 0x16B3748, 2500000));
+    MESSAGE_APPEND(europe, sources, agent_new("shop", 0x16B3748, 2500000));
     MESSAGE_APPEND(status, spokes, europe);
-    MESSAGE_APPEND(status, sources, feed_new("shop", 0x1000000A0, -5000));
+    MESSAGE_APPEND(status, sources, agent_new("shop", 0x1000000A0, -5000));
     capture = status->sources[0]->report;
     spoke = europe->sources[0]->report;
 }
@@ -142,7 +142,7 @@ Test(status, is_valid_json_whatever_bytes_a_problem_holds)
 
 Test(status, gives_a_spoke_its_worst_state_and_longest_lag_in_json)
 {
-    Pb__AgentStatus *stopped = feed_new("crm", 0, 0);
+    Pb__AgentStatus *stopped = agent_new("crm", 0, 0);
 
     stopped->report->state = PB__STATE__STOPPED;
     stopped->report->error = g_strdup("no row");
@@ -199,7 +199,7 @@ Test(status, fits_a_thousand_spokes_on_a_screen_with_the_worst_first)
     for (int i = 1; i < 1000; i++) {
         Pb__SpokeStatus *site = MESSAGE_NEW(spoke_status);
         site->name = g_strdup_printf("site%d", i);
-        MESSAGE_APPEND(site, sources, feed_new("shop", 0, 0));
+        MESSAGE_APPEND(site, sources, agent_new("shop", 0, 0));
         site->sources[0]->report->state = i == 777 ? PB__STATE__STOPPED
                                           : i % 2  ? PB__STATE__OFFLINE
                                                    : PB__STATE__STREAMING;
@@ -214,4 +214,39 @@ Test(status, fits_a_thousand_spokes_on_a_screen_with_the_worst_first)
     cr_assert_not_null(strstr(text, "\n\nspoke site777 stopped: trouble\nhint: "), "%s", text);
     cr_assert_not_null(strstr(text, "and 496 more like that, which --json lists: site7, "), "%s", text);
     cr_assert_lt(g_strv_length(lines), 30);
+}
+
+static Pb__Report *add_ingest(int64_t lag_us)
+{
+    MESSAGE_APPEND(status, ingests, agent_new("shop", 0, lag_us));
+    return status->ingests[0]->report;
+}
+
+Test(status, shows_an_scn_of_64_bits_with_every_digit)
+{
+    Pb__Report *ingest = add_ingest(0);
+
+    ingest->feed = MESSAGE_NEW(feed_progress);
+    ingest->feed->scn = UINT64_MAX;
+    assert_json("ingests", "[{'name': 'shop', 'state': 'streaming', 'position': '18446744073709551615', "
+                           "'lag_seconds': 0.0, 'lag_level': 'normal', 'hop_seconds': 0.0, 'committed': null, "
+                           "'place': null, 'diverged': []}]");
+}
+
+Test(status, is_not_healthy_while_an_ingest_is_stopped)
+{
+    Pb__Report *ingest = add_ingest(0);
+
+    cr_assert(status_is_healthy(status));
+    ingest->state = PB__STATE__STOPPED;
+    cr_assert_not(status_is_healthy(status));
+}
+
+Test(status, blames_only_the_ingest_for_the_lag_of_a_feed)
+{
+    add_ingest(status->sources[0]->lag_us = status->spokes[0]->sources[0]->lag_us = 60000000);
+    g_autofree char *text = render_text();
+
+    cr_assert_not_null(strstr(text, "ingest shop lags by"), "%s", text);
+    cr_assert_eq(strstr(text, " lags by"), g_strrstr(text, " lags by"), "%s", text);
 }

@@ -69,3 +69,43 @@ Test(lag, of_the_hub_counts_from_the_oldest_commit_that_it_lacks)
     gauge(0, 0);
     cr_assert_eq(lag_of_hub(AT(1)), SECONDS(8));
 }
+
+static FeedTiming feed_timing;
+
+static void report_feed(Pb__State state, bool is_behind, int committed, int received)
+{
+    Pb__FeedProgress feed = PB__FEED_PROGRESS__INIT;
+    Pb__Report own = PB__REPORT__INIT;
+
+    feed.is_behind = is_behind;
+    feed.committed_us = ON_HUB(committed);
+    own.state = state;
+    own.feed = &feed;
+    feed_timing_update(&feed_timing, &own, ON_HUB(received));
+}
+
+#define INGEST_LAG_AT(seconds) lag_of_ingest(&feed_timing, ON_HUB(seconds), SECONDS(10))
+
+Test(lag, of_an_ingest_with_a_backlog_is_the_age_of_oracles_commit)
+{
+    report_feed(PB__STATE__STREAMING, true, -900, 0);
+    cr_assert_eq(INGEST_LAG_AT(5), SECONDS(905));
+    report_feed(PB__STATE__STREAMING, false, -600, 6);
+    cr_assert_eq(INGEST_LAG_AT(50), 0);
+}
+
+Test(lag, of_an_ingest_that_was_idle_grows_from_when_records_arrive)
+{
+    report_feed(PB__STATE__STREAMING, false, -900, 0);
+    report_feed(PB__STATE__STREAMING, true, -900, 100);
+    report_feed(PB__STATE__STOPPED, true, -900, 101);
+    cr_assert_eq(INGEST_LAG_AT(130), SECONDS(30));
+}
+
+Test(lag, of_an_ingest_grows_while_it_is_not_connected)
+{
+    cr_assert_eq(INGEST_LAG_AT(0), SECONDS(10));
+    report_feed(PB__STATE__STREAMING, false, -900, 0);
+    feed_timing_update(&feed_timing, NULL, ON_HUB(20));
+    cr_assert_eq(INGEST_LAG_AT(80), SECONDS(60));
+}
