@@ -12,7 +12,7 @@ STATEMENT = r"(?:ALTER|CREATE|DELETE FROM|DROP|GRANT|REINDEX|REVOKE|ROLLBACK PRE
 WORD = r"""(?:'[^']*'|\\.|[^\s;'`])+"""
 COMMAND = rf"(?:^|(?<=[:;] )|(?<=`))(?:trailhub|chown)(?: {WORD})+"
 STEP = re.compile(rf"{COMMAND}|\b(?P<statement>{STATEMENT})", re.DOTALL)
-DAEMONS = ("run", "hub", "capture", "spoke")
+DAEMONS = ("run", "hub", "capture", "spoke", "ingest")
 
 
 def hints_of(message):
