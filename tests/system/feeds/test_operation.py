@@ -2,6 +2,9 @@
 import json
 import re
 
+import yaml
+
+from support.docs import examples
 from support.feed_records import COMMIT_TIME, FIRST_SCN, Column, Table
 from support.host import wait_until
 from system.feeds.directory_feed import DirectoryFeed
@@ -117,7 +120,7 @@ def test_an_ingest_alone_does_a_migration_and_keeps_a_pause_without_the_hub(rig)
     feed.send(insert(1))
     rig.start_role("ingest hq")
     wait_for_ids(rig, [1])
-    assert "another process" in rig.command("ingest", "hq", expect=1).stderr
+    assert "is already running" in rig.command("ingest", "hq", expect=1).stderr
     wait_for_ingest(rig, "streaming")
 
     rig.command("certs", "init")
@@ -168,3 +171,13 @@ def test_a_reload_changes_the_feed_and_refuses_to_start_or_stop_an_agent(rig):
     del rig.config["spokes"], rig.config["sources"]["hq"]["feed"]
     assert "the feed of source hq was removed" in rig.command("reload", expect=2).stderr
     assert "has no feed" in rig.command("ingest", "hq", expect=2).stderr
+
+
+def test_the_feed_in_the_reference_works_as_described(rig):
+    example = yaml.safe_load(examples("docs/reference/configuration.md", "yaml", after="### `sources.NAME.feed`")[0])
+    feed = DirectoryFeed(rig, "openlogreplicator")
+    rig.config["sources"] = {"erp": example["sources"]["erp"] | {"dsn": rig.source.dsn}}
+    client = Table("SHOP", "CLIENT", [Column("ID", "NUMBER(9)"), Column("FAX", "VARCHAR2(9)")])
+    feed.send(*([client.insert({"ID": number, "FAX": "1"})] for number in (1, 2)))
+    rig.replicate()
+    assert rig.source.query("table shop.client") == [(2,)]
