@@ -120,7 +120,7 @@ static bool check_overlap(const Handshake *self, GError **error)
     OlrSession *session = self->session;
     const bool is_behind = olr_session_is_behind(session);
     const OlrMark spooled = olr_spool_first(self->spool);
-    OlrMessage first;
+    OlrDataFrame first;
     Cursor body;
 
     if (!await_frame(self->socket, is_behind ? REPEAT_TIMEOUT_MS : REREAD_TIMEOUT_MS, &body, error)) {
@@ -133,7 +133,7 @@ static bool check_overlap(const Handshake *self, GError **error)
     if (body.failed) {
         return olr_session_check_overlap(session, NULL, error) || skip_gap(self, error);
     }
-    if (!olr_message_read(body, &first, error)) {
+    if (!olr_data_frame_read(body, &first, error)) {
         return false;
     }
     olr_socket_put_back(self->socket);

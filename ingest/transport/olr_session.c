@@ -27,9 +27,15 @@ static bool hint_checkpoints(GError **error)
                              "it, OpenLogReplicator confirms checkpoints by itself, which looks like a gap");
 }
 
-static bool hint_refill(GError **error)
+static bool hint_ways_on(const OlrSession *session, GError **error)
 {
-    return error_hint(error, "to go on, fill the copy again as of a new SCN, set `after_scn` to that SCN, and restart "
+    const uint64_t scn = session->committed.mark.scn != 0 ? session->committed.mark.scn - 1 : session->start_scn;
+
+    error_hint(error,
+               "if the redo logs still exist: stop OpenLogReplicator, set \"scn\" to %" PRIu64
+               " in its state file %s-chkpt.json, and start it",
+               scn, session->database);
+    return error_hint(error, "if not: fill the copy again as of a new SCN, set `after_scn` to that SCN, and restart "
                              "OpenLogReplicator");
 }
 
@@ -46,11 +52,11 @@ static bool refuse_gap(OlrSession *session, const char *reason, GError **error)
                      reason);
 }
 
-static bool hint_lasting_gap(GError **error)
+static bool hint_confirmed_gap(const OlrSession *session, GError **error)
 {
-    hint_refill(error);
-    error_hint(error, "a gap comes from another client, a copy that was restored from a backup, or a lost data_dir");
-    return hint_checkpoints(error);
+    error_hint(error, "causes are another client, a copy that was restored from a backup, and a lost data_dir");
+    hint_checkpoints(error);
+    return hint_ways_on(session, error);
 }
 
 static Pb__OlrRequest make_request(const OlrSession *session, Pb__OlrRequest__Code code)
@@ -127,7 +133,7 @@ static bool take_state(OlrSession *session, const Pb__OlrReply *reply, GError **
         g_autofree char *reason =
             g_strdup_printf("OpenLogReplicator only has the changes after SCN %" PRIu64, session->first_scn);
         refuse_gap(session, reason, error);
-        return hint_lasting_gap(error);
+        return hint_confirmed_gap(session, error);
     }
     session->durable = session->last.mark;
     session->needs_overlap = !session->seeks_begin && can_repeat_last(session);
@@ -197,14 +203,14 @@ static bool has_lost_group(const OlrSession *session)
     return session->first_scn == session->last.mark.scn && session->first_scn > session->after_scn;
 }
 
-static bool hint_lost_group(GError **error)
+static bool hint_lost_group(const OlrSession *session, GError **error)
 {
     error_hint(error, "OpenLogReplicator was restarted while it sent a transaction that is larger than its "
                       "\"queue-size\"; raise that to 1000000");
-    return hint_refill(error);
+    return hint_ways_on(session, error);
 }
 
-bool olr_session_check_overlap(OlrSession *session, const OlrMessage *first, GError **error)
+bool olr_session_check_overlap(OlrSession *session, const OlrDataFrame *first, GError **error)
 {
     const OlrMark last = session->last.mark;
     const OlrMark limit =
@@ -218,12 +224,12 @@ bool olr_session_check_overlap(OlrSession *session, const OlrMessage *first, GEr
             g_strdup_printf("OpenLogReplicator has dropped the messages up to " MARK_FORMAT " as confirmed",
                             MARK_ARGUMENTS(session->confirmed_before));
         refuse_gap(session, reason, error);
-        return hint_lasting_gap(error);
+        return hint_confirmed_gap(session, error);
     }
     g_autofree char *reason = g_strdup_printf("OpenLogReplicator goes on at " MARK_FORMAT, MARK_ARGUMENTS(first->mark));
     refuse_gap(session, reason, error);
     if (has_lost_group(session)) {
-        return hint_lost_group(error);
+        return hint_lost_group(session, error);
     }
     error_hint(error, "restart OpenLogReplicator: it then reads these changes from the redo logs again");
     return error_hint(error, "if this error stays, fill the copy again as of a new SCN, and set `after_scn` to it");
@@ -256,15 +262,22 @@ void olr_session_skip_gap(OlrSession *session)
     session->seeks_begin = true;
 }
 
-static bool check_order(const OlrSession *session, OlrPoint before, const OlrMessage *message, GError **error)
+bool olr_session_hint_version(GError **error)
+{
+    error_hint(error,
+               "use OpenLogReplicator 1.9.0: later versions lose long transactions when a client connects again");
+    return error_hint(error, "then fill the copy again as of a new SCN, and set `after_scn` to it");
+}
+
+static bool check_order(OlrSession *session, OlrPoint before, const OlrDataFrame *message, GError **error)
 {
     const OlrMark mark = message->mark;
     const uint64_t expected = mark.scn == before.mark.scn ? before.mark.index + 1 : 1;
 
     if (mark.scn < before.mark.scn) {
         error_set(error, ERROR_PROBLEM, "c_scn fell from %" PRIu64 " to %" PRIu64, before.mark.scn, mark.scn);
-        return error_hint(error, "use OpenLogReplicator 1.9.0: later versions lose long transactions when a client "
-                                 "connects again");
+        session->has_fallen = true;
+        return olr_session_hint_version(error);
     }
     const bool may_hide = !session->shows_checkpoints && before.next == OLR_NEXT_ANY && message->op == OLR_OP_BEGIN;
     if (mark.index >= expected && mark.index - expected <= (may_hide ? MOST_HIDDEN_CHECKPOINTS : 0)) {
@@ -277,7 +290,7 @@ static bool check_order(const OlrSession *session, OlrPoint before, const OlrMes
 }
 
 /* The first message may stand anywhere up to the one after `last`. */
-static bool check_first(OlrSession *session, const OlrMessage *message, GError **error)
+static bool check_first(OlrSession *session, const OlrDataFrame *message, GError **error)
 {
     if (!has_position(session) && (session->after_scn == 0 || message->mark.scn <= session->after_scn)) {
         session->seeks_begin = true;
@@ -306,10 +319,10 @@ static bool check_joint(OlrSession *session, OlrPoint before, OlrPoint point, GE
         return true;
     }
     refuse_gap(session, "OpenLogReplicator now sends other messages with that c_scn", error);
-    return has_lost_group(session) ? hint_lost_group(error) : hint_refill(error);
+    return has_lost_group(session) ? hint_lost_group(session, error) : hint_ways_on(session, error);
 }
 
-static OlrVerdict find_verdict(OlrSession *session, const OlrMessage *message)
+static OlrVerdict find_verdict(OlrSession *session, const OlrDataFrame *message)
 {
     if (message->op == OLR_OP_BEGIN || message->op == OLR_OP_CHECKPOINT || message->mark.index == 1) {
         session->seeks_begin = false;
@@ -323,7 +336,7 @@ static OlrVerdict find_verdict(OlrSession *session, const OlrMessage *message)
     return session->repeats_group ? OLR_REPEAT : OLR_DROP;
 }
 
-bool olr_session_take_message(OlrSession *session, const OlrMessage *message, OlrVerdict *verdict, GError **error)
+bool olr_session_take_message(OlrSession *session, const OlrDataFrame *message, OlrVerdict *verdict, GError **error)
 {
     const OlrPoint before = session->received;
     const OlrPoint last = session->last;

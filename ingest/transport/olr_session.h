@@ -10,7 +10,7 @@
  * proves that nothing between is missing. A group is confirmed in part only when the stream stands still without it. */
 #pragma once
 
-#include "ingest/transport/olr_message.h"
+#include "ingest/transport/olr_frame.h"
 
 enum {
     OLR_NEVER = -1
@@ -56,6 +56,7 @@ typedef struct {
     OlrMark confirmed;      /* on this connection */
     uint64_t unconfirmed;   /* about how many messages came after `confirmed` */
     uint64_t queue_size;    /* how many there were when the stream last stood still; 0 if unknown */
+    bool has_fallen;        /* the last failure was a c_scn that fell */
     bool shows_checkpoints; /* one has come */
     bool repeats_group;     /* the messages of the group of `last` are OLR_REPEAT */
     bool seeks_begin;       /* messages are dropped until a transaction begins */
@@ -76,15 +77,17 @@ MUST_CHECK bool olr_session_take_reply(OlrSession *session, const Pb__OlrReply *
 /* Whether messages after `last` have been confirmed, so that only an overlap shows that none is missing. */
 bool olr_session_is_behind(const OlrSession *session);
 /* If `needs_overlap` is set, pass the first message here first. NULL means that none came although it is behind. */
-MUST_CHECK bool olr_session_check_overlap(OlrSession *session, const OlrMessage *first, GError **error);
+MUST_CHECK bool olr_session_check_overlap(OlrSession *session, const OlrDataFrame *first, GError **error);
 /* Gives up a spool that starts at `spooled` if a stream that starts at `first` repeats all of it, and none of it has
  * been confirmed. Returns whether it did. */
 bool olr_session_replace_spool(OlrSession *session, OlrMark first, OlrMark spooled);
 /* Gives up what is missing, and the spool. Then repeat the call that failed. */
 void olr_session_skip_gap(OlrSession *session);
 
-MUST_CHECK bool olr_session_take_message(OlrSession *session, const OlrMessage *message, OlrVerdict *verdict,
+MUST_CHECK bool olr_session_take_message(OlrSession *session, const OlrDataFrame *message, OlrVerdict *verdict,
                                          GError **error);
+/* Adds the hints for a c_scn that fell. */
+bool olr_session_hint_version(GError **error);
 /* Whether the stream is inside a transaction, or has not yet come as far as an earlier one. */
 bool olr_session_expects_more(const OlrSession *session);
 

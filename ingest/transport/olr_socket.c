@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 enum {
-    CONNECT_TIMEOUT_MS = 10000,
     SEND_TIMEOUT_MS = 60000,
     KEEPALIVE_IDLE_S = 30,
     KEEPALIVE_INTERVAL_S = 10,
@@ -64,7 +63,7 @@ static bool wait_until_writable(OlrSocket *socket, int64_t timeout_ms, const cha
     return true;
 }
 
-static OlrSocket *connect_to(const Addresses *address, Latch *latch, GError **error)
+static OlrSocket *connect_to(const Addresses *address, int64_t timeout_ms, Latch *latch, GError **error)
 {
     static const char WHAT[] = "cannot connect";
     const int fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
@@ -78,7 +77,7 @@ static OlrSocket *connect_to(const Addresses *address, Latch *latch, GError **er
     set_options(fd);
     int cause = connect(fd, address->ai_addr, address->ai_addrlen) == 0 ? 0 : errno;
     if (cause == EINPROGRESS) {
-        if (!wait_until_writable(socket, CONNECT_TIMEOUT_MS, WHAT, error)) {
+        if (!wait_until_writable(socket, timeout_ms, WHAT, error)) {
             return NULL;
         }
         getsockopt(fd, SOL_SOCKET, SO_ERROR, &cause, &(socklen_t){sizeof cause});
@@ -86,12 +85,12 @@ static OlrSocket *connect_to(const Addresses *address, Latch *latch, GError **er
     return cause == 0 || fail_retry(WHAT, cause, error) ? g_steal_pointer(&socket) : NULL;
 }
 
-OlrSocket *olr_socket_open(const ConfigAddress *address, Latch *latch, GError **error)
+OlrSocket *olr_socket_open(const ConfigAddress *address, int64_t timeout_ms, Latch *latch, GError **error)
 {
     g_autoptr(Addresses) addresses = address_resolve(address, error);
 
     for (const Addresses *next = addresses; next != NULL; next = next->ai_next) {
-        OlrSocket *socket = connect_to(next, latch, next->ai_next == NULL ? error : NULL);
+        OlrSocket *socket = connect_to(next, timeout_ms, latch, next->ai_next == NULL ? error : NULL);
         if (socket != NULL) {
             return socket;
         }

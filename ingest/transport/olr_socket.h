@@ -4,12 +4,12 @@
 
 #include "base/latch.h"
 #include "config/config.h"
-#include "ingest/transport/olr_message.h"
+#include "ingest/transport/olr_frame.h"
 
 typedef struct OlrSocket OlrSocket;
 
 /* Sends nothing. */
-OlrSocket *olr_socket_open(const ConfigAddress *address, Latch *latch, GError **error);
+OlrSocket *olr_socket_open(const ConfigAddress *address, int64_t timeout_ms, Latch *latch, GError **error);
 void olr_socket_close(OlrSocket *socket);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(OlrSocket, olr_socket_close)
 

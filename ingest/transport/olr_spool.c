@@ -129,11 +129,11 @@ static bool remove_file(const char *path, GError **error)
     return unlink(path) == 0 || errno == ENOENT || error_from_errno(error, "cannot remove %s", path);
 }
 
-static void add_file(OlrSpool *spool, char *path, uint64_t room_bytes)
+static void add_file(OlrSpool *spool, const char *path, uint64_t room_bytes)
 {
     SpoolFile *file = g_new(SpoolFile, 1);
 
-    *file = (SpoolFile){path, spool->last.mark, room_bytes, false};
+    *file = (SpoolFile){g_strdup(path), spool->last.mark, room_bytes, false};
     g_queue_push_tail(&spool->files, file);
     spool->is_directory_synced = false;
 }
@@ -158,7 +158,7 @@ static bool scan_file(OlrSpool *spool, const char *name, GError **error)
         return remove_file(path, error);
     }
     spool->next_number = g_ascii_strtoull(name, NULL, 16) + 1;
-    add_file(spool, g_steal_pointer(&path), 0);
+    add_file(spool, path, 0);
     return true;
 }
 
@@ -234,7 +234,8 @@ static bool write_buffer(OlrSpool *spool, GError **error)
         return true;
     }
     if (file == NULL || file->room_bytes == 0) {
-        add_file(spool, g_strdup_printf("%s/%016" PRIx64, spool->directory, spool->next_number++), FILE_BYTES);
+        g_autofree char *path = g_strdup_printf("%s/%016" PRIx64, spool->directory, spool->next_number++);
+        add_file(spool, path, FILE_BYTES);
         file = g_queue_peek_tail(&spool->files);
     }
     FILE *output = fopen(file->path, "ae");

@@ -1,11 +1,18 @@
 #include "ingest/transport/olr_transport.h"
 
 #include "base/clock.h"
+#include "base/files.h"
+#include "base/findings.h"
 #include "base/log.h"
 #include "ingest/transport/olr_handshake.h"
 #include "ingest/transport/transport_start.h"
 
+/* A new connection would skip the message whose c_scn fell, so the stop is remembered in a file. */
+static const char FELL_FLAG[] = "c_scn-fell";
+
 enum {
+    CONNECT_TIMEOUT_MS = 10000,
+    CHECK_TIMEOUT_MS = 3000,
     BUSY_MS = 100,
     END_QUIET_MS = 1000,
     /* A message from further in the future shows that OpenLogReplicator has the wrong time zone. */
@@ -22,7 +29,6 @@ typedef struct {
     OlrSocket *socket;
     OlrSpool *spool;
     uint64_t position_after_scn;
-    uint64_t read_to_scn;
     bool is_replaying;
     bool is_streaming; /* the stream has been good so far */
     bool has_anchor;   /* a message is durable that the next connection can be checked against */
@@ -75,10 +81,10 @@ static bool end_stall(OlrTransport *self, GError **error)
     return send_confirmation(self, &request, error);
 }
 
-static void note_time(OlrTransport *self, const OlrMessage *message)
+static void note_time(OlrTransport *self, const OlrDataFrame *message)
 {
     if (self->end_time_s != 0 && (message->op == OLR_OP_COMMIT || message->op == OLR_OP_CHECKPOINT)) {
-        const int64_t time_s = olr_message_time_s(message);
+        const int64_t time_s = olr_data_frame_time_s(message);
         if (time_s > self->end_time_s && time_s <= g_get_real_time() / G_USEC_PER_SEC + CLOCK_SKEW_S) {
             self->end_time_s = 0;
         }
@@ -87,11 +93,15 @@ static void note_time(OlrTransport *self, const OlrMessage *message)
 
 static bool take_frame(OlrTransport *self, Cursor body, OlrVerdict *verdict, GError **error)
 {
-    OlrMessage message;
+    OlrDataFrame message;
 
-    if (!olr_message_read(body, &message, error) ||
+    if (!olr_data_frame_read(body, &message, error) ||
         !olr_session_take_message(&self->session, &message, verdict, error)) {
+        g_autoptr(GError) failure = NULL;
         self->is_streaming = false;
+        if (self->session.has_fallen && !file_set_flag(self->options.directory, FELL_FLAG, true, &failure)) {
+            log_error(self->options.who, "could not note that c_scn fell", failure);
+        }
         return false;
     }
     end_quiet(self);
@@ -114,8 +124,8 @@ static const FeedRecord *give(OlrTransport *self, Cursor text, OlrPoint point)
     if (olr_mark_is_before(self->position.mark, point.mark)) {
         self->position = point;
     }
-    self->record = (FeedRecord){
-        text, cursor_over(NULL, 0), {self->address, "c_scn", point.mark.scn}, point.mark.scn < self->read_to_scn};
+    self->record =
+        (FeedRecord){.value = text, .key = cursor_over(NULL, 0), .place = {self->address, "c_scn", point.mark.scn}};
     return &self->record;
 }
 
@@ -289,10 +299,8 @@ static bool restore(OlrTransport *self, GError **error)
         return false;
     }
     const Pb__OlrPosition *start = current_position(stored.start, feed);
-    const Pb__OlrPosition *read_to = current_position(stored.read_to, feed);
     *session = (OlrSession){.database = feed->database, .after_scn = feed->after_scn, .start_scn = feed->after_scn};
     self->position_after_scn = start != NULL ? start->after_scn : feed->after_scn;
-    self->read_to_scn = read_to != NULL ? read_to->c_scn : 0;
     if (start != NULL) {
         session->committed = (OlrPoint){{start->c_scn, start->c_idx}, start->hash, (OlrNext)start->next};
         session->start_scn = start->start_scn;
@@ -308,9 +316,26 @@ static bool restore(OlrTransport *self, GError **error)
     return true;
 }
 
-static OlrSocket *open_socket(const ConfigFeed *feed, Latch *latch, GError **error)
+static bool check_fell_flag(const OlrTransport *self, GError **error)
 {
-    OlrSocket *socket = olr_socket_open(&feed->address, latch, error);
+    const TransportOptions *options = &self->options;
+
+    if (!file_exists(options->directory, FELL_FLAG)) {
+        return true;
+    }
+    if (self->session.last.mark.scn != 0) {
+        error_set(error, ERROR_PROBLEM, "c_scn fell on an earlier connection, so a new one may lose transactions");
+        olr_session_hint_version(error);
+        if (!transport_passes_gap(options, "to go on without them", error)) {
+            return false;
+        }
+    }
+    return file_set_flag(options->directory, FELL_FLAG, false, error);
+}
+
+static OlrSocket *open_socket(const ConfigFeed *feed, int64_t timeout_ms, Latch *latch, GError **error)
+{
+    OlrSocket *socket = olr_socket_open(&feed->address, timeout_ms, latch, error);
 
     if (socket == NULL && !latch_is_cancelled(latch)) {
         error_hint(error, "check that it runs, and that `address` is the \"uri\" of its network writer");
@@ -320,8 +345,11 @@ static OlrSocket *open_socket(const ConfigFeed *feed, Latch *latch, GError **err
 
 static bool start_session(OlrTransport *self, GError **error)
 {
-    self->socket = open_socket(self->options.feed, self->options.latch, error);
-    if (self->socket == NULL || !olr_handshake(&self->options, self->socket, &self->session, self->spool, error)) {
+    const TransportOptions *options = &self->options;
+
+    self->socket =
+        check_fell_flag(self, error) ? open_socket(options->feed, CONNECT_TIMEOUT_MS, options->latch, error) : NULL;
+    if (self->socket == NULL || !olr_handshake(options, self->socket, &self->session, self->spool, error)) {
         return name_server(self->address, error);
     }
     self->position = self->session.committed;
@@ -351,10 +379,23 @@ Transport *olr_transport_open(const TransportOptions *options, GError **error)
     return &self->base;
 }
 
-bool olr_transport_check(const ConfigFeed *feed, Latch *latch, GError **error)
+bool olr_transport_check(const ConfigFeed *feed, Latch *latch, GPtrArray *warnings, GError **error)
 {
+    const int64_t deadline_ms = clock_ms() + CHECK_TIMEOUT_MS;
     g_autofree char *address = format_address(&feed->address);
-    g_autoptr(OlrSocket) socket = open_socket(feed, latch, error);
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(OlrSocket) socket = open_socket(feed, CHECK_TIMEOUT_MS, latch, &failure);
 
-    return socket != NULL || name_server(address, error);
+    if (socket != NULL) {
+        return true;
+    }
+    name_server(address, &failure);
+    if (clock_until(deadline_ms) > 0) {
+        return error_pass(error, &failure);
+    }
+    /* The connections of earlier checks fill its short queue for as long as it serves ingest. */
+    g_autofree char *place = g_strdup_printf("%s:%u", feed->path, feed->line);
+    error_hint(&failure, "this is normal while ingest is connected to it");
+    findings_add_error(warnings, SEVERITY_WARNING, "feed_busy", place, failure);
+    return true;
 }

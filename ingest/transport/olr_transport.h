@@ -8,4 +8,4 @@
 Transport *olr_transport_open(const TransportOptions *options, GError **error);
 /* Only connects. OpenLogReplicator serves one client and keeps others waiting. It exits if it later answers one that
  * has gone. */
-MUST_CHECK bool olr_transport_check(const ConfigFeed *feed, Latch *latch, GError **error);
+MUST_CHECK bool olr_transport_check(const ConfigFeed *feed, Latch *latch, GPtrArray *warnings, GError **error);

@@ -36,5 +36,5 @@ bool transport_check(const ConfigFeed *feed, Latch *latch, GPtrArray *warnings, 
     if (feed->kafka != NULL) {
         return kafka_transport_check(feed, latch, warnings, error);
     }
-    return olr_transport_check(feed, latch, error);
+    return olr_transport_check(feed, latch, warnings, error);
 }

@@ -66,7 +66,7 @@ static const char *stream(uint64_t scn, uint64_t index, const char *ops)
 
     for (; *ops != '\0' && error == NULL; ops++, index++) {
         g_autofree char *text = g_strdup_printf("%lu %lu %s %c", scn, index, xid, *ops);
-        const OlrMessage message = {
+        const OlrDataFrame message = {
             cursor_over(text, strlen(text)), {scn, index}, (OlrOp)strcspn("brck", (char[]){*ops, 0})};
         const bool is_checked = session.needs_overlap && session.received.mark.scn == 0;
         OlrVerdict verdict = OLR_DROP;

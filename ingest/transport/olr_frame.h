@@ -26,7 +26,7 @@ typedef struct {
     Cursor text;
     OlrMark mark;
     OlrOp op;
-} OlrMessage;
+} OlrDataFrame;
 
 static inline bool olr_mark_is_before(OlrMark left, OlrMark right)
 {
@@ -39,6 +39,6 @@ void olr_frame_append(GString *output, const Pb__OlrRequest *request);
 
 Pb__OlrReply *olr_reply_read(Cursor body, GError **error);
 /* Reads only the start of the text, and leaves it to the parser to check the rest. */
-MUST_CHECK bool olr_message_read(Cursor body, OlrMessage *message, GError **error);
+MUST_CHECK bool olr_data_frame_read(Cursor body, OlrDataFrame *message, GError **error);
 /* The message's `tm` or `tms` in seconds since 1970, or 0 if it has none. */
-int64_t olr_message_time_s(const OlrMessage *message);
+int64_t olr_data_frame_time_s(const OlrDataFrame *message);

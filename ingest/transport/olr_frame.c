@@ -1,4 +1,4 @@
-#include "ingest/transport/olr_message.h"
+#include "ingest/transport/olr_frame.h"
 
 #include "ingest/format/feed_parser.h"
 
@@ -136,7 +136,7 @@ static bool refuse_other_than_json(Cursor body, GError **error)
     return error_hint(error, "set \"type\": \"json\" in its \"format\", and restart it");
 }
 
-bool olr_message_read(Cursor body, OlrMessage *message, GError **error)
+bool olr_data_frame_read(Cursor body, OlrDataFrame *message, GError **error)
 {
     Cursor members = body;
 
@@ -145,7 +145,7 @@ bool olr_message_read(Cursor body, OlrMessage *message, GError **error)
     }
     const Cursor payload = find_member(members, "\"payload\"");
     const Cursor header = header_before(members, payload);
-    *message = (OlrMessage){
+    *message = (OlrDataFrame){
         .text = body,
         .mark = {read_number(find_member(header, "\"c_scn\"")), read_number(find_member(header, "\"c_idx\""))},
         .op = read_op(payload),
@@ -157,7 +157,7 @@ bool olr_message_read(Cursor body, OlrMessage *message, GError **error)
     return true;
 }
 
-int64_t olr_message_time_s(const OlrMessage *message)
+int64_t olr_data_frame_time_s(const OlrDataFrame *message)
 {
     static const uint64_t LAST_SECOND = 99999999999;
     const Cursor header = header_before(message->text, find_member(message->text, "\"payload\""));

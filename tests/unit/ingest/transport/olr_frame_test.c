@@ -1,27 +1,27 @@
-#include "ingest/transport/olr_message.h"
+#include "ingest/transport/olr_frame.h"
 
 #include <criterion/criterion.h>
 
 #define BYTES(literal) cursor_over(literal, sizeof(literal) - 1)
 
-static OlrMessage read_message(const char *text)
+static OlrDataFrame read_message(const char *text)
 {
-    OlrMessage message;
+    OlrDataFrame message;
 
-    cr_assert(olr_message_read(cursor_over(text, strlen(text)), &message, NULL), "%s", text);
+    cr_assert(olr_data_frame_read(cursor_over(text, strlen(text)), &message, NULL), "%s", text);
     return message;
 }
 
 static void assert_refused(Cursor body, const char *expected)
 {
     g_autoptr(GError) error = NULL;
-    OlrMessage message;
+    OlrDataFrame message;
 
-    cr_assert_not(olr_message_read(body, &message, &error));
+    cr_assert_not(olr_data_frame_read(body, &message, &error));
     cr_assert(strstr(error->message, expected), "%s", error->message);
 }
 
-Test(olr_message, a_frame_is_taken_only_once_it_is_whole)
+Test(olr_frame, a_frame_is_taken_only_once_it_is_whole)
 {
     static const char frames[] = "\3\0\0\0abc\0\0\0\0";
     Cursor body;
@@ -41,7 +41,7 @@ Test(olr_message, a_frame_is_taken_only_once_it_is_whole)
     cr_assert_eq(reply->code, PB__OLR_REPLY__CODE__READY);
 }
 
-Test(olr_message, a_long_length_and_an_oversized_frame_are_refused)
+Test(olr_frame, a_long_length_and_an_oversized_frame_are_refused)
 {
     const Cursor inputs[] = {BYTES("\377\377\377\377\3\0\0\0\0\0\0\0abc"), BYTES("\1\0\0\20"), BYTES("HTTP/1.1 400")};
 
@@ -54,7 +54,7 @@ Test(olr_message, a_long_length_and_an_oversized_frame_are_refused)
     }
 }
 
-Test(olr_message, a_request_has_its_length_in_front_with_the_low_byte_first)
+Test(olr_frame, a_request_has_its_length_in_front_with_the_low_byte_first)
 {
     static const char expected[] = "\10\0\0\0\10\3\22\2hq\110\0";
     g_autoptr(GString) frame = g_string_new(NULL);
@@ -68,10 +68,10 @@ Test(olr_message, a_request_has_its_length_in_front_with_the_low_byte_first)
     cr_assert_arr_eq(frame->str, expected, frame->len);
 }
 
-Test(olr_message, the_mark_comes_from_the_header_and_not_from_a_row)
+Test(olr_frame, the_mark_comes_from_the_header_and_not_from_a_row)
 {
-    const OlrMessage message = read_message("{\"db\": \"c_scn\", \"c_idx\" : 12, \"c_scn\":\n18446744073709551614,"
-                                            "\"payload\": [{\"op\": \"c\", \"after\": {\"op\": \"commit\"}}]}");
+    const OlrDataFrame message = read_message("{\"db\": \"c_scn\", \"c_idx\" : 12, \"c_scn\":\n18446744073709551614,"
+                                              "\"payload\": [{\"op\": \"c\", \"after\": {\"op\": \"commit\"}}]}");
 
     cr_assert_eq(message.mark.scn, UINT64_MAX - 1);
     cr_assert_eq(message.mark.index, 12);
@@ -81,13 +81,13 @@ Test(olr_message, the_mark_comes_from_the_header_and_not_from_a_row)
     assert_refused(BYTES("{\"c_scn\":7,\"c_idx\":"), "without a valid c_scn");
 }
 
-Test(olr_message, the_protobuf_format_is_refused_by_name)
+Test(olr_frame, the_protobuf_format_is_refused_by_name)
 {
     assert_refused(BYTES("\10\5\120\7\130\1"), "protobuf format");
     assert_refused(BYTES("\377"), "does not speak");
 }
 
-Test(olr_message, every_spelling_of_the_time_is_read)
+Test(olr_frame, every_spelling_of_the_time_is_read)
 {
     static const char *const members[] = {
         "\"tm\":1778051289000000000",        "\"tm\":1778051289",
@@ -97,9 +97,9 @@ Test(olr_message, every_spelling_of_the_time_is_read)
 
     for (size_t i = 0; i < G_N_ELEMENTS(members); i++) {
         g_autofree char *text = g_strdup_printf("{%s,\"c_scn\":5,\"c_idx\":1,\"payload\":[]}", members[i]);
-        const OlrMessage message = read_message(text);
-        cr_assert_eq(olr_message_time_s(&message), 1778051289, "%s", text);
+        const OlrDataFrame message = read_message(text);
+        cr_assert_eq(olr_data_frame_time_s(&message), 1778051289, "%s", text);
     }
-    const OlrMessage timeless = read_message("{\"c_scn\":5,\"c_idx\":1,\"payload\":[{\"after\":{\"tm\":9}}]}");
-    cr_assert_eq(olr_message_time_s(&timeless), 0);
+    const OlrDataFrame timeless = read_message("{\"c_scn\":5,\"c_idx\":1,\"payload\":[{\"after\":{\"tm\":9}}]}");
+    cr_assert_eq(olr_data_frame_time_s(&timeless), 0);
 }
