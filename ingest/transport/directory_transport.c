@@ -39,7 +39,7 @@ static void begin_file(DirectoryTransport *directory, const FilePoint *start)
     directory->was_read_to = 0;
     if (directory_position_has_passed(files->read_to, files->name)) {
         directory->was_read_to = UINT64_MAX;
-    } else if (g_str_equal(files->name, directory->read_to_name)) {
+    } else if (files->read_to != NULL && g_strcmp0(files->name, directory->read_to_name) == 0) {
         directory->was_read_to = files->read_to->file->offset;
         feed_file_break_at(directory->file, directory->was_read_to);
     }

@@ -27,6 +27,7 @@ struct KafkaClient {
     /* The last failure of a connection. It explains a request's failure, which is usually only a timeout. */
     rd_kafka_resp_err_t failure;
     char *failure_text;
+    bool has_lost_broker; /* since the last listing */
 };
 
 /* One try of a request, with a result that depends on the request. */
@@ -64,6 +65,11 @@ bool kafka_client_fail(const KafkaClient *client, rd_kafka_resp_err_t code, cons
     case RD_KAFKA_RESP_ERR__NOT_IMPLEMENTED:
         error_set(error, ERROR_PROBLEM, "%s: %s", what, reason);
         return error_hint(error, "the broker sends records that librdkafka cannot decode; look at the broker's log");
+    case RD_KAFKA_RESP_ERR__TRANSPORT:
+    case RD_KAFKA_RESP_ERR__RESOLVE:
+        error_set(error, ERROR_RETRY, "%s: %s", what, reason);
+        return error_hint(error, "if the brokers are running, check feed.kafka.brokers, their advertised.listeners, "
+                                 "and security.protocol in feed.kafka.properties");
     default:
         return error_set(error, ERROR_RETRY, "%s: %s", what, reason);
     }
@@ -77,7 +83,10 @@ static void note_failure(rd_kafka_t *handle G_GNUC_UNUSED, int code, const char 
     if (code != RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN && client->failure != RD_KAFKA_RESP_ERR__AUTHENTICATION) {
         client->failure = code;
         g_free(client->failure_text);
-        client->failure_text = g_strdup(reason);
+        /* Without the times at its end, so that the same failure is logged once. */
+        const char *times = strstr(reason, " (after ");
+        client->failure_text = g_strndup(reason, times != NULL ? (size_t)(times - reason) : strlen(reason));
+        client->has_lost_broker = true;
     }
 }
 
@@ -205,16 +214,20 @@ static bool match_topic(KafkaClient *client, const char *name)
     return is_wanted;
 }
 
-static void add_partitions(KafkaClient *client, const rd_kafka_metadata_topic_t *topic, KafkaPartitions *partitions,
-                           GHashTable *leaders)
+static rd_kafka_resp_err_t add_partitions(KafkaClient *client, const rd_kafka_metadata_topic_t *topic,
+                                          KafkaPartitions *partitions, GHashTable *leaders)
 {
     for (int i = 0; i < topic->partition_cnt; i++) {
         const rd_kafka_metadata_partition_t *partition = &topic->partitions[i];
         rd_kafka_topic_partition_list_add(partitions, topic->topic, partition->id);
-        if (partition->leader >= 0 && g_hash_table_add(leaders, (void *)&partition->leader)) {
+        if (partition->leader < 0) {
+            return RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
+        }
+        if (g_hash_table_add(leaders, (void *)&partition->leader)) {
             rd_kafka_topic_partition_list_add(client->one_for_each_leader, topic->topic, partition->id);
         }
     }
+    return topic->err;
 }
 
 /* It asks for all topics, because a broker may create one that is asked for by name. */
@@ -238,20 +251,12 @@ static rd_kafka_resp_err_t request_partitions(KafkaClient *client, void *result,
         const rd_kafka_metadata_topic_t *topic = &metadata->topics[i];
         client->cluster_partition_count += topic->partition_cnt;
         if (topic->err != RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART && match_topic(client, topic->topic)) {
-            add_partitions(client, topic, partitions, leaders);
-            code = topic->err;
+            code = add_partitions(client, topic, partitions, leaders);
         }
     }
     rd_kafka_metadata_destroy(metadata);
     *(KafkaPartitions **)result = code == RD_KAFKA_RESP_ERR_NO_ERROR ? g_steal_pointer(&partitions) : NULL;
     return code;
-}
-
-KafkaPartitions *kafka_client_list(KafkaClient *client, GError **error)
-{
-    KafkaPartitions *partitions = NULL;
-
-    return perform(client, request_partitions, (void *)&partitions, error) ? partitions : NULL;
 }
 
 int64_t kafka_client_listing_interval_ms(const KafkaClient *client)
@@ -291,6 +296,22 @@ static rd_kafka_resp_err_t request_offsets(KafkaClient *client, void *result, in
                                                                                : each[i].err;
     }
     return code;
+}
+
+KafkaPartitions *kafka_client_list(KafkaClient *client, GError **error)
+{
+    g_autoptr(KafkaPartitions) partitions = NULL;
+
+    if (!perform(client, request_partitions, (void *)&partitions, error)) {
+        return NULL;
+    }
+    /* Any broker can answer that. One that cannot be reached would hold up its partitions without an error. */
+    if (client->has_lost_broker && partitions->cnt > 0 &&
+        !perform(client, request_offsets, &(OffsetQuery){client->one_for_each_leader, RD_KAFKA_OFFSET_END}, error)) {
+        return NULL;
+    }
+    client->has_lost_broker = false;
+    return g_steal_pointer(&partitions);
 }
 
 KafkaRange *kafka_client_ranges(KafkaClient *client, const KafkaPartitions *partitions, GError **error)

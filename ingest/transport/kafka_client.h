@@ -19,7 +19,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(KafkaClient, kafka_client_free)
 
 rd_kafka_t *kafka_client_handle(const KafkaClient *client);
 
-/* The partitions that the feed's topics have now. */
+/* The partitions that the feed's topics have now. Fails if one of them cannot be reached. */
 KafkaPartitions *kafka_client_list(KafkaClient *client, GError **error);
 /* How long to wait until the next listing, which is longer for a larger cluster. */
 int64_t kafka_client_listing_interval_ms(const KafkaClient *client);

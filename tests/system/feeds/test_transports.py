@@ -59,6 +59,7 @@ def test_debezium_over_topics_and_partitions_is_exact_through_kills_and_shows_no
     feed["kafka"]["properties"]["security.protocol"] = "plaintext"  # the mock cluster has no other
     monkeypatch.setenv("KAFKA_PASSWORD", "sek ret='")
     rig.prepare()
+    assert "no topic hq" in rig.command("check").output
 
     history = [visits(CLIENT, number) + (visits(VENDOR, number - 100) if number >= 100 else [])
                for number in range(300)]

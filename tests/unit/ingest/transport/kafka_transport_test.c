@@ -18,7 +18,7 @@ static void start_cluster(void)
 {
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
 
-    rd_kafka_conf_set(conf, "test.mock.num.brokers", "1", NULL, 0);
+    rd_kafka_conf_set(conf, "test.mock.num.brokers", "2", NULL, 0);
     rd_kafka_conf_set_log_cb(conf, NULL);
     producer = rd_kafka_new(RD_KAFKA_PRODUCER, conf, NULL, 0);
     cluster = rd_kafka_handle_mock_cluster(producer);
@@ -220,8 +220,10 @@ Test(kafka_transport, a_position_in_a_directory_is_not_used)
     read_two_records();
 }
 
-Test(kafka_transport, brokers_that_are_down_are_tried_again)
+Test(kafka_transport, a_leader_that_is_down_is_tried_again_even_if_other_brokers_answer)
 {
+    rd_kafka_mock_topic_create(cluster, "a", 1, 1);
+    rd_kafka_mock_partition_set_leader(cluster, "a", 0, 1);
     read_two_records();
     rd_kafka_mock_broker_set_down(cluster, 1);
     fixture_assert_stops(ERROR_RETRY, "cannot read from Kafka at 127.0.0.1:");
@@ -241,6 +243,7 @@ Test(kafka_transport, the_latch_cancels_the_wait_for_brokers)
     g_autoptr(Latch) latch = latch_new();
 
     rd_kafka_mock_broker_set_down(cluster, 1);
+    rd_kafka_mock_broker_set_down(cluster, 2);
     g_autoptr(Thread) thread = thread_start("cancel", cancel_fixture, NULL, latch, NULL);
     fixture_assert_stops(ERROR_RETRY, "cancelled");
 }
