@@ -19,11 +19,22 @@ static void warn_of_rule(const Pb__TableSpec *entry, GPtrArray *findings)
 
 bool check_migration(SourceReport *report, Database *database, GError **error)
 {
-    g_autoptr(PGresult) slot = database_query(database, "SELECT FROM pg_replication_slots WHERE slot_name = $1",
-                                              PARAMETERS(report->slot), error);
+    enum {
+        IN_RECOVERY,
+        HAS_SLOT
+    };
+    g_autoptr(PGresult) facts = database_query(
+        database, "SELECT pg_is_in_recovery(), EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = $1)",
+        PARAMETERS(report->slot), error);
 
+    if (facts == NULL) {
+        return false;
+    }
     source_report_set_version(report, PQserverVersion(database->connection));
-    if (PQntuples(slot) > 0) {
+    if (result_bool(facts, 0, IN_RECOVERY)) {
+        check_report_standby(report->dsn->place, report->findings);
+    }
+    if (result_bool(facts, 0, HAS_SLOT)) {
         finding_remedy(findings_add(report->findings, SEVERITY_WARNING, "no_spokes", report->dsn->place,
                                     "the slot %s holds WAL, and without spokes nothing reads it", report->slot),
                        "unless there will be spokes again soon: trailhub unprepare --source %s", report->source);
@@ -31,5 +42,5 @@ bool check_migration(SourceReport *report, Database *database, GError **error)
     for (size_t i = 0; i < report->spec->n_tables; i++) {
         warn_of_rule(report->spec->tables[i], report->findings);
     }
-    return slot != NULL;
+    return true;
 }

@@ -51,6 +51,12 @@ static void check_limit(const char *setting, int64_t current, int64_t needed, co
     }
 }
 
+void check_report_standby(const char *place, GPtrArray *findings)
+{
+    finding_remedy(findings_add(findings, SEVERITY_PROBLEM, "standby", place, "the server is a standby"),
+                   "set the source's dsn to the primary");
+}
+
 static void check_settings(const PGresult *facts, const char *place, GPtrArray *findings)
 {
     if (strcmp(PQgetvalue(facts, 0, WAL_LEVEL), "logical") != 0) {
@@ -60,8 +66,7 @@ static void check_settings(const PGresult *facts, const char *place, GPtrArray *
         finding_sql(finding, "ALTER SYSTEM SET wal_level = logical");
     }
     if (result_bool(facts, 0, IN_RECOVERY)) {
-        finding_remedy(findings_add(findings, SEVERITY_PROBLEM, "standby", place, "the server is a standby"),
-                       "set the source's dsn to the primary");
+        check_report_standby(place, findings);
     }
     check_limit("max_replication_slots", result_integer(facts, 0, MAX_SLOTS),
                 result_integer(facts, 0, OTHER_SLOTS) + SLOTS_NEEDED, place, findings);

@@ -127,18 +127,17 @@ static bool check_database(const CopyCheck *check, const Dsn *dsn, GError **erro
 {
     g_autoptr(Latch) latch = latch_new();
     g_autoptr(Database) database = database_connect(dsn, CONNECT_TARGET, "check", latch, error);
-    g_autoptr(GHashTable) unsafe = NULL;
     bool is_ours = false;
 
     if (database == NULL || !database_begin(database, READ_ONLY, error) ||
         !database_execute(database, "SET LOCAL lock_timeout = '2s'", NULL, error) ||
         !trailhub_schema_inspect(database, "", dsn->place, check->findings, &is_ours, error) ||
-        !read_tables(check, database, error) ||
-        (unsafe = table_owners_find(database, check->tables, dsn->place, check->findings, error)) == NULL) {
+        !read_tables(check, database, error)) {
         return false;
     }
+    g_autoptr(GHashTable) unsafe = table_owners_find(database, check->tables, dsn->place, check->findings, error);
     add_state_tables(check->tables);
-    return privileges_find_missing(database, check->tables, dsn->place, check->findings, error) &&
+    return unsafe != NULL && privileges_find_missing(database, check->tables, dsn->place, check->findings, error) &&
            database_execute(database, "ROLLBACK", NULL, error);
 }
 

@@ -134,18 +134,28 @@ static bool refuse_base64(Value value, GError **error)
     return conversion_hint_old_records(error);
 }
 
+/* Java prints a large double as 1.5E7, and a decimal as 1.5E+7. */
+static bool is_java_double(const ValueConversion *conversion, Value value)
+{
+    if (conversion->from->type != FEED_UNTYPED) {
+        return conversion->from->type == FEED_DOUBLE;
+    }
+    const char *exponent = memchr(value.text, 'E', value.length);
+    return exponent != NULL && exponent + 1 < value.text + value.length && g_ascii_isdigit(exponent[1]);
+}
+
 /* Debezium's schema does not tell a BINARY_DOUBLE from a NUMBER that it has rounded to a double. */
 static bool check_is_exact(const ValueConversion *conversion, Value value, GError **error)
 {
     if (conversion->from->may_be_base64) {
         return refuse_base64(value, error);
     }
-    if (conversion->from->type != FEED_DOUBLE || conversion->format != PB__FEED_FORMAT__DEBEZIUM) {
+    if (conversion->format != PB__FEED_FORMAT__DEBEZIUM || !is_java_double(conversion, value)) {
         return true;
     }
     conversion_fail(error, ERROR_PROBLEM, value, "the feed gives a double for the type %s, so it may have been rounded",
                     conversion->to->type);
-    error_hint(error, "set decimal.handling.mode=precise in Debezium");
+    error_hint(error, "set decimal.handling.mode=precise and value.converter.schemas.enable=true in Debezium");
     error_hint(error, "if the column is a BINARY_DOUBLE in Oracle, make it double precision in the copy");
     return conversion_hint_old_records(error);
 }

@@ -98,6 +98,8 @@ Test(convert, a_double_of_debezium_may_be_a_rounded_number)
 {
     expect_error(TYPED(FEED_DOUBLE, OID_NUMERIC, -1), "42.5", ERROR_PROBLEM, "decimal.handling.mode");
     expect_error(TYPED(FEED_DOUBLE, OID_INT8, -1), "42.0", ERROR_PROBLEM, "decimal.handling.mode");
+    expect_error(UNTYPED(DEBEZIUM, OID_NUMERIC, -1), "1.25E19", ERROR_PROBLEM, "decimal.handling.mode");
+    expect_kept(UNTYPED(DEBEZIUM, OID_NUMERIC, -1), "1.25E+19");
     expect_kept(TYPED(FEED_DOUBLE, OID_FLOAT8, -1), "42.5");
 }
 
