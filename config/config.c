@@ -109,3 +109,10 @@ const ConfigSpoke *config_spoke(const Config *config, const char *name, GError *
 {
     return find_by_name(config, config->spokes, "spokes", name, error);
 }
+
+bool config_names_feed(const Config *config, const char *name)
+{
+    const ConfigSource *source = config_source(config, name, NULL);
+
+    return source != NULL && source->feed != NULL && config_spoke(config, name, NULL) == NULL;
+}

@@ -122,6 +122,8 @@ static inline bool config_is_migration(const Config *config, const ConfigSource 
     return source->feed != NULL && config->spokes->len == 0;
 }
 
+/* Whether `name` is that of a source with a feed, and of no spoke. */
+bool config_names_feed(const Config *config, const char *name);
 /* An entry of `feed.tables` that replaces the source's entry `table` for the copy, or NULL. */
 const ConfigTable *config_feed_entry(const ConfigFeed *feed, const ConfigTable *table);
 

@@ -163,9 +163,11 @@ bool client_collect(const Config *config, Exchange exchange, GError **error)
 bool client_wait(const Invocation *invocation, Pb__Wait *request, GError **error)
 {
     const Config *config = invocation->config;
+    const bool is_for_copy =
+        !request->resync && request->n_spokes == 1 && config_names_feed(config, request->spokes[0]);
 
     /* Checked here too, because the hub may be unreachable. Only the hub's configuration has to list the spokes. */
-    for (size_t i = 0; config->sources->len > 0 && i < request->n_spokes; i++) {
+    for (size_t i = 0; config->sources->len > 0 && !is_for_copy && i < request->n_spokes; i++) {
         if (config_spoke(config, request->spokes[i], error) == NULL) {
             return false;
         }

@@ -269,9 +269,22 @@ static void wait_clear(void *data)
     message_free(wait->resync);
 }
 
+/* The name of the ingest if only that is to be waited for, or NULL. */
+static const char *find_only_ingest(const HubState *hub, const Pb__Wait *message)
+{
+    if (message->resync) {
+        return NULL;
+    }
+    if (message->n_spokes == 1 && config_names_feed(hub->config, message->spokes[0])) {
+        return message->spokes[0];
+    }
+    return message->ingest[0] != '\0' ? message->ingest : NULL;
+}
+
 void hub_wait_start(HubState *hub, Connection *conn, const Pb__Wait *message)
 {
     HubWait *wait = request_new(sizeof(HubWait), REQUEST_WAIT, wait_clear, hub, conn);
+    const char *only_ingest = find_only_ingest(hub, message);
     g_autoptr(GError) failure = NULL;
 
     wait->resync = message->resync ? message_copy(message) : NULL;
@@ -282,8 +295,8 @@ void hub_wait_start(HubState *hub, Connection *conn, const Pb__Wait *message)
     wait->marks = g_new0(AwaitedMark, hub->source_count);
     if (message->resync && message->n_spokes != 1) {
         error_set(&failure, ERROR_CONFIG, "resync takes one spoke");
-    } else if (message->ingest[0] != '\0' && !message->resync) {
-        const Identity ingest = identity_of(ROLE_INGEST, message->ingest);
+    } else if (only_ingest != NULL) {
+        const Identity ingest = identity_of(ROLE_INGEST, only_ingest);
         wait->only_ingest =
             node_check_configured(hub->config, &ingest, &failure) ? hub_state_source(hub, ingest.name) : NULL;
     } else {

@@ -164,7 +164,7 @@ static void take_spoke_report(const AgentConnection *agent, Pb__Report **report)
 
 static bool take_report(const AgentConnection *agent, Pb__Report **report, GError **error)
 {
-    if (agent->role == ROLE_SPOKE) {
+    if (agent->spoke != NULL) {
         take_spoke_report(agent, report);
         return true;
     }

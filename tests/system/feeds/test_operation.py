@@ -106,9 +106,14 @@ def test_wait_follows_a_change_from_the_feed_to_the_spokes_through_pauses_and_re
     waiting.finish()
     assert ids(rig.north) == [1, 3]
 
-    rig.roles["hub"].stop()
+    rig.command("pause", "capture", "hq")
     feed.send(insert(4))
-    wait_for_ids(rig, [1, 2, 3, 4])
+    rig.wait("hq")
+    assert (ids(rig.source), ids(rig.north)) == ([1, 2, 3, 4], [1, 3])
+
+    rig.roles["hub"].stop()
+    feed.send(insert(5))
+    wait_for_ids(rig, [1, 2, 3, 4, 5])
     rig.start_role("hub")
     rig.command("certs", "revoke", "ingest", "hq")
     rig.wait_for_log("ingest hq", "revoked")
