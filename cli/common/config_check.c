@@ -2,6 +2,7 @@
 
 #include "capture/plan/table_resolver.h"
 #include "plan/capture_config.h"
+#include "plan/feed_config.h"
 #include "postgres/client/dsn.h"
 #include "proto/message.h"
 
@@ -23,6 +24,7 @@ void config_check_tables(const Config *config, const ConfigSource *source, GPtrA
             findings_add(findings, SEVERITY_MISTAKE, "table", place, "source %s lists no tables", source->name),
             "add `tables:`, with an entry such as `public.*: {}`");
     }
+    feed_config_check_migration(config, source, findings);
 }
 
 bool config_check_rules(const Config *config, GError **error)
