@@ -66,15 +66,15 @@ static const ConnectType NAMED_TYPES[] = {
 };
 
 typedef struct {
-    const Json *field, *type, *name, *optional, *default_value, *fields, *parameters;
+    const JsonNode *field, *type, *name, *optional, *default_value, *fields, *parameters;
 } ConnectField;
 
 /* Those with "oracle" come from the connector's column.propagate.source.type. */
 typedef struct {
-    const Json *scale, *precision, *oracle_name, *oracle_type, *oracle_length, *oracle_scale;
+    const JsonNode *scale, *precision, *oracle_name, *oracle_type, *oracle_length, *oracle_scale;
 } ConnectParameters;
 
-bool connect_unwrap(const Json *value, const Json **schema, const Json **payload, GError **error)
+bool connect_unwrap(const JsonNode *value, const JsonNode **schema, const JsonNode **payload, GError **error)
 {
     if (!JSON_PICK(value, error, JSON_MEMBER(CONNECT_SCHEMA_NAME, schema), JSON_MEMBER("payload", payload))) {
         return false;
@@ -90,7 +90,7 @@ bool connect_unwrap(const Json *value, const Json **schema, const Json **payload
     return true;
 }
 
-static bool pick_field(const Json *object, ConnectField *field, GError **error)
+static bool pick_field(const JsonNode *object, ConnectField *field, GError **error)
 {
     return JSON_PICK(object, error, JSON_MEMBER("field", &field->field), JSON_MEMBER("type", &field->type),
                      JSON_MEMBER("name", &field->name), JSON_MEMBER("optional", &field->optional),
@@ -98,7 +98,7 @@ static bool pick_field(const Json *object, ConnectField *field, GError **error)
                      JSON_MEMBER("parameters", &field->parameters));
 }
 
-static bool pick_parameters(const Json *object, ConnectParameters *parameters, GError **error)
+static bool pick_parameters(const JsonNode *object, ConnectParameters *parameters, GError **error)
 {
     return JSON_PICK(object, error, JSON_MEMBER("scale", &parameters->scale),
                      JSON_MEMBER("connect.decimal.precision", &parameters->precision),
@@ -110,40 +110,40 @@ static bool pick_parameters(const Json *object, ConnectParameters *parameters, G
 
 static bool find_field(const ConnectField *parent, const char *name, ConnectField *field)
 {
-    JSON_FOR_EACH (object, parent->fields) {
-        if (pick_field(object, field, NULL) && json_is(field->field, name)) {
+    for (JSON_CHILDREN(object, parent->fields)) {
+        if (pick_field(object, field, NULL) && json_node_is(field->field, name)) {
             return true;
         }
     }
     return false;
 }
 
-static TableColumn column_of_type(const ConnectType *types, const Json *name)
+static TableColumn column_of_type(const ConnectType *types, const JsonNode *name)
 {
-    while (types->name != NULL && !json_is(name, types->name)) {
+    while (types->name != NULL && !json_node_is(name, types->name)) {
         types++;
     }
     return types->column;
 }
 
-static int read_size(const Json *node, int most)
+static int read_size(const JsonNode *node, int most)
 {
     int64_t size = 0;
 
-    return json_read_integer(node, &size) && size >= 0 && size <= most ? (int)size : UNKNOWN_SIZE;
+    return json_node_integer(node, &size) && size >= 0 && size <= most ? (int)size : UNKNOWN_SIZE;
 }
 
-static bool read_scale(const Json *node, int *scale)
+static bool read_scale(const JsonNode *node, int *scale)
 {
     int64_t number = 0;
     const bool is_read =
-        json_read_integer(node, &number) && number >= -FEED_MAX_DECIMAL_DIGITS && number <= FEED_MAX_DECIMAL_DIGITS;
+        json_node_integer(node, &number) && number >= -FEED_MAX_DECIMAL_DIGITS && number <= FEED_MAX_DECIMAL_DIGITS;
 
     *scale = is_read ? (int)number : 0;
     return is_read;
 }
 
-static void set_decimal_size(FeedColumn *column, const Json *precision, const Json *scale)
+static void set_decimal_size(FeedColumn *column, const JsonNode *precision, const JsonNode *scale)
 {
     if (read_size(precision, FEED_MAX_DECIMAL_DIGITS) > 0 && read_scale(scale, &column->scale)) {
         column->precision = read_size(precision, FEED_MAX_DECIMAL_DIGITS);
@@ -152,20 +152,20 @@ static void set_decimal_size(FeedColumn *column, const Json *precision, const Js
 
 static void refine_string(TableColumn *column, const ConnectParameters *parameters)
 {
-    const Json *type = parameters->oracle_type;
+    const JsonNode *type = parameters->oracle_type;
 
-    if (json_is(type, "NUMBER") || json_is(type, "FLOAT")) {
+    if (json_node_is(type, "NUMBER") || json_node_is(type, "FLOAT")) {
         column->feed.type = FEED_DECIMAL;
-        if (json_is(type, "NUMBER")) {
+        if (json_node_is(type, "NUMBER")) {
             set_decimal_size(&column->feed, parameters->oracle_length, parameters->oracle_scale);
         }
-    } else if (json_is(type, "RAW") || json_is(type, "BLOB")) {
+    } else if (json_node_is(type, "RAW") || json_node_is(type, "BLOB")) {
         column->feed.type = FEED_BINARY;
         column->read = connect_read_encoded_bytes;
-    } else if (json_is(type, "CHAR") || json_is(type, "NCHAR") || json_is(type, "VARCHAR2") ||
-               json_is(type, "NVARCHAR2")) {
+    } else if (json_node_is(type, "CHAR") || json_node_is(type, "NCHAR") || json_node_is(type, "VARCHAR2") ||
+               json_node_is(type, "NVARCHAR2")) {
         column->feed.precision = MAX(read_size(parameters->oracle_length, STRING_MAX_LENGTH), 0);
-        if (json_is(type, "CHAR") || json_is(type, "NCHAR")) {
+        if (json_node_is(type, "CHAR") || json_node_is(type, "NCHAR")) {
             column->feed.type = FEED_FIXED_STRING;
         }
     }
@@ -174,8 +174,9 @@ static void refine_string(TableColumn *column, const ConnectParameters *paramete
 /* A time's decimal places are its scale after a snapshot, and its length after DDL. */
 static void refine_time_count(TableColumn *column, const ConnectParameters *parameters)
 {
-    const Json *places = json_is_set(parameters->oracle_scale) ? parameters->oracle_scale : parameters->oracle_length;
-    const int digits = json_is(parameters->oracle_type, "DATE") ? 0 : read_size(places, 9);
+    const JsonNode *places =
+        json_node_is_set(parameters->oracle_scale) ? parameters->oracle_scale : parameters->oracle_length;
+    const int digits = json_node_is(parameters->oracle_type, "DATE") ? 0 : read_size(places, 9);
 
     if (digits != UNKNOWN_SIZE) {
         column->feed.problem = digits > column->digits ? (char *)ROUNDED_TIME : NULL;
@@ -185,11 +186,11 @@ static void refine_time_count(TableColumn *column, const ConnectParameters *para
 /* Oracle's own type shows what the connector's modes have made of a column. */
 static void refine(TableColumn *column, const ConnectParameters *parameters)
 {
-    const Json *type = parameters->oracle_type;
+    const JsonNode *type = parameters->oracle_type;
 
     if (column->feed.type == FEED_STRING && column->feed.problem == NULL) {
         refine_string(column, parameters);
-    } else if (column->feed.type == FEED_DOUBLE && (json_is(type, "NUMBER") || json_is(type, "FLOAT"))) {
+    } else if (column->feed.type == FEED_DOUBLE && (json_node_is(type, "NUMBER") || json_node_is(type, "FLOAT"))) {
         column->feed.problem = (char *)ROUNDED_NUMBER;
     } else if (column->read == connect_read_time_count) {
         refine_time_count(column, parameters);
@@ -198,7 +199,7 @@ static void refine(TableColumn *column, const ConnectParameters *parameters)
     }
 }
 
-static bool read_column(TableVersions *tables, const Json *object, bool shows_replacement, TableColumn *column,
+static bool read_column(TableVersions *tables, const JsonNode *object, bool shows_replacement, TableColumn *column,
                         GError **error)
 {
     ConnectField field;
@@ -207,10 +208,10 @@ static bool read_column(TableVersions *tables, const Json *object, bool shows_re
     if (!pick_field(object, &field, error) || !pick_parameters(field.parameters, &parameters, error)) {
         return false;
     }
-    *column =
-        json_is_set(field.name) ? column_of_type(NAMED_TYPES, field.name) : column_of_type(PLAIN_TYPES, field.type);
-    column->feed.is_not_null = json_is(field.optional, "false");
-    column->feed.has_default = json_is_set(field.default_value);
+    *column = json_node_is_set(field.name) ? column_of_type(NAMED_TYPES, field.name)
+                                           : column_of_type(PLAIN_TYPES, field.type);
+    column->feed.is_not_null = json_node_is(field.optional, "false");
+    column->feed.has_default = json_node_is_set(field.default_value);
     if (shows_replacement && column->feed.has_default && !column->feed.is_not_null) {
         column->null_replacement =
             table_versions_keep(tables, (Value){field.default_value->text, field.default_value->length, VALUE_TEXT});
@@ -219,11 +220,11 @@ static bool read_column(TableVersions *tables, const Json *object, bool shows_re
         set_decimal_size(&column->feed, parameters.precision, parameters.scale);
         column->feed.problem = read_scale(parameters.scale, &column->digits) ? NULL : (char *)NO_SCALE;
     }
-    if (json_is_set(parameters.oracle_type)) {
+    if (json_node_is_set(parameters.oracle_type)) {
         refine(column, &parameters);
     }
-    const Json *name = json_is_set(parameters.oracle_name) ? parameters.oracle_name : field.field;
-    return table_versions_name_column(tables, column, json_text(field.field), json_text(name), error);
+    const JsonNode *name = json_node_is_set(parameters.oracle_name) ? parameters.oracle_name : field.field;
+    return table_versions_name_column(tables, column, json_node_text(field.field), json_node_text(name), error);
 }
 
 /* Debezium leaves source.snapshot null outside a snapshot. With this default, a record therefore shows whether the
@@ -234,10 +235,10 @@ static bool has_snapshot_default(const ConnectField *envelope)
     ConnectField snapshot;
 
     return find_field(envelope, "source", &source) && find_field(&source, "snapshot", &snapshot) &&
-           json_is(snapshot.default_value, "false");
+           json_node_is(snapshot.default_value, "false");
 }
 
-GArray *connect_schema_read(void *tables, const Json *schema, GError **error)
+GArray *connect_schema_read(void *tables, const JsonNode *schema, GError **error)
 {
     g_autoptr(GArray) columns = g_array_new(FALSE, FALSE, sizeof(TableColumn));
     ConnectField envelope;
@@ -248,7 +249,7 @@ GArray *connect_schema_read(void *tables, const Json *schema, GError **error)
     }
     if (find_field(&envelope, "after", &image) || find_field(&envelope, "before", &image)) {
         const bool shows_replacement = has_snapshot_default(&envelope);
-        JSON_FOR_EACH (object, image.fields) {
+        for (JSON_CHILDREN(object, image.fields)) {
             TableColumn column;
             if (columns->len > FEED_MAX_COLUMNS) {
                 break;

@@ -10,7 +10,8 @@ enum {
 };
 
 /* Without a wrapper, `*payload` is `value` itself. `*schema` is NULL if there is none. */
-MUST_CHECK bool connect_unwrap(const Json *value, const Json **schema, const Json **payload, GError **error);
+MUST_CHECK bool connect_unwrap(const JsonNode *value, const JsonNode **schema, const JsonNode **payload,
+                               GError **error);
 /* A JsonSchemaReader. It gives a TableColumn for each field of the images, and none if the schema has no images.
  * `tables` is the TableVersions. */
-GArray *connect_schema_read(void *tables, const Json *schema, GError **error);
+GArray *connect_schema_read(void *tables, const JsonNode *schema, GError **error);

@@ -1,5 +1,6 @@
 #include "ingest/format/connect_values.h"
 
+#include "base/bytes.h"
 #include "ingest/format/feed_limits.h"
 #include "ingest/format/oracle_text.h"
 
@@ -53,14 +54,15 @@ static void append_zeros(GString *text, ptrdiff_t count)
     }
 }
 
-static const char *append_decimal(const Json *base64, int64_t scale, GString *text)
+static const char *append_decimal(const JsonNode *base64, int64_t scale, GString *text)
 {
     const size_t start = text->len;
     char buffer[DECIMAL_MAX_LIMBS * LIMB_DIGITS];
     char *end = buffer + sizeof buffer;
 
     if (base64->kind != JSON_NODE_STRING || scale > FEED_MAX_DECIMAL_DIGITS || scale < -FEED_MAX_DECIMAL_DIGITS ||
-        !oracle_base64_decode(json_text(base64), text) || text->len == start || text->len - start > DECIMAL_MAX_BYTES) {
+        !oracle_base64_decode(json_node_text(base64), text) || text->len == start ||
+        text->len - start > DECIMAL_MAX_BYTES) {
         return NOT_A_DECIMAL;
     }
     const bool is_negative = (uint8_t)text->str[start] >= 0x80;
@@ -85,30 +87,30 @@ static const char *append_decimal(const Json *base64, int64_t scale, GString *te
 }
 
 /* It is a number with decimal.format=NUMERIC. */
-const char *connect_read_decimal(const TableColumn *column, const Json *node, GString *text)
+const char *connect_read_decimal(const TableColumn *column, const JsonNode *node, GString *text)
 {
     return node->kind == JSON_NODE_NUMBER ? NULL : append_decimal(node, column->digits, text);
 }
 
-const char *connect_read_bytes(const TableColumn *column G_GNUC_UNUSED, const Json *node, GString *text)
+const char *connect_read_bytes(const TableColumn *column G_GNUC_UNUSED, const JsonNode *node, GString *text)
 {
-    return node->kind == JSON_NODE_STRING && oracle_base64_append_bytea(json_text(node), text) ? NULL : NOT_BASE64;
+    return node->kind == JSON_NODE_STRING && oracle_base64_append_bytea(json_node_text(node), text) ? NULL : NOT_BASE64;
 }
 
-const char *connect_read_encoded_bytes(const TableColumn *column, const Json *node, GString *text)
+const char *connect_read_encoded_bytes(const TableColumn *column, const JsonNode *node, GString *text)
 {
-    if (node->kind != JSON_NODE_STRING || !oracle_hex_append_bytea(json_text(node), text)) {
+    if (node->kind != JSON_NODE_STRING || !oracle_hex_append_bytea(json_node_text(node), text)) {
         return connect_read_bytes(column, node, text);
     }
     /* All of hexadecimal's digits are base64's too, which comes in groups of four. */
     return node->length % 4 != 0 || node->length == 0 ? NULL : UNKNOWN_ENCODING;
 }
 
-const char *connect_read_time_count(const TableColumn *column, const Json *node, GString *text)
+const char *connect_read_time_count(const TableColumn *column, const JsonNode *node, GString *text)
 {
     int64_t count = 0;
 
-    if (!json_read_integer(node, &count)) {
+    if (!json_node_integer(node, &count)) {
         return NOT_A_TIME;
     }
     const OracleTime time = oracle_time_from_count(count, column->digits);
@@ -116,12 +118,12 @@ const char *connect_read_time_count(const TableColumn *column, const Json *node,
     return NULL;
 }
 
-const char *connect_read_iso_time(const TableColumn *column, const Json *node, GString *text)
+const char *connect_read_iso_time(const TableColumn *column, const JsonNode *node, GString *text)
 {
     const bool is_zoned = column->feed.type == FEED_TIMESTAMP_WITH_ZONE;
     OracleTime time;
 
-    if (!oracle_time_read(PB__FEED_FORMAT__DEBEZIUM, json_text(node), &time) ||
+    if (!oracle_time_read(PB__FEED_FORMAT__DEBEZIUM, json_node_text(node), &time) ||
         (is_zoned ? time.zone == ZONE_NONE : time.offset_seconds != 0 || time.zone == ZONE_REGION)) {
         return NOT_A_TIME;
     }
@@ -132,11 +134,11 @@ const char *connect_read_iso_time(const TableColumn *column, const Json *node, G
     return NULL;
 }
 
-const char *connect_read_iso_interval(const TableColumn *column G_GNUC_UNUSED, const Json *node, GString *text)
+const char *connect_read_iso_interval(const TableColumn *column G_GNUC_UNUSED, const JsonNode *node, GString *text)
 {
     OracleInterval interval;
 
-    if (!oracle_interval_read(json_text(node), &interval)) {
+    if (!oracle_interval_read(json_node_text(node), &interval)) {
         return NOT_AN_INTERVAL;
     }
     oracle_interval_append(&interval, text);
@@ -144,20 +146,20 @@ const char *connect_read_iso_interval(const TableColumn *column G_GNUC_UNUSED, c
 }
 
 /* Like a Cursor, it remembers a failure. A field that is missing or null is 0. */
-static int64_t read_field(const Json *node, int64_t least, int64_t most, bool *is_valid)
+static int64_t read_field(const JsonNode *node, int64_t least, int64_t most, bool *is_valid)
 {
     int64_t number = 0;
 
-    if ((json_is_set(node) && !json_read_integer(node, &number)) || number < least || number > most) {
+    if ((json_node_is_set(node) && !json_node_integer(node, &number)) || number < least || number > most) {
         *is_valid = false;
         return 0;
     }
     return number;
 }
 
-static const char *append_structured_time(const Json *object, GString *text)
+static const char *append_structured_time(const JsonNode *object, GString *text)
 {
-    const Json *year, *month, *day, *hour, *minute, *second, *nanos, *offset;
+    const JsonNode *year, *month, *day, *hour, *minute, *second, *nanos, *offset;
     const int64_t most_offset_seconds = 18L * 3600;
     OracleTime time = {0};
 
@@ -172,7 +174,7 @@ static const char *append_structured_time(const Json *object, GString *text)
     time.second += (int)read_field(minute, 0, 59, &is_valid) * 60;
     time.second += (int)read_field(second, 0, 59, &is_valid);
     time.nanosecond = (uint32_t)read_field(nanos, 0, LIMB_BASE - 1, &is_valid);
-    time.zone = json_is_set(offset) ? ZONE_OFFSET : ZONE_NONE;
+    time.zone = json_node_is_set(offset) ? ZONE_OFFSET : ZONE_NONE;
     time.offset_seconds = (int)read_field(offset, -most_offset_seconds, most_offset_seconds, &is_valid);
     if (!is_valid) {
         return NOT_A_TIME;
@@ -181,9 +183,9 @@ static const char *append_structured_time(const Json *object, GString *text)
     return NULL;
 }
 
-static const char *append_structured_interval(const Json *object, GString *text)
+static const char *append_structured_interval(const JsonNode *object, GString *text)
 {
-    const Json *years, *months, *days, *hours, *minutes, *seconds, *nanos;
+    const JsonNode *years, *months, *days, *hours, *minutes, *seconds, *nanos;
     const int64_t most = 1000000000000000;
     OracleInterval interval = {0};
 
@@ -206,23 +208,23 @@ static const char *append_structured_interval(const Json *object, GString *text)
     return NULL;
 }
 
-const char *connect_read_struct(const TableColumn *column, const Json *node, GString *text)
+const char *connect_read_struct(const TableColumn *column, const JsonNode *node, GString *text)
 {
-    const Json *scale, *value, *year, *years;
+    const JsonNode *scale, *value, *year, *years;
     int64_t digits = 0;
 
-    if (json_is_scalar(node)) {
+    if (json_node_is_scalar(node)) {
         return column->feed.type == FEED_UNTYPED ? NULL : NOT_A_STRUCT;
     }
     if (!JSON_PICK(node, NULL, JSON_MEMBER("scale", &scale), JSON_MEMBER("value", &value), JSON_MEMBER("year", &year),
                    JSON_MEMBER("years", &years))) {
         return UNKNOWN_STRUCT;
     }
-    if (json_read_integer(scale, &digits)) {
+    if (json_node_integer(scale, &digits)) {
         return append_decimal(value, digits, text);
     }
-    if (json_is_set(year)) {
+    if (json_node_is_set(year)) {
         return append_structured_time(node, text);
     }
-    return json_is_set(years) ? append_structured_interval(node, text) : UNKNOWN_STRUCT;
+    return json_node_is_set(years) ? append_structured_interval(node, text) : UNKNOWN_STRUCT;
 }

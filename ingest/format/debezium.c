@@ -15,13 +15,13 @@ typedef struct {
 
 /* The members of a change, of a transaction's BEGIN or END, and of a schema change. */
 typedef struct {
-    const Json *op, *before, *after, *source, *transaction, *ts_ms;
-    const Json *status, *id, *event_count;
-    const Json *ddl;
+    const JsonNode *op, *before, *after, *source, *transaction, *ts_ms;
+    const JsonNode *status, *id, *event_count;
+    const JsonNode *ddl;
 } DebeziumEnvelope;
 
 typedef struct {
-    const Json *db, *schema, *table, *snapshot, *scn, *commit_scn, *ts_ms, *commit_ts_ms, *row_id;
+    const JsonNode *db, *schema, *table, *snapshot, *scn, *commit_scn, *ts_ms, *commit_ts_ms, *row_id;
 } DebeziumSource;
 
 static void *open_reader(void)
@@ -44,16 +44,17 @@ static void close_reader(void *own)
 }
 
 /* As text, in base64, and in hexadecimal. */
-static bool is_placeholder(const Json *node)
+static bool is_placeholder(const JsonNode *node)
 {
-    return json_is(node, "__debezium_unavailable_value") || json_is(node, "X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ==") ||
-           json_is(node, "5f5f646562657a69756d5f756e617661696c61626c655f76616c7565");
+    return json_node_is(node, "__debezium_unavailable_value") ||
+           json_node_is(node, "X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ==") ||
+           json_node_is(node, "5f5f646562657a69756d5f756e617661696c61626c655f76616c7565");
 }
 
 static const ImageRules IMAGE_RULES = {.untyped = {.feed.may_be_base64 = true, .read = connect_read_struct},
                                        .is_placeholder = is_placeholder};
 
-static bool pick_envelope(const Json *payload, DebeziumEnvelope *envelope, DebeziumSource *source, GError **error)
+static bool pick_envelope(const JsonNode *payload, DebeziumEnvelope *envelope, DebeziumSource *source, GError **error)
 {
     return JSON_PICK(payload, error, JSON_MEMBER("before", &envelope->before), JSON_MEMBER("after", &envelope->after),
                      JSON_MEMBER("source", &envelope->source), JSON_MEMBER("transaction", &envelope->transaction),
@@ -68,16 +69,16 @@ static bool pick_envelope(const Json *payload, DebeziumEnvelope *envelope, Debez
 }
 
 /* It only serves to measure lag, so a time that cannot be read is 0. */
-static int64_t read_time_us(const Json *milliseconds)
+static int64_t read_time_us(const JsonNode *milliseconds)
 {
     int64_t time = 0;
 
-    return json_read_integer(milliseconds, &time) && time > 0 && time < INT64_MAX / 1000 ? time * 1000 : 0;
+    return json_node_integer(milliseconds, &time) && time > 0 && time < INT64_MAX / 1000 ? time * 1000 : 0;
 }
 
-static Value text_before(const Json *node, char separator)
+static Value text_before(const JsonNode *node, char separator)
 {
-    Value text = json_text(node);
+    Value text = json_node_text(node);
     const char *end = memchr(text.text, separator, text.length);
 
     text.length = end != NULL ? (uint32_t)(end - text.text) : text.length;
@@ -85,7 +86,7 @@ static Value text_before(const Json *node, char separator)
 }
 
 /* An SCN may follow the ID, and need not be the same in all of the transaction's records. */
-static Value normal_id(DebeziumReader *reader, const Json *id)
+static Value normal_id(DebeziumReader *reader, const JsonNode *id)
 {
     const Value text = text_before(id, ':');
 
@@ -95,13 +96,13 @@ static Value normal_id(DebeziumReader *reader, const Json *id)
 
 static bool read_mark(DebeziumReader *reader, const DebeziumEnvelope *envelope, FeedEvent *event, GError **error)
 {
-    event->kind = json_is(envelope->status, "BEGIN") ? FEED_BEGIN : FEED_END;
+    event->kind = json_node_is(envelope->status, "BEGIN") ? FEED_BEGIN : FEED_END;
     event->transaction = normal_id(reader, envelope->id);
     event->time_us = read_time_us(envelope->ts_ms);
-    if (event->transaction.length == 0 || (event->kind == FEED_END && !json_is_set(envelope->event_count))) {
+    if (event->transaction.length == 0 || (event->kind == FEED_END && !json_node_is_set(envelope->event_count))) {
         return error_set(error, ERROR_PROBLEM, "the transaction's record lacks \"id\" or \"event_count\"");
     }
-    return event->kind == FEED_BEGIN || json_count(envelope->event_count, &event->change_count, error);
+    return event->kind == FEED_BEGIN || json_node_count(envelope->event_count, &event->change_count, error);
 }
 
 static bool read_ddl(ParserState *parser, const DebeziumEnvelope *envelope, const DebeziumSource *source,
@@ -112,19 +113,19 @@ static bool read_ddl(ParserState *parser, const DebeziumEnvelope *envelope, cons
     const Value name = text_before(source->table, ',');
 
     event->kind = FEED_DDL;
-    event->statement = json_text(envelope->ddl);
+    event->statement = json_node_text(envelope->ddl);
     event->time_us = read_time_us(source->ts_ms);
     if (schema.length > 0 && name.length > 0) {
-        KnownTable *table = table_versions_find(parser->tables, json_text(source->db), schema, name, error);
+        KnownTable *table = table_versions_find(parser->tables, json_node_text(source->db), schema, name, error);
         event->table = table != NULL ? table_versions_current(parser->tables, table, error) : NULL;
         if (event->table == NULL) {
             return false;
         }
     }
-    return json_count(source->scn, &event->scn, error);
+    return json_node_count(source->scn, &event->scn, error);
 }
 
-static bool read_kind(const Json *op, FeedEventKind *kind, GError **error)
+static bool read_kind(const JsonNode *op, FeedEventKind *kind, GError **error)
 {
     static const char *const OPS[] = {[FEED_INSERT] = "c",
                                       [FEED_UPDATE] = "u",
@@ -133,29 +134,30 @@ static bool read_kind(const Json *op, FeedEventKind *kind, GError **error)
                                       [FEED_SNAPSHOT_ROW] = "r"};
 
     for (*kind = FEED_INSERT; *kind < G_N_ELEMENTS(OPS); ++*kind) {
-        if (json_is(op, OPS[*kind])) {
+        if (json_node_is(op, OPS[*kind])) {
             return true;
         }
     }
     return error_set(error, ERROR_PROBLEM, "the record has the unknown \"op\" \"%.*s\"",
-                     BRIEF_ARGUMENTS(json_text(op)));
+                     BRIEF_ARGUMENTS(json_node_text(op)));
 }
 
 static bool read_position(DebeziumReader *reader, const DebeziumEnvelope *envelope, const DebeziumSource *source,
                           FeedEvent *event, GError **error)
 {
-    const Json *id, *order;
+    const JsonNode *id, *order;
 
-    event->time_us = read_time_us(json_is_set(source->commit_ts_ms) ? source->commit_ts_ms : source->ts_ms);
-    if (value_is_word(json_text(source->snapshot), "incremental")) {
+    event->time_us = read_time_us(json_node_is_set(source->commit_ts_ms) ? source->commit_ts_ms : source->ts_ms);
+    if (value_is_word(json_node_text(source->snapshot), "incremental")) {
         error_set(error, ERROR_PROBLEM, "the record belongs to an incremental snapshot, whose rows match no one SCN");
         return error_hint(error, "stop that snapshot; fill the table as of an SCN, and give it \"after_scn\"");
     }
     if (event->kind == FEED_SNAPSHOT_ROW) {
-        return json_count(source->scn, &event->scn, error);
+        return json_node_count(source->scn, &event->scn, error);
     }
     if (!JSON_PICK(envelope->transaction, error, JSON_MEMBER("id", &id), JSON_MEMBER("total_order", &order)) ||
-        !json_count(order, &event->order, error) || !json_count(source->commit_scn, &event->commit_scn, error)) {
+        !json_node_count(order, &event->order, error) ||
+        !json_node_count(source->commit_scn, &event->commit_scn, error)) {
         return false;
     }
     event->scn = event->commit_scn;
@@ -167,7 +169,7 @@ static bool read_position(DebeziumReader *reader, const DebeziumEnvelope *envelo
     return true;
 }
 
-static GArray *ignore_schema(void *context G_GNUC_UNUSED, const Json *schema G_GNUC_UNUSED,
+static GArray *ignore_schema(void *context G_GNUC_UNUSED, const JsonNode *schema G_GNUC_UNUSED,
                              GError **error G_GNUC_UNUSED)
 {
     return g_array_new(FALSE, FALSE, sizeof(TableColumn));
@@ -176,22 +178,22 @@ static GArray *ignore_schema(void *context G_GNUC_UNUSED, const Json *schema G_G
 /* How many columns the Kafka key names. It need not be JSON, nor the table's key: then it names none. */
 static guint read_key(DebeziumReader *reader, Cursor text, const KnownTable *table, uint32_t key[FEED_MAX_COLUMNS])
 {
-    const Json *value, *schema, *payload;
+    const JsonNode *value, *schema, *payload;
     guint count = 0;
 
-    if (!json_next(reader->key_json, &text, &value, NULL) || value == NULL ||
+    if (!json_reader_next(reader->key_json, &text, &value, NULL) || value == NULL ||
         !connect_unwrap(value, &schema, &payload, NULL)) {
         return 0;
     }
     if (schema != NULL) {
-        json_schema(reader->key_json, schema, ignore_schema, NULL, NULL);
+        json_reader_schema(reader->key_json, schema, ignore_schema, NULL, NULL);
     }
-    JSON_FOR_EACH (member, payload) {
+    for (JSON_CHILDREN(member, payload)) {
         /* The transformation that routes tables to one topic adds this. */
-        if (value_starts_with(json_name(member), "__dbz__")) {
+        if (value_starts_with(json_node_name(member), "__dbz__")) {
             continue;
         }
-        const int index = known_table_find_column(table, json_name(member), count);
+        const int index = known_table_find_column(table, json_node_name(member), count);
         for (guint i = 0; index >= 0 && i < count; i++) {
             if (key[i] == (uint32_t)index) {
                 return 0;
@@ -205,7 +207,7 @@ static guint read_key(DebeziumReader *reader, Cursor text, const KnownTable *tab
     return count;
 }
 
-static void check_value(DebeziumReader *reader, RowImages *row, guint index, const Json *node, bool replaces_nulls)
+static void check_value(DebeziumReader *reader, RowImages *row, guint index, const JsonNode *node, bool replaces_nulls)
 {
     TableColumn *column = known_table_column(row->table, index);
     const Value written = {node->text, node->length, VALUE_TEXT};
@@ -224,8 +226,8 @@ static void check_value(DebeziumReader *reader, RowImages *row, guint index, con
 
 static KnownTable *find_table(ParserState *parser, GArray *columns, const DebeziumSource *source, GError **error)
 {
-    KnownTable *table = table_versions_find(parser->tables, json_text(source->db), json_text(source->schema),
-                                            json_text(source->table), error);
+    KnownTable *table = table_versions_find(parser->tables, json_node_text(source->db), json_node_text(source->schema),
+                                            json_node_text(source->table), error);
 
     return table != NULL && known_table_declare(table, columns, columns != NULL, error) ? table : NULL;
 }
@@ -245,7 +247,7 @@ static bool read_change(DebeziumReader *reader, ParserState *parser, GArray *col
         return false;
     }
     /* See has_snapshot_default() in connect_schema.c. */
-    const bool replaces_nulls = json_is(source->snapshot, "false");
+    const bool replaces_nulls = json_node_is(source->snapshot, "false");
     for (guint i = 0; i < table->columns->len; i++) {
         for (ImageSide side = 0; side < IMAGE_COUNT; side++) {
             if (row->values[side][i].kind == VALUE_TEXT) {
@@ -256,23 +258,23 @@ static bool read_change(DebeziumReader *reader, ParserState *parser, GArray *col
     if (event->kind != FEED_TRUNCATE) {
         known_table_set_key(table, key, read_key(reader, parser->key, table, key));
     }
-    event->row_id = json_text(source->row_id);
+    event->row_id = json_node_text(source->row_id);
     return row_images_finish(row, event, error);
 }
 
-static bool is_heartbeat(const Json *payload, const DebeziumEnvelope *envelope)
+static bool is_heartbeat(const JsonNode *payload, const DebeziumEnvelope *envelope)
 {
-    return json_is_set(envelope->ts_ms) && payload->node_count == 2;
+    return json_node_is_set(envelope->ts_ms) && payload->node_count == 2;
 }
 
 static bool is_in_snapshot(const DebeziumSource *source)
 {
-    return json_is_set(source->snapshot) && !value_is_word(json_text(source->snapshot), "false");
+    return json_node_is_set(source->snapshot) && !value_is_word(json_node_text(source->snapshot), "false");
 }
 
-static bool read_record(void *own, ParserState *parser, const Json *object, GError **error)
+static bool read_record(void *own, ParserState *parser, const JsonNode *object, GError **error)
 {
-    const Json *schema, *payload;
+    const JsonNode *schema, *payload;
     DebeziumEnvelope envelope;
     DebeziumSource source;
     GArray *columns = NULL;
@@ -283,18 +285,18 @@ static bool read_record(void *own, ParserState *parser, const Json *object, GErr
         return false;
     }
     if (schema != NULL) {
-        columns = json_schema(parser->json, schema, connect_schema_read, parser->tables, error);
+        columns = json_reader_schema(parser->json, schema, connect_schema_read, parser->tables, error);
         if (columns == NULL) {
             return false;
         }
     }
     const bool has_source = envelope.source->kind == JSON_NODE_OBJECT;
-    if (has_source && json_is_set(envelope.op)) {
+    if (has_source && json_node_is_set(envelope.op)) {
         is_read = read_change(own, parser, columns != NULL && columns->len > 0 ? columns : NULL, &envelope, &source,
                               &event, error);
-    } else if (json_is(envelope.status, "BEGIN") || json_is(envelope.status, "END")) {
+    } else if (json_node_is(envelope.status, "BEGIN") || json_node_is(envelope.status, "END")) {
         is_read = read_mark(own, &envelope, &event, error);
-    } else if (has_source && json_is_set(envelope.ddl) && !is_in_snapshot(&source)) {
+    } else if (has_source && json_node_is_set(envelope.ddl) && !is_in_snapshot(&source)) {
         is_read = read_ddl(parser, &envelope, &source, &event, error);
     } else if (payload->kind == JSON_NODE_NULL || is_heartbeat(payload, &envelope) ||
                (has_source && envelope.ddl->kind != JSON_NODE_MISSING && is_in_snapshot(&source))) {

@@ -88,3 +88,6 @@ typedef struct {
     Value row_id;
     Value statement; /* of FEED_DDL */
 } FeedEvent;
+
+/* `event` lasts until it returns. */
+typedef bool (*FeedEventVisitor)(void *context, const FeedEvent *event, GError **error);

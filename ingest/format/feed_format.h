@@ -1,7 +1,7 @@
 /* The interface between the parser and each format. */
 #pragma once
 
-#include "ingest/format/feed_parser.h"
+#include "ingest/format/json_reader.h"
 #include "ingest/format/row_images.h"
 
 /* The parser's. The last three belong to the record that it is reading. */
@@ -25,5 +25,5 @@ typedef struct {
     void *(*open)(void);
     void (*close)(void *own);
     /* Gives the events of one object. */
-    bool (*read)(void *own, ParserState *parser, const Json *object, GError **error);
+    bool (*read)(void *own, ParserState *parser, const JsonNode *object, GError **error);
 } FeedFormat;

@@ -3,10 +3,10 @@
 #include "ingest/format/connect_schema.h"
 #include "ingest/format/debezium.h"
 #include "ingest/format/goldengate.h"
-#include "ingest/format/olr_message.h"
 #include "ingest/format/olr_repair.h"
+#include "ingest/format/openlogreplicator.h"
 
-static const FeedFormat *const FORMATS[] = {[PB__FEED_FORMAT__OPENLOGREPLICATOR] = &OLR_FORMAT,
+static const FeedFormat *const FORMATS[] = {[PB__FEED_FORMAT__OPENLOGREPLICATOR] = &OPENLOGREPLICATOR_FORMAT,
                                             [PB__FEED_FORMAT__DEBEZIUM] = &DEBEZIUM_FORMAT,
                                             [PB__FEED_FORMAT__GOLDENGATE] = &GOLDENGATE_FORMAT};
 
@@ -45,22 +45,22 @@ const FeedTable *feed_parser_table(const FeedParser *parser, uint32_t id)
 }
 
 /* NULL if it has no member that only one format has. */
-static const FeedFormat *recognise(const Json *object)
+static const FeedFormat *recognise(const JsonNode *object)
 {
-    const Json *schema, *payload, *c_scn, *op_type, *source, *event_count;
+    const JsonNode *schema, *payload, *c_scn, *op_type, *source, *event_count;
 
     if (!connect_unwrap(object, &schema, &payload, NULL) || !JSON_PICK(object, NULL, JSON_MEMBER("c_scn", &c_scn)) ||
         !JSON_PICK(payload, NULL, JSON_MEMBER("op_type", &op_type), JSON_MEMBER("source", &source),
                    JSON_MEMBER("event_count", &event_count))) {
         return NULL;
     }
-    if (json_is_set(c_scn) || json_is_set(op_type)) {
-        return json_is_set(c_scn) ? &OLR_FORMAT : &GOLDENGATE_FORMAT;
+    if (json_node_is_set(c_scn) || json_node_is_set(op_type)) {
+        return json_node_is_set(c_scn) ? &OPENLOGREPLICATOR_FORMAT : &GOLDENGATE_FORMAT;
     }
     return source->kind == JSON_NODE_OBJECT || event_count->kind != JSON_NODE_MISSING ? &DEBEZIUM_FORMAT : NULL;
 }
 
-static bool read_value(FeedParser *parser, const Json *value, GError **error)
+static bool read_value(FeedParser *parser, const JsonNode *value, GError **error)
 {
     if (value->kind == JSON_NODE_NULL) {
         return true;
@@ -95,7 +95,7 @@ bool feed_parser_read(FeedParser *parser, Cursor value, Cursor key, FeedEventVis
                       GError **error)
 {
     g_autoptr(GString) repaired = NULL;
-    const bool may_repair = parser->format == &OLR_FORMAT;
+    const bool may_repair = parser->format == &OPENLOGREPLICATOR_FORMAT;
 
     if (cursor_left(&value) > FEED_MAX_RECORD_BYTES) {
         return error_set(error, ERROR_PROBLEM, "the record is larger than %d MB", FEED_MAX_RECORD_BYTES >> 20);
@@ -109,8 +109,8 @@ bool feed_parser_read(FeedParser *parser, Cursor value, Cursor key, FeedEventVis
     }
     for (;;) {
         const Cursor rest = value;
-        const Json *node = NULL;
-        if (json_next(parser->state.json, &value, &node, error)) {
+        const JsonNode *node = NULL;
+        if (json_reader_next(parser->state.json, &value, &node, error)) {
             if (node == NULL || !read_value(parser, node, error)) {
                 return node == NULL;
             }

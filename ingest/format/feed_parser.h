@@ -9,9 +9,6 @@
 
 typedef struct FeedParser FeedParser;
 
-/* `event` lasts until it returns. */
-typedef bool (*FeedEventVisitor)(void *context, const FeedEvent *event, GError **error);
-
 FeedParser *feed_parser_new(Pb__FeedFormat format);
 void feed_parser_free(FeedParser *parser);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FeedParser, feed_parser_free)

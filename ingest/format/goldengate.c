@@ -30,17 +30,17 @@ static const char ROUNDED_NUMBER[] =
 static const char INEXACT_TYPE[] = "the Kafka Connect handler gives it a type that is not exact" STRINGS_HINT;
 
 typedef struct {
-    const Json *table, *op_type, *op_ts, *pos, *primary_keys, *tokens, *before, *after;
-    const Json *txind, *csn, *txid; /* NULL if it lacks them */
+    const JsonNode *table, *op_type, *op_ts, *pos, *primary_keys, *tokens, *before, *after;
+    const JsonNode *txind, *csn, *txid; /* NULL if it lacks them */
 } GoldenGateRecord;
 
 static const ImageRules IMAGE_RULES = {0};
 
-static void pick_tokens(const Json *object, GoldenGateRecord *record)
+static void pick_tokens(const JsonNode *object, GoldenGateRecord *record)
 {
-    JSON_FOR_EACH (member, object) {
-        const Value name = json_name(member);
-        if (json_text(member).length == 0) {
+    for (JSON_CHILDREN(member, object)) {
+        const Value name = json_node_name(member);
+        if (json_node_text(member).length == 0) {
             continue;
         }
         if (value_is_word(name, "txind")) {
@@ -53,7 +53,7 @@ static void pick_tokens(const Json *object, GoldenGateRecord *record)
     }
 }
 
-static bool pick_record(const Json *payload, GoldenGateRecord *record, GError **error)
+static bool pick_record(const JsonNode *payload, GoldenGateRecord *record, GError **error)
 {
     if (!JSON_PICK(payload, error, JSON_MEMBER("table", &record->table), JSON_MEMBER("op_type", &record->op_type),
                    JSON_MEMBER("op_ts", &record->op_ts), JSON_MEMBER("pos", &record->pos),
@@ -61,8 +61,10 @@ static bool pick_record(const Json *payload, GoldenGateRecord *record, GError **
                    JSON_MEMBER("before", &record->before), JSON_MEMBER("after", &record->after))) {
         return false;
     }
-    const char *lacking = !json_is_set(record->table) ? "table" : !json_is_set(record->op_type) ? "op_type" : "pos";
-    if (!json_is_set(record->table) || !json_is_set(record->op_type) || !json_is_set(record->pos)) {
+    const char *lacking = !json_node_is_set(record->table)     ? "table"
+                          : !json_node_is_set(record->op_type) ? "op_type"
+                                                               : "pos";
+    if (!json_node_is_set(record->table) || !json_node_is_set(record->op_type) || !json_node_is_set(record->pos)) {
         error_set(error, ERROR_PROBLEM, "the record lacks \"%s\"", lacking);
         return error_hint(error, TEMPLATE_HINT);
     }
@@ -71,13 +73,13 @@ static bool pick_record(const Json *payload, GoldenGateRecord *record, GError **
     return true;
 }
 
-static bool read_place(const Json *txind, TransactionPlace *place, GError **error)
+static bool read_place(const JsonNode *txind, TransactionPlace *place, GError **error)
 {
     static const char *const SPELLINGS[PLACE_COUNT][2] = {
         {"BEGIN", "0"}, {"MIDDLE", "1"}, {"END", "2"}, {"WHOLE", "3"}};
 
     for (*place = 0; txind != NULL && *place < PLACE_COUNT; ++*place) {
-        if (value_is_word(json_text(txind), SPELLINGS[*place][0]) || json_is(txind, SPELLINGS[*place][1])) {
+        if (value_is_word(json_node_text(txind), SPELLINGS[*place][0]) || json_node_is(txind, SPELLINGS[*place][1])) {
             return true;
         }
     }
@@ -89,13 +91,13 @@ static bool read_place(const Json *txind, TransactionPlace *place, GError **erro
                              "metaColumnsTemplate, add ${alltokens[tokens]} to that");
 }
 
-static bool read_kind(const Json *op_type, FeedEventKind *kind, GError **error)
+static bool read_kind(const JsonNode *op_type, FeedEventKind *kind, GError **error)
 {
     static const char *const SPELLINGS[][2] = {[FEED_INSERT] = {"I", "INSERT"},
                                                [FEED_UPDATE] = {"U", "UPDATE"},
                                                [FEED_DELETE] = {"D", "DELETE"},
                                                [FEED_TRUNCATE] = {"T", "TRUNCATE"}};
-    const Value text = json_text(op_type);
+    const Value text = json_node_text(op_type);
 
     for (*kind = FEED_INSERT; *kind < G_N_ELEMENTS(SPELLINGS); ++*kind) {
         if (value_is_word(text, SPELLINGS[*kind][0]) || value_is_word(text, SPELLINGS[*kind][1])) {
@@ -106,9 +108,9 @@ static bool read_kind(const Json *op_type, FeedEventKind *kind, GError **error)
     return error_hint(error, "remove insertOpKey, updateOpKey, deleteOpKey and truncateOpKey from the handler");
 }
 
-static bool read_position(const Json *pos, FeedEvent *event, GError **error)
+static bool read_position(const JsonNode *pos, FeedEvent *event, GError **error)
 {
-    const Value text = json_text(pos);
+    const Value text = json_node_text(pos);
     bool is_valid = text.length > 0 && text.length <= POSITION_MAX_DIGITS;
 
     for (uint32_t i = 0; is_valid && i < text.length; i++) {
@@ -126,11 +128,11 @@ static bool read_position(const Json *pos, FeedEvent *event, GError **error)
 }
 
 /* It only serves to measure lag, so a time that cannot be read is 0. */
-static int64_t read_time_us(const Json *op_ts)
+static int64_t read_time_us(const JsonNode *op_ts)
 {
     OracleTime time;
 
-    if (!oracle_time_read(PB__FEED_FORMAT__GOLDENGATE, json_text(op_ts), &time) || time.date.year < 1970 ||
+    if (!oracle_time_read(PB__FEED_FORMAT__GOLDENGATE, json_node_text(op_ts), &time) || time.date.year < 1970 ||
         time.date.year > 9999) {
         return 0;
     }
@@ -152,9 +154,9 @@ static Value take_part(Cursor *name)
     return (Value){(const char *)part.at, (uint32_t)cursor_left(&part), VALUE_TEXT};
 }
 
-static KnownTable *find_table(ParserState *parser, const Json *member, GError **error)
+static KnownTable *find_table(ParserState *parser, const JsonNode *member, GError **error)
 {
-    const Value text = json_text(member);
+    const Value text = json_node_text(member);
     Cursor name = cursor_over(text.text, text.length);
     Value parts[1 + NAME_MAX_PARTS] = {{"", 0, VALUE_TEXT}}; /* the first stands in for a missing catalog */
     size_t last = 0;
@@ -172,9 +174,10 @@ static KnownTable *find_table(ParserState *parser, const Json *member, GError **
 }
 
 /* A number of few digits comes back from a float as it was. */
-static const char *read_double(const TableColumn *column G_GNUC_UNUSED, const Json *node, GString *text G_GNUC_UNUSED)
+static const char *read_double(const TableColumn *column G_GNUC_UNUSED, const JsonNode *node,
+                               GString *text G_GNUC_UNUSED)
 {
-    const Value value = json_text(node);
+    const Value value = json_node_text(node);
     int digits = 0;
 
     for (uint32_t i = 0; i < value.length && g_ascii_tolower(value.text[i]) != 'e'; i++) {
@@ -184,7 +187,7 @@ static const char *read_double(const TableColumn *column G_GNUC_UNUSED, const Js
 }
 
 /* The handler's plain types are not Oracle's: a time is a string, and most numbers are floats. */
-static GArray *read_schema(void *tables, const Json *schema, GError **error)
+static GArray *read_schema(void *tables, const JsonNode *schema, GError **error)
 {
     GArray *columns = connect_schema_read(tables, schema, error);
 
@@ -200,14 +203,14 @@ static GArray *read_schema(void *tables, const Json *schema, GError **error)
     return columns;
 }
 
-static bool read_key(RowImages *row, KnownTable *table, const Json *names, GError **error)
+static bool read_key(RowImages *row, KnownTable *table, const JsonNode *names, GError **error)
 {
     uint32_t key[FEED_MAX_COLUMNS];
     bool is_in_key[FEED_MAX_COLUMNS] = {false};
     guint count = 0;
 
-    JSON_FOR_EACH (name, names) {
-        const int index = row_images_column(row, table, json_text(name), count, error);
+    for (JSON_CHILDREN(name, names)) {
+        const int index = row_images_column(row, table, json_node_text(name), count, error);
         if (index < 0) {
             return false;
         }
@@ -220,10 +223,11 @@ static bool read_key(RowImages *row, KnownTable *table, const Json *names, GErro
     return true;
 }
 
-static bool read_change(ParserState *parser, const Json *schema, const GoldenGateRecord *record, FeedEvent *event,
+static bool read_change(ParserState *parser, const JsonNode *schema, const GoldenGateRecord *record, FeedEvent *event,
                         GError **error)
 {
-    GArray *columns = schema != NULL ? json_schema(parser->json, schema, read_schema, parser->tables, error) : NULL;
+    GArray *columns =
+        schema != NULL ? json_reader_schema(parser->json, schema, read_schema, parser->tables, error) : NULL;
     KnownTable *table = schema == NULL || columns != NULL ? find_table(parser, record->table, error) : NULL;
 
     if (table == NULL || !known_table_declare(table, columns, false, error)) {
@@ -247,9 +251,9 @@ static bool visit_mark(ParserState *parser, FeedEvent mark, FeedEventKind kind, 
     return parser->visit(parser->context, &mark, error);
 }
 
-static bool read_record(void *own G_GNUC_UNUSED, ParserState *parser, const Json *object, GError **error)
+static bool read_record(void *own G_GNUC_UNUSED, ParserState *parser, const JsonNode *object, GError **error)
 {
-    const Json *schema, *payload;
+    const JsonNode *schema, *payload;
     GoldenGateRecord record = {0};
     TransactionPlace place = PLACE_WHOLE;
     FeedEvent mark = {0};
@@ -261,12 +265,13 @@ static bool read_record(void *own G_GNUC_UNUSED, ParserState *parser, const Json
         return true;
     }
     if (!pick_record(payload, &record, error) || !read_position(record.pos, &mark, error) ||
-        !read_place(record.txind, &place, error) || (record.csn != NULL && !json_count(record.csn, &mark.scn, error))) {
+        !read_place(record.txind, &place, error) ||
+        (record.csn != NULL && !json_node_count(record.csn, &mark.scn, error))) {
         return false;
     }
     mark.commit_scn = mark.scn;
     mark.time_us = read_time_us(record.op_ts);
-    mark.transaction = record.txid != NULL ? json_text(record.txid) : (Value){"", 0, VALUE_TEXT};
+    mark.transaction = record.txid != NULL ? json_node_text(record.txid) : (Value){"", 0, VALUE_TEXT};
     FeedEvent change = mark;
     if (!read_kind(record.op_type, &change.kind, error) || !read_change(parser, schema, &record, &change, error)) {
         return false;

@@ -47,32 +47,34 @@ static bool is_internal(Value member)
 
 const ImageRules OLR_IMAGE_RULES = {.is_internal = is_internal};
 
-static const char *unless_undecoded(const Json *node, const char *problem)
+static const char *unless_undecoded(const JsonNode *node, const char *problem)
 {
-    return json_is(node, "?") ? UNDECODED : problem;
+    return json_node_is(node, "?") ? UNDECODED : problem;
 }
 
-static const char *read_number(const TableColumn *column G_GNUC_UNUSED, const Json *node, GString *text G_GNUC_UNUSED)
+static const char *read_number(const TableColumn *column G_GNUC_UNUSED, const JsonNode *node,
+                               GString *text G_GNUC_UNUSED)
 {
     return node->kind == JSON_NODE_NUMBER ? NULL : unless_undecoded(node, NOT_A_NUMBER);
 }
 
-static const char *read_row_id(const TableColumn *column G_GNUC_UNUSED, const Json *node, GString *text G_GNUC_UNUSED)
+static const char *read_row_id(const TableColumn *column G_GNUC_UNUSED, const JsonNode *node,
+                               GString *text G_GNUC_UNUSED)
 {
     return unless_undecoded(node, NULL);
 }
 
-static const char *read_binary(const TableColumn *column G_GNUC_UNUSED, const Json *node, GString *text)
+static const char *read_binary(const TableColumn *column G_GNUC_UNUSED, const JsonNode *node, GString *text)
 {
-    const bool is_read = node->kind == JSON_NODE_STRING && oracle_hex_append_bytea(json_text(node), text);
+    const bool is_read = node->kind == JSON_NODE_STRING && oracle_hex_append_bytea(json_node_text(node), text);
 
     return is_read ? NULL : unless_undecoded(node, NOT_HEX);
 }
 
-static const char *append_time(const TableColumn *column, const Json *node, const char *if_count,
+static const char *append_time(const TableColumn *column, const JsonNode *node, const char *if_count,
                                const char *if_rounded, GString *text)
 {
-    const Value value = json_text(node);
+    const Value value = json_node_text(node);
     OracleTime time;
 
     if (!oracle_time_read(PB__FEED_FORMAT__OPENLOGREPLICATOR, value, &time)) {
@@ -89,32 +91,32 @@ static const char *append_time(const TableColumn *column, const Json *node, cons
     return NULL;
 }
 
-static const char *read_time(const TableColumn *column, const Json *node, GString *text)
+static const char *read_time(const TableColumn *column, const JsonNode *node, GString *text)
 {
     return append_time(column, node, TIME_COUNT, TIME_ROUNDED, text);
 }
 
-static const char *read_zoned_time(const TableColumn *column, const Json *node, GString *text)
+static const char *read_zoned_time(const TableColumn *column, const JsonNode *node, GString *text)
 {
     return append_time(column, node, ZONED_COUNT, ZONED_ROUNDED, text);
 }
 
-static const char *read_days(const TableColumn *column G_GNUC_UNUSED, const Json *node, GString *text)
+static const char *read_days(const TableColumn *column G_GNUC_UNUSED, const JsonNode *node, GString *text)
 {
     OracleInterval interval;
 
-    if (!oracle_interval_read(json_text(node), &interval)) {
+    if (!oracle_interval_read(json_node_text(node), &interval)) {
         return unless_undecoded(node, DAYS_COUNT);
     }
     oracle_interval_append(&interval, text);
     return NULL;
 }
 
-static const char *read_months(const TableColumn *column G_GNUC_UNUSED, const Json *node, GString *text)
+static const char *read_months(const TableColumn *column G_GNUC_UNUSED, const JsonNode *node, GString *text)
 {
     OracleInterval interval = {0};
 
-    if (!json_read_integer(node, &interval.months) && !oracle_interval_read(json_text(node), &interval)) {
+    if (!json_node_integer(node, &interval.months) && !oracle_interval_read(json_node_text(node), &interval)) {
         return unless_undecoded(node, NOT_MONTHS);
     }
     oracle_interval_append(&interval, text);
@@ -144,21 +146,21 @@ static const struct {
     {"interval year to month", {.feed.type = FEED_INTERVAL, .read = read_months}},
 };
 
-static TableColumn column_of_type(const Json *type)
+static TableColumn column_of_type(const JsonNode *type)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(TYPES); i++) {
-        if (value_is_word(json_text(type), TYPES[i].name)) {
+        if (value_is_word(json_node_text(type), TYPES[i].name)) {
             return TYPES[i].column;
         }
     }
     return (TableColumn){.feed = {.type = FEED_STRING, .problem = (char *)UNSUPPORTED}};
 }
 
-static int read_size(const Json *node)
+static int read_size(const JsonNode *node)
 {
     int64_t size = 0;
 
-    return json_read_integer(node, &size) && size > -SIZE_MAX_VALUE && size < SIZE_MAX_VALUE ? (int)size : UNSET;
+    return json_node_integer(node, &size) && size > -SIZE_MAX_VALUE && size < SIZE_MAX_VALUE ? (int)size : UNSET;
 }
 
 /* FLOAT(p) has no scale, and so looks like NUMBER(p,-1). Both become a number without limits. */
@@ -176,20 +178,20 @@ static void set_number_size(FeedColumn *column, int precision, int scale)
     }
 }
 
-static bool add_column(TableVersions *tables, const Json *entry, GArray *columns, GError **error)
+static bool add_column(TableVersions *tables, const JsonNode *entry, GArray *columns, GError **error)
 {
-    const Json *name, *type, *length, *precision, *scale, *nullable;
+    const JsonNode *name, *type, *length, *precision, *scale, *nullable;
 
     if (!JSON_PICK(entry, error, JSON_MEMBER("name", &name), JSON_MEMBER("type", &type), JSON_MEMBER("length", &length),
                    JSON_MEMBER("precision", &precision), JSON_MEMBER("scale", &scale),
                    JSON_MEMBER("nullable", &nullable))) {
         return false;
     }
-    if (is_internal(json_text(name))) {
+    if (is_internal(json_node_text(name))) {
         return true;
     }
     TableColumn column = column_of_type(type);
-    column.feed.is_not_null = json_is(nullable, "false");
+    column.feed.is_not_null = json_node_is(nullable, "false");
     if (column.read == read_number) {
         set_number_size(&column.feed, read_size(precision), read_size(scale));
     } else if (column.read == read_time && read_size(length) == WHOLE_SECOND_TIMESTAMP) {
@@ -197,18 +199,18 @@ static bool add_column(TableVersions *tables, const Json *entry, GArray *columns
     } else if (column.read == NULL && !column.is_lob && column.feed.problem == NULL) {
         column.feed.precision = MAX(read_size(length), 0);
     }
-    if (!table_versions_name_column(tables, &column, json_text(name), json_text(name), error)) {
+    if (!table_versions_name_column(tables, &column, json_node_text(name), json_node_text(name), error)) {
         return false;
     }
     g_array_append_val(columns, column);
     return true;
 }
 
-GArray *olr_columns_read(void *tables, const Json *list, GError **error)
+GArray *olr_columns_read(void *tables, const JsonNode *list, GError **error)
 {
     g_autoptr(GArray) columns = g_array_new(FALSE, FALSE, sizeof(TableColumn));
 
-    JSON_FOR_EACH (entry, list) {
+    for (JSON_CHILDREN(entry, list)) {
         if (columns->len <= FEED_MAX_COLUMNS && !add_column(tables, entry, columns, error)) {
             return NULL;
         }
@@ -216,13 +218,14 @@ GArray *olr_columns_read(void *tables, const Json *list, GError **error)
     return g_steal_pointer(&columns);
 }
 
-static bool is_zoned_time(const TableColumn *column, const Json *node)
+static bool is_zoned_time(const TableColumn *column, const JsonNode *node)
 {
     OracleTime time;
 
     return column->read == read_zoned_time ||
            (column->feed.type == FEED_UNTYPED &&
-            oracle_time_read(PB__FEED_FORMAT__OPENLOGREPLICATOR, json_text(node), &time) && time.zone == ZONE_OFFSET);
+            oracle_time_read(PB__FEED_FORMAT__OPENLOGREPLICATOR, json_node_text(node), &time) &&
+            time.zone == ZONE_OFFSET);
 }
 
 /* Both images of an update have the same columns, but for LOBs and hidden NULLs. */

@@ -1,5 +1,7 @@
 #include "ingest/format/row_images.h"
 
+#include "base/bytes.h"
+
 static const char *const IMAGE_NAMES[] = {"before", "after"};
 static const char NOT_A_SCALAR[] = "the feed gives an object or an array as its value" HINT_LEAD
                                    "trailhub does not read Oracle's object types and collections";
@@ -44,17 +46,17 @@ int row_images_column(RowImages *row, KnownTable *table, Value member, guint exp
     return (int)added;
 }
 
-static bool is_internal(const RowImages *row, const Json *member)
+static bool is_internal(const RowImages *row, const JsonNode *member)
 {
-    return row->rules->is_internal != NULL && row->rules->is_internal(json_name(member));
+    return row->rules->is_internal != NULL && row->rules->is_internal(json_node_name(member));
 }
 
-bool row_images_fit(const RowImages *row, const KnownTable *table, const Json *image)
+bool row_images_fit(const RowImages *row, const KnownTable *table, const JsonNode *image)
 {
     int index = -1;
 
-    JSON_FOR_EACH (member, image) {
-        index = known_table_find_column(table, json_name(member), (guint)(index + 1));
+    for (JSON_CHILDREN(member, image)) {
+        index = known_table_find_column(table, json_node_name(member), (guint)(index + 1));
         if (index < 0 && !is_internal(row, member)) {
             return false;
         }
@@ -62,7 +64,7 @@ bool row_images_fit(const RowImages *row, const KnownTable *table, const Json *i
     return true;
 }
 
-static bool match_members(RowImages *row, ImageSide side, const Json *image, GError **error)
+static bool match_members(RowImages *row, ImageSide side, const JsonNode *image, GError **error)
 {
     int index = -1;
 
@@ -70,17 +72,17 @@ static bool match_members(RowImages *row, ImageSide side, const Json *image, GEr
         return error_set(error, ERROR_PROBLEM, "the record's change of %s.%s lacks the object \"%s\"",
                          row->table->schema, row->table->name, IMAGE_NAMES[side]);
     }
-    JSON_FOR_EACH (member, image) {
+    for (JSON_CHILDREN(member, image)) {
         if (is_internal(row, member)) {
             continue;
         }
-        index = row_images_column(row, row->table, json_name(member), (guint)(index + 1), error);
+        index = row_images_column(row, row->table, json_node_name(member), (guint)(index + 1), error);
         if (index < 0) {
             return false;
         }
         if (row->nodes[side][index] != NULL) {
             return error_set(error, ERROR_PROBLEM, "the record's \"%s\" has the column %.*s twice", IMAGE_NAMES[side],
-                             BRIEF_ARGUMENTS(json_name(member)));
+                             BRIEF_ARGUMENTS(json_node_name(member)));
         }
         row->nodes[side][index] = member;
     }
@@ -88,7 +90,7 @@ static bool match_members(RowImages *row, ImageSide side, const Json *image, GEr
 }
 
 /* `converted` may still move, so a value in it gets only its length for now. */
-static Value read_value(RowImages *row, guint index, const Json *node)
+static Value read_value(RowImages *row, guint index, const JsonNode *node)
 {
     const TableColumn *column = known_table_column(row->table, index);
     const size_t start = row->converted->len;
@@ -100,21 +102,21 @@ static Value read_value(RowImages *row, guint index, const Json *node)
         return (Value){.kind = VALUE_NULL};
     }
     if (column->feed.problem != NULL && !column->is_problem_of_value) {
-        return json_text(node);
+        return json_node_text(node);
     }
     const char *problem = column->read != NULL ? column->read(column, node, row->converted) : NULL;
     if (problem == NULL && row->converted->len > start) {
         return (Value){NULL, (uint32_t)(row->converted->len - start), VALUE_TEXT};
     }
-    if (problem != NULL || !json_is_scalar(node)) {
+    if (problem != NULL || !json_node_is_scalar(node)) {
         g_string_truncate(row->converted, start);
         row->problems[index] = problem != NULL ? problem : NOT_A_SCALAR;
     }
-    return json_text(node);
+    return json_node_text(node);
 }
 
-bool row_images_read(RowImages *row, KnownTable *table, FeedEventKind kind, const Json *before, const Json *after,
-                     GError **error)
+bool row_images_read(RowImages *row, KnownTable *table, FeedEventKind kind, const JsonNode *before,
+                     const JsonNode *after, GError **error)
 {
     row->table = table;
     row->has_image[IMAGE_BEFORE] = kind == FEED_UPDATE || kind == FEED_DELETE;
@@ -123,7 +125,7 @@ bool row_images_read(RowImages *row, KnownTable *table, FeedEventKind kind, cons
         row->nodes[IMAGE_BEFORE][i] = row->nodes[IMAGE_AFTER][i] = NULL;
         row->problems[i] = NULL;
     }
-    const bool reads_before = kind == FEED_DELETE || (kind == FEED_UPDATE && json_is_set(before));
+    const bool reads_before = kind == FEED_DELETE || (kind == FEED_UPDATE && json_node_is_set(before));
     /* An update's new image is the fuller one, so it gives new columns their order. */
     if ((row->has_image[IMAGE_AFTER] && !match_members(row, IMAGE_AFTER, after, error)) ||
         (reads_before && !match_members(row, IMAGE_BEFORE, before, error))) {

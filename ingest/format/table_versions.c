@@ -1,5 +1,6 @@
 #include "ingest/format/table_versions.h"
 
+#include "base/bytes.h"
 #include "config/oracle_name.h"
 #include "ingest/format/feed_limits.h"
 

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "ingest/format/feed_event.h"
-#include "ingest/format/json.h"
+#include "ingest/format/json_node.h"
 
 typedef struct TableColumn TableColumn;
 
 /* Appends PostgreSQL's text for `node`, which is not null. If it appends nothing, the node's own text is the value.
  * Returns NULL, or a static text for FeedColumn.problem. */
-typedef const char *(*ValueReader)(const TableColumn *column, const Json *node, GString *text);
+typedef const char *(*ValueReader)(const TableColumn *column, const JsonNode *node, GString *text);
 
 /* Its strings are static, or come from table_versions_keep(). */
 struct TableColumn {

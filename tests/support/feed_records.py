@@ -192,14 +192,15 @@ def _goldengate_value(column: Column, value: Any) -> Any:
 
 
 def _goldengate(number: int, changes: Sequence[Change], time: datetime) -> Iterator[Record]:
+    """The format has no DDL."""
+    changes = [change for change in changes if change.kind != "ddl"]
     for index, change in enumerate(changes):
         table, is_last = change.table, index == len(changes) - 1
         place = ("WHOLE" if is_last else "BEGIN") if index == 0 else "END" if is_last else "MIDDLE"
-        kind = {"op_type": "DDL", "ddl": change.statement} if change.kind == "ddl" else {
-            "op_type": change.kind[0].upper()}
         yield Record(to_json({
-            "table": f"{table.owner}.{table.name}", **kind, "op_ts": _clock(time), "current_ts": _clock(time, "T"),
-            "pos": f"{number:010}{index * 100:010}", "primary_keys": list(table.key),
+            "table": f"{table.owner}.{table.name}", "op_type": change.kind[0].upper(), "op_ts": _clock(time),
+            "current_ts": _clock(time, "T"), "pos": f"{number:010}{index * 100:010}",
+            "primary_keys": list(table.key),
             "tokens": {"txid": f"3.31.{number}", "csn": str(FIRST_SCN + number), "txind": place},
             **_images(change, _goldengate_value)}))
 

@@ -1,4 +1,4 @@
-#include "ingest/format/json.h"
+#include "ingest/format/json_reader.h"
 
 #include "ingest/format/feed_limits.h"
 
@@ -27,7 +27,7 @@ struct JsonReader {
     GTree *cache; /* a set of CachedSchema */
     size_t cache_bytes;
 
-    Json *nodes;
+    JsonNode *nodes;
     uint32_t node_count;
     uint32_t node_capacity;
     GStringChunk *strings;
@@ -41,7 +41,6 @@ struct JsonReader {
 };
 
 static const Value NO_NAME = {"", 0, VALUE_TEXT};
-static const Json MISSING = {.text = "", .name = "", .node_count = 1, .kind = JSON_NODE_MISSING};
 
 static int compare_input(const void *schema, const void *input)
 {
@@ -95,7 +94,7 @@ static bool grow_nodes(JsonReader *reader)
                           "write one record for each change; in OpenLogReplicator's format, set \"message\": 0");
     }
     reader->node_capacity = MIN(reader->node_capacity * 2 + 64, FEED_MAX_JSON_VALUES);
-    reader->nodes = g_renew(Json, reader->nodes, reader->node_capacity);
+    reader->nodes = g_renew(JsonNode, reader->nodes, reader->node_capacity);
     return true;
 }
 
@@ -104,12 +103,12 @@ static inline int add_node(JsonReader *reader, JsonKind kind, const char *text, 
     if (G_UNLIKELY(reader->node_count == reader->node_capacity) && !grow_nodes(reader)) {
         return false;
     }
-    reader->nodes[reader->node_count++] = (Json){.text = text,
-                                                 .name = reader->name.text,
-                                                 .length = (uint32_t)length,
-                                                 .name_length = reader->name.length,
-                                                 .node_count = 1,
-                                                 .kind = kind};
+    reader->nodes[reader->node_count++] = (JsonNode){.text = text,
+                                                     .name = reader->name.text,
+                                                     .length = (uint32_t)length,
+                                                     .name_length = reader->name.length,
+                                                     .node_count = 1,
+                                                     .kind = kind};
     reader->name = NO_NAME;
     return true;
 }
@@ -181,7 +180,7 @@ static int on_close(void *context)
 {
     JsonReader *reader = context;
     const uint32_t index = reader->open_nodes[--reader->depth];
-    Json *node = &reader->nodes[index];
+    JsonNode *node = &reader->nodes[index];
 
     node->node_count = reader->node_count - index;
     node->length = (uint32_t)(parsed_end(reader) - node->text);
@@ -349,7 +348,7 @@ static void forget_value(JsonReader *reader)
     reader->name = NO_NAME;
 }
 
-bool json_next(JsonReader *reader, Cursor *input, const Json **value, GError **error)
+bool json_reader_next(JsonReader *reader, Cursor *input, const JsonNode **value, GError **error)
 {
     forget_value(reader);
     skip_space(input);
@@ -367,7 +366,8 @@ bool json_next(JsonReader *reader, Cursor *input, const Json **value, GError **e
     return is_read;
 }
 
-GArray *json_schema(JsonReader *reader, const Json *schema, JsonSchemaReader read, void *context, GError **error)
+GArray *json_reader_schema(JsonReader *reader, const JsonNode *schema, JsonSchemaReader read, void *context,
+                           GError **error)
 {
     if (schema->kind == JSON_NODE_CACHED) {
         return schema->cached;
@@ -386,57 +386,4 @@ GArray *json_schema(JsonReader *reader, const Json *schema, JsonSchemaReader rea
         reader->cache_bytes += schema->length;
     }
     return result;
-}
-
-bool json_pick(const Json *object, const JsonMember *members, size_t count, GError **error)
-{
-    const JsonMember *end = members + count;
-
-    for (const JsonMember *member = members; member < end; member++) {
-        *member->node = &MISSING;
-    }
-    JSON_FOR_EACH (node, object) {
-        const JsonMember *member = members;
-        while (member < end && (member->name_length != node->name_length || member->name[0] != node->name[0] ||
-                                memcmp(member->name, node->name, node->name_length) != 0)) {
-            member++;
-        }
-        if (member == end) {
-            continue;
-        }
-        if (*member->node != &MISSING) {
-            return error_set(error, ERROR_PROBLEM, "the record has the member \"%s\" twice", member->name);
-        }
-        *member->node = node;
-    }
-    return true;
-}
-
-static bool read_digits(Value digits, uint64_t *number)
-{
-    *number = 0;
-    for (uint32_t i = 0; i < digits.length; i++) {
-        if (!g_ascii_isdigit(digits.text[i]) || __builtin_mul_overflow(*number, 10, number) ||
-            __builtin_add_overflow(*number, digits.text[i] - '0', number)) {
-            return false;
-        }
-    }
-    return digits.length > 0;
-}
-
-bool json_read_integer(const Json *node, int64_t *number)
-{
-    const Value text = json_text(node);
-    const bool is_negative = value_starts_with(text, "-");
-    uint64_t size = 0;
-
-    return read_digits((Value){text.text + is_negative, text.length - is_negative, VALUE_TEXT}, &size) &&
-           !__builtin_mul_overflow(size, is_negative ? -1 : 1, number);
-}
-
-bool json_count(const Json *member, uint64_t *count, GError **error)
-{
-    return read_digits(json_text(member), count) || !json_is_set(member) ||
-           error_set(error, ERROR_PROBLEM, "the record's \"%.*s\" is not a whole number from 0 to 2^64 - 1",
-                     BRIEF_ARGUMENTS(json_name(member)));
 }

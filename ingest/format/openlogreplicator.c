@@ -1,7 +1,7 @@
 /* With "message": 1, a message holds a whole transaction, and has no begin or commit. If that has one change, it looks
  * like a part of a transaction whose begin was left out or lost. Until the feed has shown which it writes, such a
  * transaction therefore ends only when a message of another one follows. */
-#include "ingest/format/olr_message.h"
+#include "ingest/format/openlogreplicator.h"
 
 #include "ingest/format/olr_columns.h"
 #include "ingest/format/oracle_text.h"
@@ -25,12 +25,12 @@ typedef struct {
 } OlrReader;
 
 typedef struct {
-    const Json *payload;
-    const Json *database;
+    const JsonNode *payload;
+    const JsonNode *database;
     uint64_t scn; /* the commit's, only in a commit message */
     bool has_time;
     FeedEvent event; /* what all its events share */
-} OlrMessage;
+} OlrHeader;
 
 static void *open_reader(void)
 {
@@ -46,9 +46,9 @@ static void close_reader(void *own)
     g_free(own);
 }
 
-static bool read_hex_scn(const Json *member, uint64_t *scn, GError **error)
+static bool read_hex_scn(const JsonNode *member, uint64_t *scn, GError **error)
 {
-    const Value text = json_text(member);
+    const Value text = json_node_text(member);
     bool is_hex = value_starts_with(text, "0x") && text.length > 2 && text.length <= 2 + SCN_MAX_HEX_DIGITS;
 
     for (uint32_t i = 2; is_hex && i < text.length; i++) {
@@ -59,15 +59,15 @@ static bool read_hex_scn(const Json *member, uint64_t *scn, GError **error)
 }
 
 /* It only serves to measure lag. So the unit of a count may be guessed, and a time that cannot be read is 0. */
-static int64_t read_commit_time(const Json *member)
+static int64_t read_commit_time(const JsonNode *member)
 {
     const int64_t most_seconds = 100000000000;
     int64_t seconds = 0;
     OracleTime time;
 
-    if (!json_read_integer(member, &seconds)) {
+    if (!json_node_integer(member, &seconds)) {
         /* With "timestamp": 9 there is a Z before the fraction, which is always zero. */
-        Value text = json_text(member);
+        Value text = json_node_text(member);
         text.length = MIN(text.length, (uint32_t)strlen("YYYY-MM-DD HH:MM:SS"));
         seconds = oracle_time_read(PB__FEED_FORMAT__OPENLOGREPLICATOR, text, &time) ? oracle_time_seconds(&time) : 0;
     }
@@ -77,34 +77,35 @@ static int64_t read_commit_time(const Json *member)
     return MAX(seconds, 0) * G_USEC_PER_SEC;
 }
 
-static bool read_header(const Json *object, OlrMessage *message, GError **error)
+static bool read_header(const JsonNode *object, OlrHeader *header, GError **error)
 {
-    const Json *scn, *scns, *tm, *tms, *c_scn, *c_idx, *xid, *xidn;
+    const JsonNode *scn, *scns, *tm, *tms, *c_scn, *c_idx, *xid, *xidn;
 
     if (!JSON_PICK(object, error, JSON_MEMBER("c_scn", &c_scn), JSON_MEMBER("c_idx", &c_idx), JSON_MEMBER("xid", &xid),
-                   JSON_MEMBER("payload", &message->payload), JSON_MEMBER("scn", &scn), JSON_MEMBER("tms", &tms),
-                   JSON_MEMBER("db", &message->database), JSON_MEMBER("scns", &scns), JSON_MEMBER("tm", &tm),
+                   JSON_MEMBER("payload", &header->payload), JSON_MEMBER("scn", &scn), JSON_MEMBER("tms", &tms),
+                   JSON_MEMBER("db", &header->database), JSON_MEMBER("scns", &scns), JSON_MEMBER("tm", &tm),
                    JSON_MEMBER("xidn", &xidn))) {
         return false;
     }
-    if (message->payload->kind != JSON_NODE_ARRAY || !json_is_set(c_scn) || !json_is_set(c_idx)) {
+    if (header->payload->kind != JSON_NODE_ARRAY || !json_node_is_set(c_scn) || !json_node_is_set(c_idx)) {
         error_set(error, ERROR_PROBLEM, "the record lacks \"c_scn\", \"c_idx\" or the array \"payload\"");
         return error_hint(error, "use OpenLogReplicator 1.9.0 with \"type\": \"json\" in its \"format\"");
     }
-    const Json *time = json_is_set(tm) ? tm : tms;
-    message->has_time = json_is_set(time);
-    message->event.time_us = message->has_time ? read_commit_time(time) : 0;
-    message->event.transaction = json_text(json_is_set(xid) ? xid : xidn);
-    return json_count(c_scn, &message->event.scn, error) && json_count(c_idx, &message->event.order, error) &&
-           (json_is_set(scns) ? read_hex_scn(scns, &message->scn, error) : json_count(scn, &message->scn, error));
+    const JsonNode *time = json_node_is_set(tm) ? tm : tms;
+    header->has_time = json_node_is_set(time);
+    header->event.time_us = header->has_time ? read_commit_time(time) : 0;
+    header->event.transaction = json_node_text(json_node_is_set(xid) ? xid : xidn);
+    return json_node_count(c_scn, &header->event.scn, error) && json_node_count(c_idx, &header->event.order, error) &&
+           (json_node_is_set(scns) ? read_hex_scn(scns, &header->scn, error)
+                                   : json_node_count(scn, &header->scn, error));
 }
 
 typedef struct {
-    const Json *op, *schema, *before, *after, *rid, *sql;
-    const Json *owner, *table, *columns; /* of `schema` */
+    const JsonNode *op, *schema, *before, *after, *rid, *sql;
+    const JsonNode *owner, *table, *columns; /* of `schema` */
 } OlrChange;
 
-static bool pick_change(const Json *item, OlrChange *change, GError **error)
+static bool pick_change(const JsonNode *item, OlrChange *change, GError **error)
 {
     return JSON_PICK(item, error, JSON_MEMBER("op", &change->op), JSON_MEMBER("schema", &change->schema),
                      JSON_MEMBER("after", &change->after), JSON_MEMBER("before", &change->before),
@@ -120,21 +121,22 @@ static bool has_column_list(const OlrChange *change)
 }
 
 /* A list that came only once holds until DDL, or until a change shows that it is out of date. */
-static KnownTable *find_table(ParserState *parser, const OlrMessage *message, const OlrChange *change, GError **error)
+static KnownTable *find_table(ParserState *parser, const OlrHeader *header, const OlrChange *change, GError **error)
 {
-    KnownTable *table = table_versions_find(parser->tables, json_text(message->database), json_text(change->owner),
-                                            json_text(change->table), error);
+    KnownTable *table = table_versions_find(parser->tables, json_node_text(header->database),
+                                            json_node_text(change->owner), json_node_text(change->table), error);
     if (table == NULL) {
         return NULL;
     }
     GArray *columns = table->declared;
     if (has_column_list(change)) {
-        columns = json_schema(parser->json, change->columns, olr_columns_read, parser->tables, error);
+        columns = json_reader_schema(parser->json, change->columns, olr_columns_read, parser->tables, error);
         if (columns == NULL) {
             return NULL;
         }
-    } else if (columns != NULL && (json_is(change->op, "ddl") || !row_images_fit(parser->row, table, change->before) ||
-                                   !row_images_fit(parser->row, table, change->after))) {
+    } else if (columns != NULL &&
+               (json_node_is(change->op, "ddl") || !row_images_fit(parser->row, table, change->before) ||
+                !row_images_fit(parser->row, table, change->after))) {
         columns = NULL;
     }
     return known_table_declare(table, columns, columns != NULL, error) ? table : NULL;
@@ -143,115 +145,116 @@ static KnownTable *find_table(ParserState *parser, const OlrMessage *message, co
 /* That is what it calls a table which its dictionary lacks. */
 static bool is_unknown_table(const OlrChange *change)
 {
-    const Value name = json_text(change->table);
-    const Json *image = json_is_set(change->after) ? change->after : change->before;
+    const Value name = json_node_text(change->table);
+    const JsonNode *image = json_node_is_set(change->after) ? change->after : change->before;
 
     return value_starts_with(name, "OBJ_") && !has_column_list(change) &&
-           (!json_is_set(change->owner) || (image->node_count > 1 && value_starts_with(json_name(image + 1), "COL_")));
+           (!json_node_is_set(change->owner) ||
+            (image->node_count > 1 && value_starts_with(json_node_name(image + 1), "COL_")));
 }
 
-static bool read_ddl(ParserState *parser, const OlrMessage *message, const OlrChange *change, FeedEvent *event,
+static bool read_ddl(ParserState *parser, const OlrHeader *header, const OlrChange *change, FeedEvent *event,
                      GError **error)
 {
-    event->statement = json_text(change->sql);
+    event->statement = json_node_text(change->sql);
     if (event->statement.length == 0) {
         return error_set(error, ERROR_PROBLEM, "the record's DDL lacks the statement, \"sql\"");
     }
-    if (!json_is_set(change->owner)) {
+    if (!json_node_is_set(change->owner)) {
         return true;
     }
-    KnownTable *table = find_table(parser, message, change, error);
+    KnownTable *table = find_table(parser, header, change, error);
     event->table = table != NULL ? table_versions_current(parser->tables, table, error) : NULL;
     return event->table != NULL;
 }
 
-static bool read_row(ParserState *parser, const OlrMessage *message, const OlrChange *change, FeedEvent *event,
+static bool read_row(ParserState *parser, const OlrHeader *header, const OlrChange *change, FeedEvent *event,
                      GError **error)
 {
     if (is_unknown_table(change)) {
         error_set(error, ERROR_PROBLEM, "OpenLogReplicator does not know the name and columns of the table %.*s",
-                  BRIEF_ARGUMENTS(json_text(change->table)));
+                  BRIEF_ARGUMENTS(json_node_text(change->table)));
         return error_hint(error, "take 2, which turns its dictionary off, out of its source's \"flags\"");
     }
-    KnownTable *table = find_table(parser, message, change, error);
+    KnownTable *table = find_table(parser, header, change, error);
     if (table == NULL || !row_images_read(parser->row, table, event->kind, change->before, change->after, error)) {
         return false;
     }
     olr_columns_fill_gaps(parser->row);
-    event->row_id = json_text(change->rid);
+    event->row_id = json_node_text(change->rid);
     return row_images_finish(parser->row, event, error);
 }
 
-static bool read_kind(const Json *op, FeedEventKind *kind, GError **error)
+static bool read_kind(const JsonNode *op, FeedEventKind *kind, GError **error)
 {
     static const char *const OPS[] = {[FEED_BEGIN] = "begin", [FEED_END] = "commit", [FEED_INSERT] = "c",
                                       [FEED_UPDATE] = "u",    [FEED_DELETE] = "d",   [FEED_DDL] = "ddl"};
 
     for (*kind = 0; *kind < G_N_ELEMENTS(OPS); ++*kind) {
-        if (OPS[*kind] != NULL && json_is(op, OPS[*kind])) {
+        if (OPS[*kind] != NULL && json_node_is(op, OPS[*kind])) {
             return true;
         }
     }
     return error_set(error, ERROR_PROBLEM, "the record has the unknown \"op\" \"%.*s\"",
-                     BRIEF_ARGUMENTS(json_text(op)));
+                     BRIEF_ARGUMENTS(json_node_text(op)));
 }
 
-static bool read_item(ParserState *parser, const OlrMessage *message, const Json *item, GError **error)
+static bool read_item(ParserState *parser, const OlrHeader *header, const JsonNode *item, GError **error)
 {
-    FeedEvent event = message->event;
+    FeedEvent event = header->event;
     OlrChange change;
 
     if (!pick_change(item, &change, error)) {
         return false;
     }
-    if (json_is(change.op, "chkpt")) {
+    if (json_node_is(change.op, "chkpt")) {
         return true;
     }
     if (!read_kind(change.op, &event.kind, error)) {
         return false;
     }
     if (event.kind == FEED_END) {
-        event.commit_scn = message->scn;
+        event.commit_scn = header->scn;
     } else if (event.kind != FEED_BEGIN &&
-               !(event.kind == FEED_DDL ? read_ddl : read_row)(parser, message, &change, &event, error)) {
+               !(event.kind == FEED_DDL ? read_ddl : read_row)(parser, header, &change, &event, error)) {
         return false;
     }
     return parser->visit(parser->context, &event, error);
 }
 
-static bool read_items(ParserState *parser, const OlrMessage *message, GError **error)
+static bool read_items(ParserState *parser, const OlrHeader *header, GError **error)
 {
-    JSON_FOR_EACH (item, message->payload) {
-        if (!read_item(parser, message, item, error)) {
+    for (JSON_CHILDREN(item, header->payload)) {
+        if (!read_item(parser, header, item, error)) {
             return false;
         }
     }
     return true;
 }
 
-static bool count_items(const Json *payload, size_t *marks, size_t *changes, GError **error)
+static bool count_items(const JsonNode *payload, size_t *marks, size_t *changes, GError **error)
 {
-    JSON_FOR_EACH (item, payload) {
-        const Json *op;
+    for (JSON_CHILDREN(item, payload)) {
+        const JsonNode *op;
         if (!JSON_PICK(item, error, JSON_MEMBER("op", &op))) {
             return false;
         }
-        if (json_is(op, "begin") || json_is(op, "commit")) {
+        if (json_node_is(op, "begin") || json_node_is(op, "commit")) {
             ++*marks;
-        } else if (!json_is(op, "chkpt")) {
+        } else if (!json_node_is(op, "chkpt")) {
             ++*changes;
         }
     }
     return true;
 }
 
-static bool continues_last(const OlrReader *reader, const OlrMessage *message)
+static bool continues_last(const OlrReader *reader, const OlrHeader *header)
 {
-    return message->event.scn == reader->last_end.scn && message->event.order > reader->last_end.order &&
-           value_equal(&message->event.transaction, &reader->last_end.transaction);
+    return header->event.scn == reader->last_end.scn && header->event.order > reader->last_end.order &&
+           value_equal(&header->event.transaction, &reader->last_end.transaction);
 }
 
-static bool end_delayed(OlrReader *reader, ParserState *parser, const OlrMessage *next, GError **error)
+static bool end_delayed(OlrReader *reader, ParserState *parser, const OlrHeader *next, GError **error)
 {
     FeedEvent end = reader->last_end;
 
@@ -263,17 +266,17 @@ static bool end_delayed(OlrReader *reader, ParserState *parser, const OlrMessage
     return parser->visit(parser->context, &end, error);
 }
 
-static bool read_whole(OlrReader *reader, ParserState *parser, const OlrMessage *message, GError **error)
+static bool read_whole(OlrReader *reader, ParserState *parser, const OlrHeader *header, GError **error)
 {
-    FeedEvent begin = message->event;
+    FeedEvent begin = header->event;
 
-    if (continues_last(reader, message)) {
+    if (continues_last(reader, header)) {
         error_set(error, ERROR_PROBLEM, "the transaction %.*s has several messages, but no begin and commit",
                   BRIEF_ARGUMENTS(begin.transaction));
         return error_hint(error, "set \"message\": 0 in OpenLogReplicator's \"format\"");
     }
     begin.kind = FEED_BEGIN;
-    if (!parser->visit(parser->context, &begin, error) || !read_items(parser, message, error)) {
+    if (!parser->visit(parser->context, &begin, error) || !read_items(parser, header, error)) {
         return false;
     }
     g_string_append_len(g_string_truncate(reader->last_xid, 0), begin.transaction.text, begin.transaction.length);
@@ -284,38 +287,38 @@ static bool read_whole(OlrReader *reader, ParserState *parser, const OlrMessage 
     return reader->is_end_delayed || parser->visit(parser->context, &reader->last_end, error);
 }
 
-static bool read_message(void *own, ParserState *parser, const Json *object, GError **error)
+static bool read_message(void *own, ParserState *parser, const JsonNode *object, GError **error)
 {
     OlrReader *reader = own;
-    OlrMessage message = {0};
+    OlrHeader header = {0};
     size_t marks = 0;
     size_t changes = 0;
 
-    if (!read_header(object, &message, error) || !count_items(message.payload, &marks, &changes, error)) {
+    if (!read_header(object, &header, error) || !count_items(header.payload, &marks, &changes, error)) {
         return false;
     }
-    if (marks + changes > 0 && message.event.transaction.length == 0) {
+    if (marks + changes > 0 && header.event.transaction.length == 0) {
         return error_set(error, ERROR_PROBLEM, "the record lacks \"xid\", the ID of its transaction");
     }
     /* The same message again says nothing about what follows it. */
-    if (reader->is_end_delayed && message.event.order == reader->last_end.order &&
-        value_equal(&message.event.transaction, &reader->last_end.transaction)) {
+    if (reader->is_end_delayed && header.event.order == reader->last_end.order &&
+        value_equal(&header.event.transaction, &reader->last_end.transaction)) {
         return true;
     }
-    if (reader->is_end_delayed && !end_delayed(reader, parser, &message, error)) {
+    if (reader->is_end_delayed && !end_delayed(reader, parser, &header, error)) {
         return false;
     }
     if (marks > 0 || changes > 1) {
         reader->style = marks > 0 ? MESSAGES_MARKED : MESSAGES_WHOLE;
     }
     /* A whole transaction's message always has an SCN and a time. */
-    const bool is_whole =
-        changes > 1 ? marks == 0
-                    : changes == 1 && reader->style != MESSAGES_MARKED && message.scn != 0 && message.has_time;
-    return is_whole ? read_whole(reader, parser, &message, error) : read_items(parser, &message, error);
+    const bool is_whole = changes > 1
+                              ? marks == 0
+                              : changes == 1 && reader->style != MESSAGES_MARKED && header.scn != 0 && header.has_time;
+    return is_whole ? read_whole(reader, parser, &header, error) : read_items(parser, &header, error);
 }
 
-const FeedFormat OLR_FORMAT = {
+const FeedFormat OPENLOGREPLICATOR_FORMAT = {
     .name = "openlogreplicator",
     .schema_name = "columns",
     .schema_depth = COLUMNS_DEPTH,

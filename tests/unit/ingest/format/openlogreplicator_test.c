@@ -14,9 +14,9 @@ static void open_parser(void)
     parser_fixture_open(PB__FEED_FORMAT__OPENLOGREPLICATOR);
 }
 
-TestSuite(olr_message, .init = open_parser, .fini = parser_fixture_close);
+TestSuite(openlogreplicator, .init = open_parser, .fini = parser_fixture_close);
 
-Test(olr_message, only_a_commit_gives_the_commit_scn)
+Test(openlogreplicator, only_a_commit_gives_the_commit_scn)
 {
     expect_text(parse(MESSAGE(AT(1, "1.2.3"), BEGIN) MESSAGE(AT(2, "1.2.3"), "{'op':'d','rid':'AAAB','schema':{'owner':"
                                                                              "'S','table':'T'},'before':{'ID':1}}")
@@ -30,7 +30,7 @@ Test(olr_message, only_a_commit_gives_the_commit_scn)
     expect_text(parsed_event(1)->row_id.text, "AAAB");
 }
 
-Test(olr_message, an_scn_may_be_hexadecimal_and_an_xid_a_number)
+Test(openlogreplicator, an_scn_may_be_hexadecimal_and_an_xid_a_number)
 {
     parse(MESSAGE("'scns':'0x00000001000000ff','c_scn':1,'c_idx':1,'xidn':18446744073709551615", COMMIT));
     cr_expect_eq(parsed_event(0)->commit_scn, 0x1000000ff);
@@ -38,7 +38,7 @@ Test(olr_message, an_scn_may_be_hexadecimal_and_an_xid_a_number)
     expect_part(parse(MESSAGE("'scns':'0xfg','c_scn':1,'c_idx':1,'xidn':1", COMMIT)), "not a hexadecimal number");
 }
 
-Test(olr_message, the_commit_time_is_read_in_every_spelling)
+Test(openlogreplicator, the_commit_time_is_read_in_every_spelling)
 {
     const char *const times[] = {"'tm':1000000000",
                                  "'tm':1000000000000",
@@ -55,7 +55,7 @@ Test(olr_message, the_commit_time_is_read_in_every_spelling)
     }
 }
 
-Test(olr_message, one_message_may_hold_a_transaction)
+Test(openlogreplicator, one_message_may_hold_a_transaction)
 {
     expect_text(parse(MESSAGE(AT(1, "a"), INSERT(1) "," INSERT(2))),
                 "begin; insert s.t (id=1); insert s.t (id=2); end");
@@ -63,7 +63,7 @@ Test(olr_message, one_message_may_hold_a_transaction)
     expect_part(parse(MESSAGE(AT(3, "b"), INSERT(4))), "has several messages, but no begin and commit");
 }
 
-Test(olr_message, a_first_message_of_one_change_ends_when_another_transaction_or_a_checkpoint_follows)
+Test(openlogreplicator, a_first_message_of_one_change_ends_when_another_transaction_or_a_checkpoint_follows)
 {
     expect_text(parse(MESSAGE(AT(1, "a"), INSERT(1))), "begin; insert s.t (id=1)");
     expect_text(parse(MESSAGE(AT(1, "a"), INSERT(1))), "");
@@ -74,7 +74,7 @@ Test(olr_message, a_first_message_of_one_change_ends_when_another_transaction_or
     expect_text(parsed_event(0)->transaction.text, "b");
 }
 
-Test(olr_message, a_transaction_without_its_begin_is_not_taken_for_whole_ones)
+Test(openlogreplicator, a_transaction_without_its_begin_is_not_taken_for_whole_ones)
 {
     parse(MESSAGE(AT(1, "a"), INSERT(1)));
     expect_text(parse(MESSAGE(AT(2, "a"), INSERT(2))), "end; insert s.t (id=2)");
@@ -82,7 +82,7 @@ Test(olr_message, a_transaction_without_its_begin_is_not_taken_for_whole_ones)
     expect_text(parse(MESSAGE(AT(3, "b"), INSERT(3))), "insert s.t (id=3)");
 }
 
-Test(olr_message, ddl_has_its_statement_and_its_table_if_that_is_known)
+Test(openlogreplicator, ddl_has_its_statement_and_its_table_if_that_is_known)
 {
     parse(MESSAGE(AT(1, "a"), BEGIN));
     expect_text(parse(MESSAGE(AT(2, "a"), "{'op':'ddl','schema':{'owner':'S','table':'T'},'sql':'truncate table t'}")),
@@ -92,7 +92,7 @@ Test(olr_message, ddl_has_its_statement_and_its_table_if_that_is_known)
     expect_part(parse(MESSAGE(AT(4, "a"), "{'op':'ddl','schema':{'table':'OBJ_7'}}")), "lacks the statement");
 }
 
-Test(olr_message, what_it_cannot_read_is_refused)
+Test(openlogreplicator, what_it_cannot_read_is_refused)
 {
     expect_part(parse("\x10\xBB\xB4\x8A\x01"), "hint: set \"type\": \"json\"");
     expect_part(parse("{'scn':1,'xid':'a','payload':[]}"), "lacks \"c_scn\"");
@@ -103,20 +103,20 @@ Test(olr_message, what_it_cannot_read_is_refused)
                 "turns its dictionary off");
 }
 
-Test(olr_message, its_decimal_escapes_give_the_control_characters)
+Test(openlogreplicator, its_decimal_escapes_give_the_control_characters)
 {
     expect_text(parse(INSERT_TEXT("'\\u0001\\u0011\\u0027\\u0030\x1F\\\\u0027'")),
                 "insert s.t (a=\\x01\\x0b\\x1b\\x1e\\x1f\\u0027)");
     expect_text(parse(INSERT_TEXT("'\x1F'")), "insert s.t (a=\\x1f)");
 }
 
-Test(olr_message, escapes_that_another_program_wrote_are_left_alone)
+Test(openlogreplicator, escapes_that_another_program_wrote_are_left_alone)
 {
     expect_text(parse(INSERT_TEXT("'\\u0011\\u001b'")), "insert s.t (a=\\x11\\x1b)");
     expect_text(parse(INSERT_TEXT("'\\u0026\\u00e9'")), "insert s.t (a=&é)");
 }
 
-Test(olr_message, its_bare_nan_and_inf_are_read_and_no_event_is_given_twice)
+Test(openlogreplicator, its_bare_nan_and_inf_are_read_and_no_event_is_given_twice)
 {
     expect_text(parse(INSERT_TEXT("1") INSERT_TEXT("nan,'B':inf,'C':-inf,'D':':inf'")),
                 "insert s.t (a=1); insert s.t (a=NaN b=Infinity c=-Infinity d=:inf)");

@@ -3,4 +3,4 @@
 
 #include "ingest/format/feed_format.h"
 
-extern const FeedFormat OLR_FORMAT;
+extern const FeedFormat OPENLOGREPLICATOR_FORMAT;
