@@ -27,9 +27,9 @@ static Binding *binding_for(OracleTable *oracle, const FeedTable *feed)
     return g_memdup2(&(Binding){.oracle = oracle, .feed = feed}, sizeof(Binding));
 }
 
-static bool describe(const Binder *binder, Binding *binding, GError **error)
+static bool describe(const BindingScope *scope, Binding *binding, GError **error)
 {
-    Target *target = binder->target;
+    Target *target = scope->target;
     g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func((GDestroyNotify)target_table_free);
 
     if (!target->driver->describe(target, &(GPtrArray){(void **)&binding->layout.table, 1}, DESCRIBE_EXISTING, found,
@@ -61,7 +61,7 @@ bool binding_lacks_column(const Binding *binding, uint32_t index, const char *wh
 
 /* Oracle logs no change for the rows that exist when a column is added. So it can be added here only if those rows have
  * NULL in it. */
-static bool add_column(const Binder *binder, const Binding *binding, uint32_t index, bool has_rows, GError **error)
+static bool add_column(const BindingScope *scope, const Binding *binding, uint32_t index, bool has_rows, GError **error)
 {
     const FeedColumn *from = &binding->feed->columns[index];
     const Pb__FeedTableState *state = binding->oracle->state;
@@ -76,30 +76,30 @@ static bool add_column(const Binder *binder, const Binding *binding, uint32_t in
         return binding_lacks_column(binding, index, "its rows may have values there in Oracle", error);
     }
     Pb__Column *column = layout_new_column(from);
-    const bool ok = binder->target->driver->feed->add_column(binder->target, binding->layout.table, column, error);
+    const bool ok = scope->target->driver->feed->add_column(scope->target, binding->layout.table, column, error);
     if (ok) {
-        log_info(binder->target->who, "adds the column %s to %s, as %s", name, binding->layout.table->label,
+        log_info(scope->target->who, "adds the column %s to %s, as %s", name, binding->layout.table->label,
                  column->type);
     }
     message_free(column);
     return ok;
 }
 
-static bool add_columns(const Binder *binder, const Binding *binding, GError **error)
+static bool add_columns(const BindingScope *scope, const Binding *binding, GError **error)
 {
-    Target *target = binder->target;
-    g_autoptr(Binding) bare = binding_new_bare(binder, binding->oracle, error);
+    Target *target = scope->target;
+    g_autoptr(Binding) bare = binding_new_bare(scope, binding->oracle, error);
     bool has_rows = false;
     bool ok = bare != NULL && (bare->target_table == NULL ||
                                target->driver->has_local_rows(target, bare->target_table, &has_rows, error));
 
     for (guint i = 0; ok && i < binding->layout.lacking->len; i++) {
-        ok = add_column(binder, binding, index_at(binding->layout.lacking, i), has_rows, error);
+        ok = add_column(scope, binding, index_at(binding->layout.lacking, i), has_rows, error);
     }
     return ok;
 }
 
-static bool check_creatable(const Binder *binder, const Binding *binding, const char *label, uint64_t snapshot_scn,
+static bool check_creatable(const BindingScope *scope, const Binding *binding, const char *label, uint64_t snapshot_scn,
                             GError **error)
 {
     const Pb__FeedTableState *state = binding->oracle->state;
@@ -114,24 +114,24 @@ static bool check_creatable(const Binder *binder, const Binding *binding, const 
         error_set(error, ERROR_PROBLEM, "the copy has no table %s, and the feed has no schema to create it from",
                   label);
         error_hint(error, "create the table in the copy, or set `skip: true` for %s", binding->oracle->label);
-        return error_hint(error, "%s", SCHEMA_HINTS[binder->format]);
+        return error_hint(error, "%s", SCHEMA_HINTS[scope->format]);
     }
     return true;
 }
 
-static bool create_table(const Binder *binder, const Binding *binding, GError **error)
+static bool create_table(const BindingScope *scope, const Binding *binding, GError **error)
 {
     const Pb__Table *table = binding->layout.table;
 
-    if (!binder->target->driver->feed->create_table(binder->target, table, error)) {
+    if (!scope->target->driver->feed->create_table(scope->target, table, error)) {
         return error_prefix(error, "cannot create %s in the copy: ", table->label);
     }
-    log_info(binder->target->who, "creates %s%s", table->label,
+    log_info(scope->target->who, "creates %s%s", table->label,
              table->n_key > 0 ? "" : " without a key, because neither the feed nor `key` names one");
     return true;
 }
 
-static bool check_complete(const Binder *binder, OracleTable *oracle, uint64_t snapshot_scn, GError **error)
+static bool check_complete(const BindingScope *scope, OracleTable *oracle, uint64_t snapshot_scn, GError **error)
 {
     const Pb__FeedTableState *state = oracle->state;
 
@@ -143,15 +143,15 @@ static bool check_complete(const Binder *binder, OracleTable *oracle, uint64_t s
         return error_hint(error, "or set `skip: true` for it");
     }
     if (state->has_missed) {
-        oracle_tables_reset(binder->tables, oracle);
+        oracle_tables_reset(scope->tables, oracle);
     }
     return true;
 }
 
-static bool remember(const Binder *binder, const Binding *binding, const Pb__Table *in_copy, GError **error)
+static bool remember(const BindingScope *scope, const Binding *binding, const Pb__Table *in_copy, GError **error)
 {
-    const OracleTable *other = oracle_tables_find_writer(binder->tables, in_copy->label);
-    Pb__FeedTableState *state = oracle_tables_edit(binder->tables, binding->oracle);
+    const OracleTable *other = oracle_tables_find_writer(scope->tables, in_copy->label);
+    Pb__FeedTableState *state = oracle_tables_edit(scope->tables, binding->oracle);
 
     if (other != NULL && other != binding->oracle) {
         error_set(error, ERROR_PROBLEM, "both %s and %s would go to %s in the copy", other->label,
@@ -165,67 +165,67 @@ static bool remember(const Binder *binder, const Binding *binding, const Pb__Tab
     return true;
 }
 
-static bool build_layout(const Binder *binder, Binding *binding, const Pb__Table *in_copy, GError **error)
+static bool build_layout(const BindingScope *scope, Binding *binding, const Pb__Table *in_copy, GError **error)
 {
     layout_clear(&binding->layout);
-    return layout_build(&binding->layout, binder->format, binding->oracle, binding->feed, in_copy, error);
+    return layout_build(&binding->layout, scope->format, binding->oracle, binding->feed, in_copy, error);
 }
 
-static bool bind_written(const Binder *binder, Binding *binding, const Pb__Table *in_copy, uint64_t snapshot_scn,
+static bool bind_written(const BindingScope *scope, Binding *binding, const Pb__Table *in_copy, uint64_t snapshot_scn,
                          GError **error)
 {
     g_autoptr(Pb__Table) changed = NULL;
 
-    if (!check_complete(binder, binding->oracle, snapshot_scn, error) ||
-        (in_copy->oid == 0 && !check_creatable(binder, binding, in_copy->label, snapshot_scn, error)) ||
-        !build_layout(binder, binding, in_copy, error)) {
+    if (!check_complete(scope, binding->oracle, snapshot_scn, error) ||
+        (in_copy->oid == 0 && !check_creatable(scope, binding, in_copy->label, snapshot_scn, error)) ||
+        !build_layout(scope, binding, in_copy, error)) {
         return false;
     }
     if (in_copy->oid == 0 || (binding->feed->has_schema && binding->layout.lacking->len > 0)) {
-        if (!(in_copy->oid == 0 ? create_table(binder, binding, error) : add_columns(binder, binding, error)) ||
-            (changed = oracle_table_read_copy(binding->oracle, binder->target, error)) == NULL ||
-            !build_layout(binder, binding, changed, error)) {
+        if (!(in_copy->oid == 0 ? create_table(scope, binding, error) : add_columns(scope, binding, error)) ||
+            (changed = oracle_table_read_copy(binding->oracle, scope->target, error)) == NULL ||
+            !build_layout(scope, binding, changed, error)) {
             return false;
         }
     }
-    return describe(binder, binding, error) &&
+    return describe(scope, binding, error) &&
            (binding->target_table != NULL ||
             error_set(error, ERROR_RETRY, "%s was dropped while it was read", in_copy->label)) &&
-           remember(binder, binding, changed != NULL ? changed : in_copy, error);
+           remember(scope, binding, changed != NULL ? changed : in_copy, error);
 }
 
-Binding *binding_new(const Binder *binder, const FeedTable *feed, uint64_t snapshot_scn, GError **error)
+Binding *binding_new(const BindingScope *scope, const FeedTable *feed, uint64_t snapshot_scn, GError **error)
 {
-    g_autoptr(Binding) binding = binding_for(oracle_tables_get(binder->tables, feed->schema, feed->name), feed);
-    g_autoptr(Pb__Table) in_copy = oracle_table_read_copy(binding->oracle, binder->target, error);
+    g_autoptr(Binding) binding = binding_for(oracle_tables_get(scope->tables, feed->schema, feed->name), feed);
+    g_autoptr(Pb__Table) in_copy = oracle_table_read_copy(binding->oracle, scope->target, error);
 
     if (in_copy == NULL || (oracle_table_is_written(binding->oracle, in_copy) &&
-                            !bind_written(binder, binding, in_copy, snapshot_scn, error))) {
+                            !bind_written(scope, binding, in_copy, snapshot_scn, error))) {
         return NULL;
     }
     return g_steal_pointer(&binding);
 }
 
-Binding *binding_new_bare(const Binder *binder, OracleTable *oracle, GError **error)
+Binding *binding_new_bare(const BindingScope *scope, OracleTable *oracle, GError **error)
 {
     g_autoptr(Binding) binding = binding_for(oracle, NULL);
-    g_autoptr(Pb__Table) in_copy = oracle_table_read_copy(oracle, binder->target, error);
+    g_autoptr(Pb__Table) in_copy = oracle_table_read_copy(oracle, scope->target, error);
 
     if (in_copy != NULL && oracle_table_is_written(oracle, in_copy)) {
         layout_build_bare(&binding->layout, oracle, in_copy);
-        return describe(binder, binding, error) ? g_steal_pointer(&binding) : NULL;
+        return describe(scope, binding, error) ? g_steal_pointer(&binding) : NULL;
     }
     return in_copy != NULL ? g_steal_pointer(&binding) : NULL;
 }
 
-bool binding_new_stored(const Binder *binder, const char *label, Binding **binding, GError **error)
+bool binding_new_stored(const BindingScope *scope, const char *label, Binding **binding, GError **error)
 {
-    OracleTable *oracle = oracle_tables_find_writer(binder->tables, label);
+    OracleTable *oracle = oracle_tables_find_writer(scope->tables, label);
 
     if (oracle == NULL) {
         return true;
     }
     *binding = binding_for(oracle, NULL);
     (*binding)->layout.table = message_copy(oracle->state->layout);
-    return describe(binder, *binding, error);
+    return describe(scope, *binding, error);
 }

@@ -15,15 +15,15 @@ typedef struct {
     Target *target;
     OracleTables *tables;
     Pb__FeedFormat format;
-} Binder;
+} BindingScope;
 
 /* Works in the open transaction. `snapshot_scn` is 0 unless the change at hand is a snapshot row. Fails if the table
  * has missed changes, or cannot take these. */
-Binding *binding_new(const Binder *binder, const FeedTable *feed, uint64_t snapshot_scn, GError **error);
+Binding *binding_new(const BindingScope *scope, const FeedTable *feed, uint64_t snapshot_scn, GError **error);
 /* Enough to truncate the table. Its `target_table` is also NULL if the copy does not have the table. */
-Binding *binding_new_bare(const Binder *binder, OracleTable *oracle, GError **error);
+Binding *binding_new_bare(const BindingScope *scope, OracleTable *oracle, GError **error);
 /* For the discards of the table that the copy has under `label`. Leaves `*binding` NULL if there is none. */
-MUST_CHECK bool binding_new_stored(const Binder *binder, const char *label, Binding **binding, GError **error);
+MUST_CHECK bool binding_new_stored(const BindingScope *scope, const char *label, Binding **binding, GError **error);
 /* Accepts NULL. */
 void binding_free(Binding *binding);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binding, binding_free)

@@ -12,7 +12,7 @@ enum {
 };
 
 typedef struct {
-    const Binder *binder;
+    const BindingScope *scope;
     const OracleDdl *ddl;
     OracleTable *table;
     Pb__Table *in_copy;
@@ -38,14 +38,14 @@ static bool find_tables(DdlTarget *found, const FeedEvent *event, GError **error
     if (schema == NULL || ddl->table == NULL) {
         return true;
     }
-    found->table = oracle_tables_get(found->binder->tables, schema, ddl->table);
-    found->in_copy = oracle_table_read_copy(found->table, found->binder->target, error);
+    found->table = oracle_tables_get(found->scope->tables, schema, ddl->table);
+    found->in_copy = oracle_table_read_copy(found->table, found->scope->target, error);
     if (found->in_copy == NULL || second == NULL) {
         return found->in_copy != NULL;
     }
     found->second =
-        oracle_tables_get(found->binder->tables, ddl->other_schema != NULL ? ddl->other_schema : schema, second);
-    found->second_in_copy = oracle_table_read_copy(found->second, found->binder->target, error);
+        oracle_tables_get(found->scope->tables, ddl->other_schema != NULL ? ddl->other_schema : schema, second);
+    found->second_in_copy = oracle_table_read_copy(found->second, found->scope->target, error);
     return found->second_in_copy != NULL;
 }
 
@@ -113,7 +113,7 @@ static bool is_done(const DdlTarget *found, const FeedEvent *event, DdlWait *wai
 
 static bool stop_for_operator(const DdlTarget *found, const char *statement, GError **error)
 {
-    const char *source = found->binder->target->source;
+    const char *source = found->scope->target->source;
 
     error_set(error, ERROR_PROBLEM, "Oracle has run DDL%s%s that the copy needs too: %s",
               found->table != NULL ? " on " : "", found->table != NULL ? found->table->label : "", statement);
@@ -125,7 +125,7 @@ static bool stop_for_operator(const DdlTarget *found, const char *statement, GEr
 static void update_states(const DdlTarget *found, bool is_written, uint64_t scn)
 {
     const OracleDdl *ddl = found->ddl;
-    OracleTables *tables = found->binder->tables;
+    OracleTables *tables = found->scope->tables;
     const bool is_rename = ddl->kind == ORACLE_DDL_RENAME_TABLE;
 
     if (is_rename && found->second != NULL) {
@@ -150,11 +150,11 @@ static void update_states(const DdlTarget *found, bool is_written, uint64_t scn)
     state->definition = definition_hash(found->in_copy);
 }
 
-bool copy_ddl_apply(const Binder *binder, const FeedEvent *event, uint64_t scn, bool is_skipped, DdlWait *wait,
+bool copy_ddl_apply(const BindingScope *scope, const FeedEvent *event, uint64_t scn, bool is_skipped, DdlWait *wait,
                     OracleTable **truncated, GError **error)
 {
     g_autoptr(OracleDdl) ddl = oracle_ddl_read(event->statement.text, event->statement.length);
-    g_auto(DdlTarget) found = {.binder = binder, .ddl = ddl};
+    g_auto(DdlTarget) found = {.scope = scope, .ddl = ddl};
     g_autofree char *whole = g_strndup(event->statement.text, event->statement.length);
     g_autofree char *statement = text_ends(g_strdelimit(whole, "\r\n\t", ' '), SHOWN_END_BYTES);
 
@@ -176,7 +176,7 @@ bool copy_ddl_apply(const Binder *binder, const FeedEvent *event, uint64_t scn, 
         return stop_for_operator(&found, statement, error);
     }
     if (is_written || waits) {
-        log_info(binder->target->who, "goes on after this DDL%s: %s", waits ? ", as the operator asks" : "", statement);
+        log_info(scope->target->who, "goes on after this DDL%s: %s", waits ? ", as the operator asks" : "", statement);
     }
     if (found.table != NULL) {
         update_states(&found, is_written, scn);

@@ -11,5 +11,5 @@ typedef struct {
 
 /* Fails with ERROR_PROBLEM, and the statement, until the operator has done the same in the copy or `is_skipped`. Sets
  * `*truncated` to the table that the caller must empty, or leaves it NULL. No binding may be in use. */
-MUST_CHECK bool copy_ddl_apply(const Binder *binder, const FeedEvent *event, uint64_t scn, bool is_skipped,
+MUST_CHECK bool copy_ddl_apply(const BindingScope *scope, const FeedEvent *event, uint64_t scn, bool is_skipped,
                                DdlWait *wait, OracleTable **truncated, GError **error);

@@ -13,7 +13,7 @@ enum {
 };
 
 struct CopyWriter {
-    Binder binder;
+    BindingScope scope;
     ChangeApplier *changes;
     ChangeRows *rows;
     DdlWait *ddl_wait;
@@ -28,7 +28,7 @@ struct CopyWriter {
 
 static bool count_discards(CopyWriter *writer, GError **error)
 {
-    Target *target = writer->binder.target;
+    Target *target = writer->scope.target;
     GPtrArray *discards = target->driver->feed->count_discards(target, error);
 
     if (discards == NULL) {
@@ -50,7 +50,7 @@ CopyWriter *copy_writer_open(const CopyWriterOptions *options, GError **error)
         return NULL;
     }
     CopyWriter *writer = g_new(CopyWriter, 1);
-    *writer = (CopyWriter){.binder = {options->target, tables, options->format},
+    *writer = (CopyWriter){.scope = {options->target, tables, options->format},
                            .changes = change_applier_new(options->target, options->policies, options->format),
                            .rows = change_rows_new(options->format),
                            .ddl_wait = options->ddl_wait,
@@ -73,14 +73,14 @@ void copy_writer_close(CopyWriter *writer)
     change_rows_free(writer->rows);
     g_hash_table_unref(writer->in_batch);
     g_ptr_array_unref(writer->bindings);
-    oracle_tables_free(writer->binder.tables);
+    oracle_tables_free(writer->scope.tables);
     g_free(writer);
 }
 
 /* Afterwards the batch refers to no binding, and no earlier write can fail any more. */
 static bool finish_writes(CopyWriter *writer, GError **error)
 {
-    Target *target = writer->binder.target;
+    Target *target = writer->scope.target;
 
     g_hash_table_remove_all(writer->in_batch);
     return applier_flush(writer->changes->applier, error) && target->driver->wait(target, error);
@@ -133,7 +133,7 @@ static bool write_rows(CopyWriter *writer, const Binding *binding, const FeedEve
     if (!is_read || !change_rows_complete(rows, binding, kind, &failure)) {
         return change_refuse(writer->changes, binding, kind, &rows->change, &failure, error);
     }
-    if (kind == RECORD_DELETE && writer->binder.format == PB__FEED_FORMAT__DEBEZIUM) {
+    if (kind == RECORD_DELETE && writer->scope.format == PB__FEED_FORMAT__DEBEZIUM) {
         held_delete_set(writer->held, binding, &rows->change, event->row_id, writer->changes->place);
         return true;
     }
@@ -142,10 +142,10 @@ static bool write_rows(CopyWriter *writer, const Binding *binding, const FeedEve
 
 static bool truncate_table(CopyWriter *writer, OracleTable *table, GError **error)
 {
-    g_autoptr(Binding) bare = finish_writes(writer, error) ? binding_new_bare(&writer->binder, table, error) : NULL;
+    g_autoptr(Binding) bare = finish_writes(writer, error) ? binding_new_bare(&writer->scope, table, error) : NULL;
 
     if (bare != NULL && bare->layout.table == NULL) {
-        oracle_tables_note_missed(writer->binder.tables, table, writer->transaction->scn);
+        oracle_tables_note_missed(writer->scope.tables, table, writer->transaction->scn);
     }
     return bare != NULL &&
            (bare->target_table == NULL || change_apply(writer->changes, bare, RECORD_TRUNCATE, NULL, error));
@@ -154,8 +154,8 @@ static bool truncate_table(CopyWriter *writer, OracleTable *table, GError **erro
 /* A snapshot has all of a table's rows. It may replace those of one that was interrupted, but nothing else. */
 static bool begin_snapshot(CopyWriter *writer, const Binding *binding, uint64_t scn, GError **error)
 {
-    Target *target = writer->binder.target;
-    Pb__FeedTableState *state = oracle_tables_edit(writer->binder.tables, binding->oracle);
+    Target *target = writer->scope.target;
+    Pb__FeedTableState *state = oracle_tables_edit(writer->scope.tables, binding->oracle);
     const bool was_interrupted = state->snapshot_scn != 0 && state->changed_scn == 0;
     bool has_rows = false;
 
@@ -206,7 +206,7 @@ static const Binding *bind(CopyWriter *writer, const FeedEvent *event, GError **
     if (feed->id >= writer->bindings->len) {
         g_ptr_array_set_size(writer->bindings, (gint)feed->id + 1);
     }
-    writer->bindings->pdata[feed->id] = binding_new(&writer->binder, feed, snapshot_scn, error);
+    writer->bindings->pdata[feed->id] = binding_new(&writer->scope, feed, snapshot_scn, error);
     if (writer->bindings->pdata[feed->id] == NULL) {
         writer->may_skip = false;
         prefix_place(writer, error);
@@ -246,7 +246,7 @@ static bool add_change(CopyWriter *writer, const FeedEvent *event, GError **erro
     const uint64_t scn = writer->transaction->scn;
     const Binding *binding = feed->id < writer->bindings->len ? writer->bindings->pdata[feed->id] : NULL;
     OracleTable *table =
-        binding != NULL ? binding->oracle : oracle_tables_get(writer->binder.tables, feed->schema, feed->name);
+        binding != NULL ? binding->oracle : oracle_tables_get(writer->scope.tables, feed->schema, feed->name);
 
     if (scn == 0 && table->after_scn != 0) {
         writer->may_skip = false;
@@ -259,20 +259,20 @@ static bool add_change(CopyWriter *writer, const FeedEvent *event, GError **erro
         return true;
     }
     if (event->kind == FEED_TRUNCATE) {
-        oracle_tables_edit(writer->binder.tables, table)->changed_scn = MAX(scn, 1);
+        oracle_tables_edit(writer->scope.tables, table)->changed_scn = MAX(scn, 1);
         return release_delete(writer, error) && truncate_table(writer, table, error);
     }
     if (binding == NULL && (binding = bind(writer, event, error)) == NULL) {
         return false;
     }
     if (binding->target_table == NULL) {
-        oracle_tables_note_missed(writer->binder.tables, table, scn);
+        oracle_tables_note_missed(writer->scope.tables, table, scn);
         return true;
     }
     if (event->kind == FEED_SNAPSHOT_ROW) {
         return add_snapshot_row(writer, binding, event, error);
     }
-    oracle_tables_edit(writer->binder.tables, table)->changed_scn = MAX(table->state->changed_scn, MAX(scn, 1));
+    oracle_tables_edit(writer->scope.tables, table)->changed_scn = MAX(table->state->changed_scn, MAX(scn, 1));
     return join_batch(writer, binding, error) && write_rows(writer, binding, event, error);
 }
 
@@ -284,7 +284,7 @@ static bool add_ddl(CopyWriter *writer, const FeedEvent *event, GError **error)
         return false;
     }
     forget_bindings(writer);
-    if (!copy_ddl_apply(&writer->binder, event, writer->transaction->scn, writer->changes->plan->is_skipped,
+    if (!copy_ddl_apply(&writer->scope, event, writer->transaction->scn, writer->changes->plan->is_skipped,
                         writer->ddl_wait, &truncated, error)) {
         return prefix_place(writer, error);
     }
@@ -308,7 +308,7 @@ bool copy_writer_add(CopyWriter *writer, const FeedEvent *event, const FeedPlace
                   writer->transaction->scn, FEED_HISTORY_LENGTH);
         error_hint(error, "if old records were delivered again, take them out of the feed, or raise after_scn");
         error_hint(error, "or keep its changes as discards, which you can retry: trailhub skip %s",
-                   writer->binder.target->source);
+                   writer->scope.target->source);
         return prefix_place(writer, error);
     }
     return event->kind == FEED_DDL ? add_ddl(writer, event, error) : add_change(writer, event, error);
@@ -336,7 +336,7 @@ bool copy_writer_flush(CopyWriter *writer, GError **error)
     g_hash_table_remove_all(writer->in_batch);
     if (!applier_flush(writer->changes->applier, error) ||
         !discarder_flush(writer->changes->discarder, &has_discards, error) ||
-        !oracle_tables_flush(writer->binder.tables, error)) {
+        !oracle_tables_flush(writer->scope.tables, error)) {
         return false;
     }
     const bool is_due = clock_ms() - writer->bound_ms >= REBIND_MS;
@@ -352,7 +352,7 @@ const GPtrArray *copy_writer_discards(const CopyWriter *writer)
 }
 
 typedef struct {
-    const Binder *binder;
+    const BindingScope *scope;
     Binding *last;
 } StoredBindings;
 
@@ -363,7 +363,7 @@ static bool find_stored_table(void *context, const OpenDiscard *discard, const T
 
     if (stored->last == NULL || strcmp(stored->last->layout.table->label, discard->label) != 0) {
         g_clear_pointer(&stored->last, binding_free);
-        if (!binding_new_stored(stored->binder, discard->label, &stored->last, error)) {
+        if (!binding_new_stored(stored->scope, discard->label, &stored->last, error)) {
             return false;
         }
     }
@@ -377,7 +377,7 @@ static bool find_stored_table(void *context, const OpenDiscard *discard, const T
 
 bool copy_writer_retry_discards(CopyWriter *writer, const Pb__AgentRequest *request, Pb__Reply *reply, GError **error)
 {
-    StoredBindings stored = {&writer->binder, NULL};
+    StoredBindings stored = {&writer->scope, NULL};
     const DiscardRetry retry = {writer->changes->applier, writer->changes->discarder, find_stored_table, &stored,
                                 reply};
 
