@@ -63,6 +63,27 @@ static void append_list(GString *text, const Identity *agent, const json_t *repo
     }
 }
 
+static bool has_overtaken(const json_t *report)
+{
+    bool found = json_int_at(report, "overtaken") > 0;
+
+    JSON_FOR_EACH (discard, json_object_get(report, "discards")) {
+        found = found || json_text_is(discard, "state", "overtaken");
+    }
+    return found;
+}
+
+/* Nothing can compare the copy with Oracle, so only the operator can say that a row is right again. */
+static void append_hint_to_settle_copy(GString *text, const char *source)
+{
+    g_string_append_printf(
+        text,
+        "hint: compare the rows of the overtaken ones with Oracle, and correct them; then run on the "
+        "copy: UPDATE trailhub.discards SET state = 'settled' WHERE source = '%s' AND state <> 'open'\n"
+        "hint: and then: trailhub discards --retry %s\n",
+        source, source);
+}
+
 static char *as_text(const json_t *report, const Identity *agent, const Pb__AgentRequest *request)
 {
     GString *text = g_string_new(NULL);
@@ -76,6 +97,8 @@ static char *as_text(const json_t *report, const Identity *agent, const Pb__Agen
     }
     if (agent->role == ROLE_SPOKE && json_int_at(report, "unsettled") + count_retried(report) > 0) {
         g_string_append_printf(text, "hint: to settle them all: trailhub verify --repair %s\n", agent->name);
+    } else if (has_overtaken(report)) {
+        append_hint_to_settle_copy(text, agent->name);
     }
     return g_string_free(text, FALSE);
 }

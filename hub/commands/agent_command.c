@@ -43,6 +43,16 @@ static bool is_about_discards(const Pb__AgentRequest *message)
     return !request_is_pause_or_resume(message) && message->subject != PB__AGENT_REQUEST__SUBJECT__EVENTS;
 }
 
+static bool has_ingests(const HubState *hub)
+{
+    bool found = false;
+
+    for (size_t i = 0; i < hub->source_count; i++) {
+        found = found || hub->sources[i].ingest != NULL;
+    }
+    return found;
+}
+
 /* For a name without a role. A source's name means its ingest if it has one, or else its capture. */
 static bool choose_role(const HubState *hub, const Pb__AgentRequest *message, Role *role, GError **error)
 {
@@ -57,7 +67,8 @@ static bool choose_role(const HubState *hub, const Pb__AgentRequest *message, Ro
     /* A capture has no discards. */
     if (source == NULL || (source->ingest == NULL && is_about_discards(message))) {
         *role = ROLE_SPOKE;
-        return is_spoke || (is_about_discards(message) && hub->spoke_count > 0) || refuse_unknown(hub, name, error);
+        return is_spoke || source != NULL || (is_about_discards(message) && !has_ingests(hub)) ||
+               refuse_unknown(hub, name, error);
     }
     *role = source->ingest != NULL ? ROLE_INGEST : ROLE_CAPTURE;
     if (is_spoke) {

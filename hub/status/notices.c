@@ -229,8 +229,8 @@ static void note_ingest(const NoticeSubject *subject)
         g_autofree char *listing = listing_of_tables(diverged);
         add(subject, NOTICE_WARNING, "diverged",
             "%s has skipped changes, so the copy may differ from Oracle in: %s" HINT_LEAD
-            "to see them: trailhub discards %s" HINT_LEAD "to apply them again: trailhub discards --retry %s",
-            subject->who, listing, subject->name, subject->name);
+            "to see them, and how to fix it: trailhub discards %s",
+            subject->who, listing, subject->name);
     }
 }
 

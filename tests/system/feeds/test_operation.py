@@ -8,7 +8,7 @@ from support.docs import examples
 from support.feed_records import COMMIT_TIME, FIRST_SCN, Column, Table
 from support.host import wait_until
 from system.feeds.directory_feed import DirectoryFeed
-from system.hints import follow_hint
+from system.hints import follow_hint, follow_hints
 from system.rig import BY_ZONE
 from system.web import get, metrics
 
@@ -67,7 +67,7 @@ def test_a_stopped_ingest_fails_wait_and_hides_its_values_from_the_http_port_unt
     feed = DirectoryFeed(rig, "openlogreplicator")
     rig.replicate()
     assert "has not stopped" in rig.command("skip", "hq", expect=1).stderr
-    feed.send(insert(1), insert(2, "secret"), insert(3))
+    feed.send(insert(1), insert(2, "secret") + insert(3, "secret"), insert(3))
 
     assert "ingest hq stopped" in feed.stopped()
     assert "secret" in rig.command("status", expect=1).stdout
@@ -77,10 +77,12 @@ def test_a_stopped_ingest_fails_wait_and_hides_its_values_from_the_http_port_unt
 
     rig.command("skip", "hq")
     assert ids(rig.source) == [1, 3] and ingest_status(rig)["diverged"] == ["public.item"]
-    assert "1 refused again" in rig.command("discards", "--retry", "ingest", "hq", expect=1).stdout
+    assert "1 refused again, 1 overtaken" in rig.command("discards", "--retry", "ingest", "hq", expect=1).stdout
     rig.source.query("alter table item drop constraint known")
-    follow_hint(rig, rig.command("discards", "hq").stdout)
-    assert ids(rig.source) == [1, 2, 3] and ingest_status(rig)["diverged"] == []
+    assert "1 applied" in rig.command("discards", "--retry", "hq", expect=1).stdout
+    assert ids(rig.source) == [1, 2, 3] and ingest_status(rig)["diverged"] == ["public.item"]
+    follow_hints(rig, rig.command("discards", "hq").stdout, rig.source)
+    assert ingest_status(rig)["diverged"] == []
 
 
 def test_wait_follows_a_change_from_the_feed_to_the_spokes_through_pauses_and_restarts(rig):

@@ -188,7 +188,7 @@ def test_stats_count_by_spoke_and_table_and_survive_a_change_of_spokes(rig):
                       "insert into ping values ('n', 1), ('n', 2)")
     rig.wait()
     text = rig.command("stats").stdout
-    assert text.startswith(examples("docs/reference/status.md", "text")[1])
+    assert text.startswith(examples("docs/reference/status.md", "text", after="## `trailhub stats`")[0])
     assert "unrouted in public.item: 1 inserted" in text
     assert "no spoke x" in rig.command("stats", "x", expect=2).stderr
 
