@@ -20,6 +20,12 @@ def test_the_demo_shows_a_customer_on_one_spoke_and_then_on_another():
     assert re.findall(r"^ +(\w+) +\w+ +1 +Ada .*kettle, teapot$", output, re.MULTILINE) == ["shop", "europe", "asia"]
 
 
+def test_the_demo_of_a_feed_shows_a_customer_in_the_copy_and_on_one_spoke_after_another():
+    output = subprocess.run([*DEMO, "--feed"], env=ENVIRONMENT, stdout=subprocess.PIPE, text=True, check=True).stdout
+    assert re.findall(r"^ +(\w+|the copy) +\w+ +1 +Ada +(\w+) +120.50$", output, re.MULTILINE) == [
+        ("the copy", "London"), ("europe", "London"), ("the copy", "Singapore"), ("asia", "Singapore")]
+
+
 def test_the_demo_can_stay_up_under_traffic_and_cleans_up_when_interrupted(tmp_path):
     output = tmp_path / "output"
     with open(output, "w") as file:
