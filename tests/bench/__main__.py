@@ -6,10 +6,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from bench import (catalog, chart, commands, ddl, distance, drain, follow, live, load, many_spokes, mapped, roles,
-                   rule_change, shapes, workers)
+from bench import (catalog, chart, commands, ddl, distance, drain, feed, follow, live, load, many_spokes, mapped,
+                   roles, rule_change, shapes, workers)
 from bench.systems import SYSTEMS, System
 from bench.workloads import INSERT, KEYLESS, MOVE, OLTP
+from support.feed_records import FORMATS
 from support.host import Failure, unwind_on_signals
 
 # A benchmark takes the systems to compare, a number of spokes and a number of runs, and prints its results.
@@ -37,6 +38,7 @@ BENCHMARKS: dict[str, tuple[Benchmark, list[int]]] = {
     "remap": (rule_change.run, [16]),
 }
 CHOICES = BENCHMARKS | {shape.name: (functools.partial(drain.compare, shape), [8]) for shape in shapes.SHAPES}
+FEED = "feed"  # has formats in place of spokes, and psql in place of built-in replication
 
 
 def positive(text: str) -> int:
@@ -45,26 +47,48 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def main() -> None:
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("workload", nargs="?", choices=CHOICES, help="default: each in turn")
-    parser.add_argument("spokes", nargs="*", type=positive, help="how many (default: the workload's own)")
+    parser.add_argument("workload", nargs="?", choices=[*CHOICES, FEED], help="default: each in turn")
+    parser.add_argument("variants", nargs="*", metavar="SPOKES|FORMAT",
+                        help=f"numbers of spokes (default: the workload's own); with feed, any of {', '.join(FORMATS)}")
     parser.add_argument("--runs", type=positive, default=3, metavar="N", help="take the median of N (default: 3)")
-    parser.add_argument("--only", choices=SYSTEMS, help="run one side alone, as for profiling")
+    parser.add_argument("--only", choices=SYSTEMS, help="run one side alone, as for profiling; leaves out feed")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="with oltp: draw the results there, as SVG")
+    parser.add_argument("--changes", type=positive, metavar="N", help=f"with feed: how many (default: {feed.CHANGES})")
     arguments = parser.parse_intermixed_args()
+    is_feed = arguments.workload == FEED
     if arguments.chart and (arguments.workload != OLTP.name or arguments.only):
         parser.error("--chart needs both sides of oltp")
+    if arguments.changes and not is_feed:
+        parser.error("--changes is only for feed")
+    if arguments.only and is_feed:
+        parser.error("feed needs both sides: psql makes the rows that the copy is compared with")
+    for word in arguments.variants:
+        if not (word in FORMATS if is_feed else word.isdecimal() and int(word) > 0):
+            parser.error(f"{word} is not " + (f"one of {', '.join(FORMATS)}" if is_feed else "a number of spokes"))
+    return arguments
 
-    unwind_on_signals()
+
+def run(name: str, arguments: argparse.Namespace) -> None:
+    if name == FEED:
+        feed.run(arguments.variants or FORMATS, arguments.changes or feed.CHANGES, arguments.runs)
+        return
     systems = [SYSTEMS[arguments.only]] if arguments.only else list(SYSTEMS.values())
+    benchmark, usual_spokes = CHOICES[name]
+    results = {spokes: benchmark(systems, spokes, arguments.runs)
+               for spokes in map(int, arguments.variants or usual_spokes)}
+    if arguments.chart:
+        arguments.chart.write_text(chart.draw(name, OLTP.changes, results))
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    every_name = list(BENCHMARKS) if arguments.only else [*BENCHMARKS, FEED]
+    unwind_on_signals()
     try:
-        for name in [arguments.workload] if arguments.workload else BENCHMARKS:
-            benchmark, usual_spokes = CHOICES[name]
-            results = {spokes: benchmark(systems, spokes, arguments.runs)
-                       for spokes in arguments.spokes or usual_spokes}
-            if arguments.chart:
-                arguments.chart.write_text(chart.draw(name, OLTP.changes, results))
+        for name in [arguments.workload] if arguments.workload else every_name:
+            run(name, arguments)
     except Failure as failure:
         sys.exit(f"bench: {failure}")
 
