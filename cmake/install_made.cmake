@@ -14,8 +14,9 @@ function(install_unit name words description)
     return(PROPAGATE CMAKE_INSTALL_MANIFEST_FILES)
 endfunction()
 
-install_unit(trailhub run "trailhub: the hub, every capture and every spoke")
+install_unit(trailhub run "trailhub: the hub, and every ingest, capture and spoke")
 install_unit(trailhub-hub hub "trailhub hub")
+install_unit(trailhub-ingest@ "ingest %i" "trailhub ingest %i")
 install_unit(trailhub-capture@ "capture %i" "trailhub capture %i")
 install_unit(trailhub-spoke@ "spoke %i" "trailhub spoke %i")
 

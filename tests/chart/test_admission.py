@@ -4,7 +4,7 @@ import secrets
 
 import pytest
 
-from support.helm import CHART, OPEN_DASHBOARD, of_kind, shop_file, values
+from support.helm import CHART, MIGRATION_FILE, OPEN_DASHBOARD, WITH_FEED, of_kind, shop_file, values
 
 ODD_NAMES = ["eu-1", "eu_1", "EU.1", "_", "007", "x" * 63, "x" * 62 + "y"]
 EVERYTHING = {
@@ -59,6 +59,13 @@ def test_every_pod_of_the_example_is_admitted_with_limits_and_volumes(release):
     assert arguments(pods) == ["capture hq", "hub", "prepare", "spoke eu", "spoke us"]
     assert all(pod["spec"]["containers"][0]["resources"]["limits"] for pod in pods)
     assert set(of_kind(release.get("pvc"), "PersistentVolumeClaim")) == {"data-shop-hub-0", "data-shop-capture-hq-0"}
+    assert not release.refusals()
+
+
+def test_a_migration_has_an_ingest_and_no_capture(release):
+    release.install(**WITH_FEED, config=MIGRATION_FILE, captures=[], spokes=[])
+    assert arguments(release.pods(3)) == ["hub", "ingest erp", "prepare"]
+    assert set(of_kind(release.get("pvc"), "PersistentVolumeClaim")) == {"data-shop-hub-0", "data-shop-ingest-erp-0"}
     assert not release.refusals()
 
 

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from support.deployment import PROJECT
-from support.helm import CHART, OPEN_DASHBOARD, of_kind, render, shop_file, values
+from support.helm import CHART, MIGRATION_FILE, OPEN_DASHBOARD, WITH_FEED, of_kind, render, shop_file, values
 from support.programs import attempt, run
 
 
@@ -48,7 +48,7 @@ def test_the_dashboard_opens_only_to_the_peers_that_are_named():
 
 
 def test_cert_manager_is_asked_for_each_certificate_that_a_pod_mounts():
-    objects = render(certManager={"issuerRef": {"name": "ca"}}, spokes=[{"name": "EU_1"}])
+    objects = render(certManager={"issuerRef": {"name": "ca"}}, spokes=[{"name": "EU_1"}], ingests=[{"name": "erp"}])
     asked = {spec["secretName"]: (*spec["subject"]["organizationalUnits"], spec["commonName"], spec["usages"][-1])
              for spec in (item["spec"] for item in of_kind(objects, "Certificate").values())}
     mounted = {}
@@ -58,7 +58,27 @@ def test_cert_manager_is_asked_for_each_certificate_that_a_pod_mounts():
         mounted |= {mount["mountPath"].rpartition("/")[2]: asked[secrets[mount["name"]]]
                     for mount in pod["containers"][0]["volumeMounts"] if "/certs/" in mount["mountPath"]}
     assert mounted == {"hub": ("hub", "hub", "server auth"), "operator": ("operator", "operator", "client auth"),
-                       "capture-hq": ("capture", "hq", "client auth"), "spoke-EU_1": ("spoke", "EU_1", "client auth")}
+                       "capture-hq": ("capture", "hq", "client auth"), "spoke-EU_1": ("spoke", "EU_1", "client auth"),
+                       "ingest-erp": ("ingest", "erp", "client auth")}
+
+
+def test_an_ingest_gets_its_secrets_and_its_files_and_reaches_the_hub_inside_the_cluster():
+    objects = render(**WITH_FEED, hub={"address": "hub.example.com:7809"})
+    pod = of_kind(objects, "StatefulSet")["shop-ingest-erp"]["spec"]["template"]["spec"]
+    (container,) = pod["containers"]
+    volumes = {volume["name"]: volume.get("secret", {}).get("secretName") or volume["persistentVolumeClaim"]
+               for volume in pod["volumes"]}
+    assert {mount["mountPath"]: volumes.get(mount["name"]) for mount in container["volumeMounts"]} == {
+        "/etc/trailhub": "shop-config", "/etc/trailhub-database": "erp-passwords", "/etc/trailhub-kafka": "erp-kafka",
+        "/feed": {"claimName": "erp-files", "readOnly": True}, "/var/lib/trailhub": None,
+        "/var/lib/trailhub/certs/ingest-erp": "shop-ingest-erp-tls"}
+    assert container["envFrom"] == [{"secretRef": {"name": "erp-passwords"}}]
+    assert container["env"] == [{"name": "TRAILHUB_HUB", "value": "shop-hub:7809"}]
+
+
+def test_a_feed_with_spokes_may_have_a_capture():
+    objects = render(**WITH_FEED, config=MIGRATION_FILE + "spokes: {eu: {}}", captures=[{"name": "erp"}])
+    assert set(of_kind(objects, "StatefulSet")) == {"shop-hub", "shop-ingest-erp", "shop-capture-erp"}
 
 
 @pytest.mark.parametrize("changes, cause", [
@@ -71,6 +91,8 @@ def test_cert_manager_is_asked_for_each_certificate_that_a_pod_mounts():
     ({"spokes": [{"name": False}]}, "string"),
     ({"spokes": [{"name": "eu", "replicas": 2}]}, "replicas"),
     ({"captures": [{"name": "x" * 33}]}, "32"),
+    ({"config": MIGRATION_FILE, "captures": [{"name": "erp"}]}, "a feed without spokes has no capture"),
+    ({"ingests": [{"name": "erp", "dsnSecret": "db"}]}, "dsnSecret"),
     ({"hub": {"dashboardPeers": [{}]}}, "dashboardPeers"),
     ({"hub": {"dashboardPeers": [{"namespaceSelector": {"name": "monitoring"}}]}}, "dashboardPeers"),
     ({"hub": {"address": "no-port"}}, "address")])

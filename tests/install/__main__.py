@@ -51,6 +51,7 @@ def try_package(stack: contextlib.ExitStack, package: Path | None) -> None:
         trial.without_systemd(bare)
         trial.one_host()
         trial.remote_sites()
+        trial.feed()
         trial.upgrade_and_restarts()
     except Exception:
         for machine in machines:

@@ -4,12 +4,15 @@ from pathlib import Path
 from install.machine import Machine
 from install.roots import inside
 from support.docs import examples
+from support.feed_records import Column, Table, lines, spell
 from support.host import Failure, wait_until
 
-INSTALL, ONE_HOST, ON_HUB, ON_SOURCE, AT_SITE, ON_HUB_AGAIN = examples("docs/how-to/deploy-with-systemd.md", "sh")
-(HUB_FILE,) = examples("docs/how-to/deploy-with-systemd.md", "yaml")
+GUIDE = "docs/how-to/deploy-with-systemd.md"
+INSTALL, ONE_HOST, ON_HUB, ON_SOURCE, AT_SITE, ON_HUB_AGAIN, ADD_FEED = examples(GUIDE, "sh")
+HUB_FILE, FEED_SOURCE = examples(GUIDE, "yaml")
 TARGET_GRANTS = examples("docs/how-to/grant-rights.md", "sql", after="### Tables that the spoke creates")[0]
-UNITS = "trailhub.service trailhub-hub.service trailhub-capture@hq.service trailhub-spoke@eu.service"
+UNITS = " ".join(f"trailhub{role}.service" for role in ("", "-hub", "-ingest@erp", "-capture@hq", "-spoke@eu"))
+PRICE = Table("ERP", "PRICE", [Column("ID", "NUMBER(9)")], key=["ID"])
 SHOP = """
 create table customer (id int primary key, country text);
 create table product (id int primary key, name text);
@@ -31,6 +34,7 @@ class InstallTest:
     def __init__(self, source: Machine, hub: Machine, site: Machine) -> None:
         self._source, self._hub, self._site = source, hub, site
         self._roles = {"trailhub-capture@hq": source, "trailhub-hub": hub, "trailhub-spoke@eu": site}
+        self._prices = 0
         for machine, user in ((source, "replicator superuser"), (site, "trailhub")):
             machine.sql(f"create user {user} password 'secret'; alter system set wal_level = logical;"
                         "alter system set listen_addresses = '*'", "postgres")
@@ -53,8 +57,19 @@ class InstallTest:
     def _expect_moves(self, when: str) -> None:
         self._source.sql("update customer set country = case country when 'Peru' then 'France' else 'Peru' end "
                          "where random() < 0.2")
+        if self._prices:
+            self._add_price()
         self._hub.run(ON_HUB_AGAIN)
         self._expect_exact(when)
+        if self._prices:
+            expect(self._site.sql("select count(*) from erp.price") == [str(self._prices)],
+                   f"the site has the feed's {self._prices} rows {when}")
+
+    def _add_price(self) -> None:
+        """In a new file, which only its group can read."""
+        self._prices += 1
+        records = lines(spell("goldengate", [[PRICE.insert({"ID": self._prices})]], self._prices))
+        self._hub.run(f"umask 027; cat > /srv/feed/{self._prices:04}.json <<'END'\n{records}END")
 
     def without_systemd(self, bare: Path) -> None:
         self._new_databases()
@@ -91,27 +106,41 @@ class InstallTest:
             expect(machine.run("find /var/lib/trailhub ! -user trailhub") == "" and
                    machine.unit(unit, "NRestarts") == "0", f"{unit} owns its files, and has not had to restart")
 
+    def feed(self) -> None:
+        self._source.sql("create database erp", "postgres")
+        self._source.sql("create schema erp; create table erp.price (id int primary key)", "erp")
+        self._hub.run("groupadd oinstall; install -d -m 2750 -g oinstall /srv/feed")
+        self._add_price()
+        both_sources = HUB_FILE.replace("sources:\n", FEED_SOURCE)
+        self._hub.set_editor(f"cat > \"$1\" <<'END'\n{both_sources}END")
+        self._hub.run(ADD_FEED)
+        self._roles |= {"trailhub-ingest@erp": self._hub, "trailhub-capture@erp": self._hub}
+        self._expect_moves("with an ingest")
+
     def upgrade_and_restarts(self) -> None:
         for unit, machine in self._roles.items():
             before = machine.unit(unit, "MainPID")
             machine.run("dpkg --install trailhub_*.deb")
             expect(machine.unit(unit, "MainPID") not in (before, "0") and
-                   machine.unit("trailhub", "ActiveState") == "inactive", f"an upgrade restarts {unit} alone")
+                   machine.unit("trailhub", "ActiveState") == "inactive",
+                   f"an upgrade restarts {unit}, and starts no other")
         self._expect_moves("after an upgrade")
         for unit, machine in self._roles.items():
             machine.run(f"systemctl kill --signal=KILL {unit}")
         self._expect_moves("after every role was killed")
-        for machine in self._roles.values():
+        for machine in (self._source, self._hub, self._site):
             machine.reboot()
         self._expect_moves("after every host has rebooted")
-        for unit, machine in self._roles.items():
-            self._purge(machine, unit)
+        self._hub.run("rm -r /etc/systemd/system/trailhub-ingest@erp.service.d")
+        for machine in (self._source, self._hub, self._site):
+            self._purge(machine, *(unit for unit, host in self._roles.items() if host is machine))
 
     @staticmethod
-    def _purge(machine: Machine, unit: str) -> None:
+    def _purge(machine: Machine, *units: str) -> None:
         keys = "find /var/lib/trailhub/certs /etc/trailhub -type f | sort | xargs sha256sum"
         before = machine.run(keys)
         said = machine.run("apt-get purge -y trailhub")
-        expect(machine.unit(unit, "MainPID") == "0" and machine.run("find /etc/systemd -name 'trailhub*'") == "" and
+        expect(all(machine.unit(unit, "MainPID") == "0" for unit in units) and
+               machine.run("find /etc/systemd -name 'trailhub*'") == "" and
                machine.run(keys) == before and "kept /var/lib/trailhub" in said,
-               f"a purge stops {unit}, keeps its keys and says so")
+               f"a purge stops {', '.join(units)}, keeps its keys and says so")

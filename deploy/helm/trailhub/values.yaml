@@ -36,6 +36,12 @@ operator:
 captures: []
 spokes: []
 
+# One for each source that has a `feed`. An entry has a `name`, may have `tlsSecret`, `storage` and `pod` as above, and:
+#   secret       its keys are the ${NAME}s in the copy's DSN and Kafka's properties; also at /etc/trailhub-database
+#   kafkaSecret  mounted at /etc/trailhub-kafka, for ssl.ca.location and the like
+#   feedClaim    a PersistentVolumeClaim with the feed's files, mounted read-only at /feed
+ingests: []
+
 # Runs `trailhub prepare` after each install and upgrade.
 prepare:
   enabled: false

@@ -12,7 +12,7 @@ import yaml
 from containers.stack import FILE as COMPOSE_FILE, MOVE_ADA, REGIONS, ROWS
 from install.checks import HUB_FILE, SHOP as INSTALLED_SHOP
 from support.deployment import PROJECT
-from support.helm import CHART, EXAMPLE, OPEN_DASHBOARD, shop_file, values
+from support.helm import CHART, EXAMPLE, OPEN_DASHBOARD, WITH_FEED, shop_file, values
 
 SERVICES = yaml.safe_load(COMPOSE_FILE.read_text())["services"]
 CONFIGURATIONS = [path for folder in ("deploy", "demo") for path in sorted((PROJECT / folder).rglob("*.yaml"))
@@ -67,7 +67,7 @@ def test_the_file_for_remote_sites_fits_the_shop_of_the_install_test(rig):
     assert rig.north.value("select count(*) from customer") == 2000
 
 
-@pytest.mark.parametrize("changes", [{}, OPEN_DASHBOARD], ids=["example", "open dashboard"])
+@pytest.mark.parametrize("changes", [{}, OPEN_DASHBOARD, WITH_FEED], ids=["example", "open dashboard", "feed"])
 def test_the_values_of_the_chart_fit_its_schema(changes):
     schema = json.loads((CHART / "values.schema.json").read_text())
     jsonschema.validate(yaml.safe_load((CHART / "values.yaml").read_text()) | json.loads(values(**changes)), schema)

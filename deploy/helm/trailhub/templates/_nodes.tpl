@@ -20,7 +20,7 @@ Every holder of a certificate, as JSON, by its directory under certs/. Each has 
 and `role`, `name`, `directory` and `object`.
 */}}
 {{- define "trailhub.nodes" -}}
-{{- $roles := dict "hub" (list .Values.hub) "capture" .Values.captures "spoke" .Values.spokes }}
+{{- $roles := dict "hub" (list .Values.hub) "ingest" .Values.ingests "capture" .Values.captures "spoke" .Values.spokes }}
 {{- if .Values.operator.enabled }}
 {{- $_ := set $roles "operator" (list .Values.operator) }}
 {{- end }}

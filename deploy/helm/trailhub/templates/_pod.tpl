@@ -23,7 +23,7 @@ A pod template. It takes `root`, `node`, and
 {{- range $key, $value := .node.pod }}
 {{- $_ := set $pod $key $value }}
 {{- end }}
-{{- $hasVolume := has .node.role (list "hub" "capture") }}
+{{- $hasVolume := has .node.role (list "hub" "ingest" "capture") }}
 {{- $directories := keys .secrets | sortAlpha -}}
 metadata:
   labels:
@@ -31,7 +31,7 @@ metadata:
     {{- with $pod.labels }}{{ toYaml . | nindent 4 }}{{ end }}
   annotations:
     trailhub/name: {{ .node.name | quote }}
-    {{- if eq .node.role "hub" }}
+    {{- if has .node.role (list "hub" "ingest") }}
     trailhub/config-checksum: {{ include "trailhub.file" .root | sha256sum | quote }}
     {{- end }}
     {{- with $pod.annotations }}{{ toYaml . | nindent 4 }}{{ end }}
@@ -81,10 +81,17 @@ spec:
         {{- if $hasVolume }}
         - {name: data, mountPath: /var/lib/trailhub}
         {{- end }}
+        {{- if .node.feedClaim }}
+        - {name: feed, mountPath: /feed, readOnly: true}
+        {{- end }}
         {{- range $index, $directory := $directories }}
         - {name: secret-{{ $index }}, mountPath: {{ quote $directory }}, readOnly: true}
         {{- end }}
   volumes:
+    {{- with .node.feedClaim }}
+    # Read-only here too, so that fsGroup does not change the owner of another program's files.
+    - {name: feed, persistentVolumeClaim: {claimName: {{ quote . }}, readOnly: true}}
+    {{- end }}
     {{- range $index, $directory := $directories }}
     # 0440: the files belong to root and the fsGroup. libpq refuses a key that others can read.
     - {name: secret-{{ $index }}, secret: {secretName: {{ get $.secrets $directory | quote }}, defaultMode: 288}}

@@ -7,7 +7,8 @@ env:
       secretKeyRef: {name: {{ quote .node.dsnSecret }}, key: {{ quote .node.dsnKey }}}
 {{- end }}
 
-{{- range omit (include "trailhub.nodes" . | fromJson) "hub" "operator" }}
+{{- range include "trailhub.nodes" . | fromJson }}
+{{- if has .role (list "capture" "spoke") }}
 {{- $secrets := dict (print "/var/lib/trailhub/certs/" .directory) .tlsSecret "/etc/trailhub-database" .dsnSecret }}
 {{- $agent := dict "root" $ "node" . "args" (list .role .name) "secrets" $secrets }}
 {{- $_ := set $agent "more" (include "trailhub.agentContainer" $agent | fromYaml) }}
@@ -27,5 +28,6 @@ spec:
   selector:
     matchLabels: {{- include "trailhub.selector" $agent | nindent 6 }}
   template: {{- include "trailhub.pod" $agent | nindent 4 }}
+{{- end }}
 {{- end }}
 {{- end }}
