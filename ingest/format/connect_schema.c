@@ -3,7 +3,6 @@
 #include "ingest/format/connect_values.h"
 #include "ingest/format/feed_limits.h"
 
-#define CONNECTOR_HINT(setting) HINT_LEAD "set " setting " in the connector"
 #define SOURCE_COLUMN "__debezium.source.column."
 
 enum {
@@ -18,8 +17,7 @@ static const char ROUNDED_NUMBER[] =
 static const char ROUNDED_TIME[] =
     "Debezium drops some decimal places of its times" CONNECTOR_HINT("time.precision.mode=adaptive");
 static const char ROUNDED_INTERVAL[] =
-    "Debezium gives its intervals as rounded numbers, with an average month" CONNECTOR_HINT(
-        "interval.handling.mode=string");
+    "Debezium rounds its intervals, with an average month" CONNECTOR_HINT("interval.handling.mode=string");
 static const char LONG_INTERVAL[] =
     "Debezium misreads intervals with more than 6 decimal places" CONNECTOR_HINT("time.precision.mode=structured");
 static const char NO_SCALE[] = "the feed's schema lacks the scale of its numbers";

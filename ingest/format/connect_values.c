@@ -13,8 +13,8 @@ enum {
 
 static const char NOT_A_DECIMAL[] = "its value is not a decimal in base64, of at most 1,000 digits";
 static const char NOT_BASE64[] = "its value is not base64";
-static const char UNKNOWN_ENCODING[] = "the feed does not show whether its value is hexadecimal or base64" HINT_LEAD
-                                       "set binary.handling.mode=bytes in the connector";
+static const char UNKNOWN_ENCODING[] =
+    "the feed does not show whether its value is hexadecimal or base64" CONNECTOR_HINT("binary.handling.mode=bytes");
 static const char NOT_A_TIME[] = "its value is not a time as its schema describes it";
 static const char NOT_AN_INTERVAL[] = "its value is not an interval as its schema describes it";
 static const char NOT_A_STRUCT[] = "its value is not the object that its schema describes";

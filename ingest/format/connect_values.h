@@ -3,6 +3,8 @@
 
 #include "ingest/format/table_versions.h"
 
+#define CONNECTOR_HINT(setting) HINT_LEAD "set " setting " in the connector" THEN_WRITE_AGAIN
+
 /* With the column's `digits` as the scale. */
 const char *connect_read_decimal(const TableColumn *column, const JsonNode *node, GString *text);
 const char *connect_read_bytes(const TableColumn *column, const JsonNode *node, GString *text);

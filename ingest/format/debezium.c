@@ -4,8 +4,8 @@
 #include "ingest/format/connect_values.h"
 #include "ingest/format/oracle_text.h"
 
-static const char REPLACED_NULL[] = "its value is the column's default, which the feed also writes for NULL" HINT_LEAD
-                                    "set value.converter.replace.null.with.default=false in the connector";
+static const char REPLACED_NULL[] =
+    "its value is the default, and so may be NULL" CONNECTOR_HINT("value.converter.replace.null.with.default=false");
 
 typedef struct {
     JsonReader *key_json;
@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     const JsonNode *op, *before, *after, *source, *transaction, *ts_ms;
     const JsonNode *status, *id, *event_count;
-    const JsonNode *ddl;
+    const JsonNode *ddl, *position;
 } DebeziumEnvelope;
 
 typedef struct {
@@ -60,7 +60,8 @@ static bool pick_envelope(const JsonNode *payload, DebeziumEnvelope *envelope, D
                      JSON_MEMBER("source", &envelope->source), JSON_MEMBER("transaction", &envelope->transaction),
                      JSON_MEMBER("op", &envelope->op), JSON_MEMBER("ts_ms", &envelope->ts_ms),
                      JSON_MEMBER("status", &envelope->status), JSON_MEMBER("id", &envelope->id),
-                     JSON_MEMBER("event_count", &envelope->event_count), JSON_MEMBER("ddl", &envelope->ddl)) &&
+                     JSON_MEMBER("event_count", &envelope->event_count), JSON_MEMBER("ddl", &envelope->ddl),
+                     JSON_MEMBER("position", &envelope->position)) &&
            JSON_PICK(envelope->source, error, JSON_MEMBER("ts_ms", &source->ts_ms),
                      JSON_MEMBER("snapshot", &source->snapshot), JSON_MEMBER("db", &source->db),
                      JSON_MEMBER("schema", &source->schema), JSON_MEMBER("table", &source->table),
@@ -164,7 +165,7 @@ static bool read_position(DebeziumReader *reader, const DebeziumEnvelope *envelo
     event->transaction = normal_id(reader, id);
     if (event->transaction.length == 0 || event->order == 0) {
         error_set(error, ERROR_PROBLEM, "the record does not say which transaction it belongs to, and where in it");
-        return error_hint(error, "set provide.transaction.metadata=true in the connector");
+        return error_hint(error, "set provide.transaction.metadata=true in the connector" THEN_WRITE_AGAIN);
     }
     return true;
 }
@@ -262,14 +263,16 @@ static bool read_change(DebeziumReader *reader, ParserState *parser, GArray *col
     return row_images_finish(row, event, error);
 }
 
-static bool is_heartbeat(const JsonNode *payload, const DebeziumEnvelope *envelope)
+/* A tombstone, a heartbeat, the DDL of a snapshot, or the connector's own schema history, which repeats the DDL. */
+static bool has_no_event(const JsonNode *payload, const DebeziumEnvelope *envelope, const DebeziumSource *source)
 {
-    return json_node_is_set(envelope->ts_ms) && payload->node_count == 2;
-}
+    const bool is_heartbeat = json_node_is_set(envelope->ts_ms) && payload->node_count == 2;
+    const bool is_in_snapshot =
+        json_node_is_set(source->snapshot) && !value_is_word(json_node_text(source->snapshot), "false");
 
-static bool is_in_snapshot(const DebeziumSource *source)
-{
-    return json_node_is_set(source->snapshot) && !value_is_word(json_node_text(source->snapshot), "false");
+    return payload->kind == JSON_NODE_NULL || is_heartbeat ||
+           (envelope->ddl->kind != JSON_NODE_MISSING &&
+            (is_in_snapshot || envelope->position->kind == JSON_NODE_OBJECT));
 }
 
 static bool read_record(void *own, ParserState *parser, const JsonNode *object, GError **error)
@@ -296,14 +299,13 @@ static bool read_record(void *own, ParserState *parser, const JsonNode *object, 
                               &event, error);
     } else if (json_node_is(envelope.status, "BEGIN") || json_node_is(envelope.status, "END")) {
         is_read = read_mark(own, &envelope, &event, error);
-    } else if (has_source && json_node_is_set(envelope.ddl) && !is_in_snapshot(&source)) {
-        is_read = read_ddl(parser, &envelope, &source, &event, error);
-    } else if (payload->kind == JSON_NODE_NULL || is_heartbeat(payload, &envelope) ||
-               (has_source && envelope.ddl->kind != JSON_NODE_MISSING && is_in_snapshot(&source))) {
+    } else if (has_no_event(payload, &envelope, &source)) {
         return true;
+    } else if (has_source && json_node_is_set(envelope.ddl)) {
+        is_read = read_ddl(parser, &envelope, &source, &event, error);
     } else {
         error_set(error, ERROR_PROBLEM, "the record lacks \"op\" and \"source\", and is no other record of Debezium");
-        error_hint(error, "remove the transformation ExtractNewRecordState from the connector, if it has it");
+        error_hint(error, "remove the transformation ExtractNewRecordState from the connector" THEN_WRITE_AGAIN);
     }
     return is_read && parser->visit(parser->context, &event, error);
 }

@@ -1,11 +1,9 @@
 #include "ingest/format/goldengate.h"
 
 #include "ingest/format/connect_schema.h"
+#include "ingest/format/goldengate_connect.h"
 #include "ingest/format/oracle_text.h"
 
-#include <float.h>
-
-#define STRINGS_HINT HINT_LEAD "set gg.handler.NAME.treatAllColumnsAsStrings=true in the handler"
 #define TEMPLATE_HINT                                                                                             \
     "set gg.handler.NAME.format.metaColumnsTemplate=${objectname[table]},${optype[op_type]},${timestamp[op_ts]}," \
     "${position[pos]},${primarykeycolumns[primary_keys]},${alltokens[tokens]}"
@@ -25,16 +23,12 @@ typedef enum {
     PLACE_COUNT
 } TransactionPlace;
 
-static const char ROUNDED_NUMBER[] =
-    "the Kafka Connect handler may have rounded its value to a 64-bit float" STRINGS_HINT;
-static const char INEXACT_TYPE[] = "the Kafka Connect handler gives it a type that is not exact" STRINGS_HINT;
-
 typedef struct {
     const JsonNode *table, *op_type, *op_ts, *pos, *primary_keys, *tokens, *before, *after;
     const JsonNode *txind, *csn, *txid; /* NULL if it lacks them */
 } GoldenGateRecord;
 
-static const ImageRules IMAGE_RULES = {0};
+static const ImageRules IMAGE_RULES = {.is_internal = goldengate_connect_is_flag};
 
 static void pick_tokens(const JsonNode *object, GoldenGateRecord *record)
 {
@@ -87,8 +81,9 @@ static bool read_place(const JsonNode *txind, TransactionPlace *place, GError **
               txind == NULL ? "is missing" : "is not BEGIN, MIDDLE, END or WHOLE");
     error_hint(error, "add this to each TABLE of the Extract: TOKENS(txid=@GETENV('transaction','xid'), "
                       "csn=@GETENV('transaction','csn'), txind=@GETENV('GGHEADER','TRANSACTIONINDICATOR'))");
-    return error_hint(error, "set gg.handler.NAME.format.includeTokens=true in the handler; with a "
-                             "metaColumnsTemplate, add ${alltokens[tokens]} to that");
+    error_hint(error, "set gg.handler.NAME.format.includeTokens=true in the handler; with a "
+                      "metaColumnsTemplate, add ${alltokens[tokens]} to that");
+    return error_hint(error, "records that are already in the trail do not get the tokens: extract them again");
 }
 
 static bool read_kind(const JsonNode *op_type, FeedEventKind *kind, GError **error)
@@ -173,36 +168,6 @@ static KnownTable *find_table(ParserState *parser, const JsonNode *member, GErro
     return table_versions_find(parser->tables, parts[last - 2], parts[last - 1], parts[last], error);
 }
 
-/* A number of few digits comes back from a float as it was. */
-static const char *read_double(const TableColumn *column G_GNUC_UNUSED, const JsonNode *node,
-                               GString *text G_GNUC_UNUSED)
-{
-    const Value value = json_node_text(node);
-    int digits = 0;
-
-    for (uint32_t i = 0; i < value.length && g_ascii_tolower(value.text[i]) != 'e'; i++) {
-        digits += g_ascii_isdigit(value.text[i]) && (digits > 0 || value.text[i] != '0');
-    }
-    return digits > DBL_DIG ? ROUNDED_NUMBER : NULL;
-}
-
-/* The handler's plain types are not Oracle's: a time is a string, and most numbers are floats. */
-static GArray *read_schema(void *tables, const JsonNode *schema, GError **error)
-{
-    GArray *columns = connect_schema_read(tables, schema, error);
-
-    for (guint i = 0; columns != NULL && i < columns->len; i++) {
-        TableColumn *column = &g_array_index(columns, TableColumn, i);
-        if (column->feed.problem != NULL) {
-            column->feed.problem = (char *)INEXACT_TYPE;
-        } else if (column->read == NULL) {
-            column->read = column->feed.type == FEED_DOUBLE ? read_double : NULL;
-            column->feed = (FeedColumn){.name = column->feed.name};
-        }
-    }
-    return columns;
-}
-
 static bool read_key(RowImages *row, KnownTable *table, const JsonNode *names, GError **error)
 {
     uint32_t key[FEED_MAX_COLUMNS];
@@ -226,8 +191,9 @@ static bool read_key(RowImages *row, KnownTable *table, const JsonNode *names, G
 static bool read_change(ParserState *parser, const JsonNode *schema, const GoldenGateRecord *record, FeedEvent *event,
                         GError **error)
 {
-    GArray *columns =
-        schema != NULL ? json_reader_schema(parser->json, schema, read_schema, parser->tables, error) : NULL;
+    GArray *columns = schema != NULL
+                          ? json_reader_schema(parser->json, schema, goldengate_connect_schema, parser->tables, error)
+                          : NULL;
     KnownTable *table = schema == NULL || columns != NULL ? find_table(parser, record->table, error) : NULL;
 
     if (table == NULL || !known_table_declare(table, columns, false, error)) {
@@ -239,8 +205,13 @@ static bool read_change(ParserState *parser, const JsonNode *schema, const Golde
         return error_hint(error, "set gg.handler.NAME.format=json without flatten=true; in the Kafka Connect handler, "
                                  "set gg.handler.NAME.messageFormatting=op");
     }
-    return row_images_read(parser->row, table, event->kind, record->before, record->after, error) &&
-           (record->primary_keys->kind != JSON_NODE_ARRAY ||
+    if (!row_images_read(parser->row, table, event->kind, record->before, record->after, error)) {
+        return false;
+    }
+    if (event->kind == FEED_UPDATE || event->kind == FEED_DELETE) {
+        goldengate_connect_find_missing(parser->row, record->before, record->after);
+    }
+    return (record->primary_keys->kind != JSON_NODE_ARRAY ||
             read_key(parser->row, table, record->primary_keys, error)) &&
            row_images_finish(parser->row, event, error);
 }

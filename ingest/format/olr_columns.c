@@ -2,7 +2,7 @@
 
 #include "ingest/format/oracle_text.h"
 
-#define FORMAT_HINT(setting) HINT_LEAD "set " setting " in OpenLogReplicator's \"format\""
+#define FORMAT_HINT(setting) HINT_LEAD "set " setting " in OpenLogReplicator's \"format\"" THEN_WRITE_AGAIN
 
 enum {
     UNSET = -1,                 /* a precision or a scale */
@@ -17,7 +17,7 @@ static const char UNSUPPORTED[] = "OpenLogReplicator does not give the values of
 static const char SHORT_FLOAT[] = "OpenLogReplicator keeps only 6 digits of BINARY_FLOAT and BINARY_DOUBLE" HINT_LEAD
                                   "no setting changes that; Debezium and GoldenGate keep all the digits";
 static const char NOT_A_NUMBER[] =
-    "its value is not a JSON number" HINT_LEAD "turn off OpenLogReplicator's flag for raw column data";
+    "its value is not a JSON number" HINT_LEAD "turn off OpenLogReplicator's flag for raw column data" THEN_WRITE_AGAIN;
 static const char NOT_HEX[] = "its value is not hexadecimal";
 static const char TIME_COUNT[] =
     "OpenLogReplicator gives its times as counts, without the unit" FORMAT_HINT("\"timestamp\": 12");

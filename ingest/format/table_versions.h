@@ -4,6 +4,9 @@
 #include "ingest/format/feed_event.h"
 #include "ingest/format/json_node.h"
 
+/* Ends a hint that names a setting of the feed. The records that are already written keep their form. */
+#define THEN_WRITE_AGAIN ", and have it write the feed again from this record on"
+
 typedef struct TableColumn TableColumn;
 
 /* Appends PostgreSQL's text for `node`, which is not null. If it appends nothing, the node's own text is the value.

@@ -11,7 +11,7 @@ void fuzz_seed(GPtrArray *seeds)
         RECORD("D", "'txind':2,'before':{'a':true}") "{'table':'\\'S\\'.\\'t\\'','op_type':'T','pos':1,'txind':3}",
         "{'schema':{'fields':[{'field':'after','fields':[{'field':'A','type':'double'},{'field':'B','type':'bytes'}]}]}"
         ","
-        "'payload':" RECORD("I", "'txind':1,'after':{'A':1.5E3,'B':'AA=='}") "}",
+        "'payload':" RECORD("U", "'txind':1,'after':{'A':1.5E3,'B':null,'B_isMissing':true}") "}",
         NULL};
 
     feed_add_seeds(seeds, records);

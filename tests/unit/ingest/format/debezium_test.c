@@ -62,10 +62,11 @@ Test(debezium, snapshot_rows_have_their_scn_unless_the_snapshot_is_incremental)
                 "an incremental snapshot");
 }
 
-Test(debezium, tombstones_heartbeats_and_the_ddl_of_a_snapshot_give_no_event)
+Test(debezium, tombstones_heartbeats_the_schema_history_and_the_ddl_of_a_snapshot_give_no_event)
 {
     expect_text(parse("null {'schema':null,'payload':null} {'ts_ms':1}" WRAPPED("{'type':'struct'}", "{'ts_ms':1}")),
                 "");
+    expect_text(parse("{'source':{'server':'erp'},'position':{'scn':'90'},'ddl':'DROP TABLE t'}"), "");
     expect_text(parse("{'ddl':'CREATE TABLE t (a DATE)'," SOURCE(",'snapshot':'last'") "}"), "");
 }
 

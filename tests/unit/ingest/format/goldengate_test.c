@@ -2,8 +2,9 @@
 
 #define RECORD(op, rest) "{'table':'S.T','op_type':'" op "','pos':'00000000120000003456'," rest "}"
 #define CHANGE(op, images) RECORD(op, "'tokens':{'txind':'MIDDLE'}," images)
-#define WRAPPED(fields, image) \
-    "{'schema':{'fields':[{'field':'after','fields':[" fields "]}]},'payload':" CHANGE("I", "'after':" image) "}"
+#define WITH_FIELDS(fields, payload) \
+    "{'schema':{'fields':[{'field':'after','fields':[" fields "]}]},'payload':" payload "}"
+#define WRAPPED(fields, image) WITH_FIELDS(fields, CHANGE("I", "'after':" image))
 
 static void open_parser(void)
 {
@@ -119,4 +120,20 @@ Test(goldengate, a_number_that_the_wrapper_may_have_rounded_is_a_problem)
                 "insert s.t (a=1.23456789012345E-7)");
     expect_text(parse(WRAPPED("{'field':'A','type':'double'}", "{'A':1.2345678901234568E22}")), "insert s.t (a=!)");
     expect_part(parsed_problem("a"), "treatAllColumnsAsStrings=true");
+}
+
+Test(goldengate, a_null_in_the_wrapper_is_absent_if_its_flag_says_so)
+{
+    expect_text(parse(WITH_FIELDS("{'field':'A','type':'string'},{'field':'A_isMissing','type':'boolean'},"
+                                  "{'field':'B','type':'string'},{'field':'B_isMissing','type':'boolean'}",
+                                  CHANGE("U", "'before':{'A':null,'A_isMissing':true,'B':'x','B_isMissing':false},"
+                                              "'after':{'A':null,'A_isMissing':true,'B':null,'B_isMissing':false}"))),
+                "update s.t (b=x) (b=NULL)");
+    expect_text(parsed_columns(), "a untyped, b untyped");
+}
+
+Test(goldengate, a_null_in_the_wrapper_without_a_flag_or_an_old_image_is_a_problem)
+{
+    parse(WITH_FIELDS("{'field':'A','type':'string'}", CHANGE("U", "'before':null,'after':{'A':null}")));
+    expect_part(parsed_problem("a"), "includeIsMissingFields=true");
 }
