@@ -43,6 +43,11 @@ void olr_frame_append(GString *output, const Pb__OlrRequest *request)
     bytes_advance(output, body + pb__olr_request__pack(request, body));
 }
 
+bool olr_frame_is_json(Cursor body)
+{
+    return cursor_u8(&body) == '{';
+}
+
 Pb__OlrReply *olr_reply_read(Cursor body, GError **error)
 {
     Pb__OlrReply *reply = message_unpack(&pb__olr_reply__descriptor, body.at, cursor_left(&body), NULL);
@@ -51,6 +56,11 @@ Pb__OlrReply *olr_reply_read(Cursor body, GError **error)
         refuse_stranger(error);
     }
     return reply;
+}
+
+OlrMark olr_reply_confirmed(const Pb__OlrReply *reply)
+{
+    return reply->c_scn != OLR_NO_SCN && reply->c_scn != 0 ? (OlrMark){reply->c_scn, reply->c_idx + 1} : (OlrMark){0};
 }
 
 static void skip_spaces(Cursor *text)
@@ -138,13 +148,11 @@ static bool refuse_other_than_json(Cursor body, GError **error)
 
 bool olr_data_frame_read(Cursor body, OlrDataFrame *message, GError **error)
 {
-    Cursor members = body;
-
-    if (!take_text(&members, "{")) {
+    if (!olr_frame_is_json(body)) {
         return refuse_other_than_json(body, error);
     }
-    const Cursor payload = find_member(members, "\"payload\"");
-    const Cursor header = header_before(members, payload);
+    const Cursor payload = find_member(body, "\"payload\"");
+    const Cursor header = header_before(body, payload);
     *message = (OlrDataFrame){
         .text = body,
         .mark = {read_number(find_member(header, "\"c_scn\"")), read_number(find_member(header, "\"c_idx\""))},

@@ -59,16 +59,12 @@ static void log_start(const Handshake *self, uint64_t scn)
     }
 }
 
-static Pb__OlrReply *ask(const Handshake *self, const Pb__OlrRequest *request, GError **error)
+static Pb__OlrReply *ask(OlrSocket *socket, const Pb__OlrRequest *request, GError **error)
 {
-    const bool is_start = request->code == PB__OLR_REQUEST__CODE__START;
-    const int timeout_ms = is_start ? START_TIMEOUT_MS : REPLY_TIMEOUT_MS;
+    const int timeout_ms = request->code == PB__OLR_REQUEST__CODE__START ? START_TIMEOUT_MS : REPLY_TIMEOUT_MS;
     Cursor body;
 
-    if (is_start) {
-        log_start(self, request->start_scn);
-    }
-    if (!olr_socket_send(self->socket, request, error) || !await_frame(self->socket, timeout_ms, &body, error)) {
+    if (!olr_socket_send(socket, request, error) || !await_frame(socket, timeout_ms, &body, error)) {
         return NULL;
     }
     if (body.failed) {
@@ -102,7 +98,10 @@ static bool start_stream(const Handshake *self, GError **error)
         if (step == OLR_STEP_ASK_LATER && !latch_sleep(self->options->latch, STARTING_PAUSE_MS, error)) {
             return false;
         }
-        g_autoptr(Pb__OlrReply) reply = ask(self, &request, error);
+        if (request.code == PB__OLR_REQUEST__CODE__START) {
+            log_start(self, request.start_scn);
+        }
+        g_autoptr(Pb__OlrReply) reply = ask(self->socket, &request, error);
         if (reply == NULL) {
             return false;
         }
@@ -150,4 +149,13 @@ bool olr_handshake(const TransportOptions *options, OlrSocket *socket, OlrSessio
     const Handshake self = {options, socket, session, spool};
 
     return start_stream(&self, error) && (!session->needs_overlap || check_overlap(&self, error));
+}
+
+bool olr_handshake_is_confirmed(OlrSocket *socket, const OlrSession *session, bool *is_confirmed, GError **error)
+{
+    const Pb__OlrRequest request = olr_session_greet(session);
+    g_autoptr(Pb__OlrReply) reply = ask(socket, &request, error);
+
+    *is_confirmed = reply != NULL && olr_reply_confirmed(reply).scn != 0;
+    return reply != NULL;
 }

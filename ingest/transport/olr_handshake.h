@@ -9,3 +9,6 @@
  * repeats, because OpenLogReplicator's settings may have been corrected since it was written. */
 MUST_CHECK bool olr_handshake(const TransportOptions *options, OlrSocket *socket, OlrSession *session, OlrSpool *spool,
                               GError **error);
+/* Whether it has had a confirmation since it started. This starts no stream. */
+MUST_CHECK bool olr_handshake_is_confirmed(OlrSocket *socket, const OlrSession *session, bool *is_confirmed,
+                                           GError **error);

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
-#define NO_SCN UINT64_MAX
 #define MARK_FORMAT "c_scn %" PRIu64 " c_idx %" PRIu64
 #define MARK_ARGUMENTS(mark) (mark).scn, (mark).index
 
@@ -92,7 +91,7 @@ static Pb__OlrRequest make_start(const OlrSession *session)
     Pb__OlrRequest request = make_request(session, PB__OLR_REQUEST__CODE__START);
 
     request.has_start_scn = true;
-    request.start_scn = session->start_scn != 0 ? session->start_scn : NO_SCN;
+    request.start_scn = session->start_scn != 0 ? session->start_scn : OLR_NO_SCN;
     return request;
 }
 
@@ -125,10 +124,8 @@ static bool take_state(OlrSession *session, const Pb__OlrReply *reply, GError **
 {
     const uint64_t needed_scn = MAX(session->last.mark.scn, session->after_scn);
 
-    session->first_scn = reply->first_scn != NO_SCN ? reply->first_scn : 0;
-    if (reply->c_scn != NO_SCN && reply->c_scn != 0) {
-        session->confirmed_before = (OlrMark){reply->c_scn, reply->c_idx + 1};
-    }
+    session->first_scn = reply->first_scn != OLR_NO_SCN ? reply->first_scn : 0;
+    session->confirmed_before = olr_reply_confirmed(reply);
     if (needed_scn != 0 && session->first_scn > needed_scn) {
         g_autofree char *reason =
             g_strdup_printf("OpenLogReplicator only has the changes after SCN %" PRIu64, session->first_scn);
@@ -176,7 +173,7 @@ bool olr_session_take_reply(OlrSession *session, const Pb__OlrReply *reply, Pb__
         return asked == PB__OLR_REQUEST__CODE__CONTINUE || take_state(session, reply, error);
     }
     /* While it starts, 1.9.0 answers INFO with REPLICATE, but has no first SCN yet. */
-    if (reply->code == PB__OLR_REPLY__CODE__STARTING || (is_running && reply->first_scn == NO_SCN)) {
+    if (reply->code == PB__OLR_REPLY__CODE__STARTING || (is_running && reply->first_scn == OLR_NO_SCN)) {
         *step = OLR_STEP_ASK_LATER;
         *request = olr_session_greet(session);
         return true;

@@ -141,6 +141,8 @@ static bool receive(OlrSocket *socket, bool *has_received, GError **error)
     if (length < 0) {
         return errno == EAGAIN || errno == EINTR || fail_retry("the connection was lost", errno, error);
     }
+    /* OpenLogReplicator's socket holds back its last small writes until the earlier ones are acknowledged. */
+    setsockopt(socket->fd, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
     bytes_advance(socket->input, room + length);
     return true;
 }

@@ -206,6 +206,7 @@ bool olr_spool_replay(OlrSpool *spool, const OlrSpoolEntry **entry, GError **err
 
     *entry = NULL;
     if (!olr_mark_is_before(have, spool->replay_end)) {
+        spool->first = (OlrMark){0};
         close_input(spool);
         return true;
     }

@@ -19,7 +19,7 @@ OlrSpool *olr_spool_open(const char *directory, uint64_t seed, OlrPoint start, G
 void olr_spool_close(OlrSpool *spool);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(OlrSpool, olr_spool_close)
 
-/* Of the first entry that was found; zero if none was. */
+/* Of the first entry that was found; zero if none was, or once they have been replayed. */
 OlrMark olr_spool_first(const OlrSpool *spool);
 /* Of the last entry, or else `start`. */
 OlrPoint olr_spool_last(const OlrSpool *spool);

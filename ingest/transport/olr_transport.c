@@ -18,7 +18,7 @@ enum {
     /* A message from further in the future shows that OpenLogReplicator has the wrong time zone. */
     CLOCK_SKEW_S = 5,
     CLOSE_QUIET_MS = 50,
-    CLOSE_TIMEOUT_MS = 1000,
+    CLOSE_TIMEOUT_MS = 2000,
 };
 
 typedef struct {
@@ -54,6 +54,29 @@ static char *format_address(const ConfigAddress *address)
 static bool name_server(const char *address, GError **error)
 {
     return error_prefix(error, "OpenLogReplicator at %s: ", address);
+}
+
+static OlrSocket *open_socket(const ConfigFeed *feed, int64_t timeout_ms, Latch *latch, GError **error)
+{
+    OlrSocket *socket = olr_socket_open(&feed->address, timeout_ms, latch, error);
+
+    if (socket == NULL && !latch_is_cancelled(latch)) {
+        error_hint(error, "check that it runs, and that `address` is the \"uri\" of its network writer");
+    }
+    return socket;
+}
+
+static bool connect_socket(OlrTransport *self, GError **error)
+{
+    self->socket = open_socket(self->options.feed, CONNECT_TIMEOUT_MS, self->options.latch, error);
+    return self->socket != NULL;
+}
+
+static bool start_stream(OlrTransport *self, GError **error)
+{
+    self->is_streaming =
+        connect_socket(self, error) && olr_handshake(&self->options, self->socket, &self->session, self->spool, error);
+    return self->is_streaming;
 }
 
 static void end_quiet(OlrTransport *self)
@@ -188,7 +211,12 @@ static bool olr_next(Transport *transport, int64_t timeout_ms, const FeedRecord 
         *record = give(self, entry->text, entry->point);
         return true;
     }
-    return read_stream(self, timeout_ms, record, error) || name_server(self->address, error);
+    /* Connecting can take long, so the caller gets its turn to commit first. */
+    if (self->socket == NULL && timeout_ms == 0) {
+        return true;
+    }
+    return ((self->socket != NULL || start_stream(self, error)) && read_stream(self, timeout_ms, record, error)) ||
+           name_server(self->address, error);
 }
 
 static GBytes *olr_position(Transport *transport)
@@ -250,29 +278,41 @@ static bool olr_has_reached_end(Transport *transport)
 
 /* OpenLogReplicator repeats only the end of what it has sent, so the rest is kept for the next connection. If that
  * fails, the next connection finds the gap. */
-static void keep_sent_messages(OlrTransport *self)
+static void drain_stream(OlrTransport *self)
 {
-    const int64_t deadline_ms = clock_ms() + CLOSE_TIMEOUT_MS;
+    const Pb__OlrRequest info = olr_session_greet(&self->session);
+    const int64_t start_ms = clock_ms();
+    bool has_asked = false;
     OlrVerdict verdict;
     Cursor body;
 
-    while (self->is_streaming && clock_ms() < deadline_ms && olr_socket_take(self->socket, &body, NULL) &&
-           (body.failed ? olr_socket_poll(self->socket, CLOSE_QUIET_MS) : take_frame(self, body, &verdict, NULL))) {
-    }
-    g_autoptr(GError) failure = NULL;
-    if (!olr_spool_sync(self->spool, &failure)) {
-        log_error(self->options.who, "could not keep OpenLogReplicator's messages", failure);
+    for (bool goes_on = true;
+         goes_on && clock_ms() - start_ms < CLOSE_TIMEOUT_MS && olr_socket_take(self->socket, &body, NULL);) {
+        if (body.failed) {
+            goes_on = olr_socket_poll(self->socket, CLOSE_QUIET_MS);
+        } else if (!has_asked || olr_frame_is_json(body)) {
+            goes_on = take_frame(self, body, &verdict, NULL);
+        }
+        /* INFO ends a busy stream. An idle OpenLogReplicator would answer too late, and then exit. */
+        if (goes_on && !has_asked && clock_ms() - start_ms > CLOSE_QUIET_MS) {
+            has_asked = true;
+            goes_on = olr_socket_send(self->socket, &info, NULL);
+        }
     }
 }
 
 static void olr_close(Transport *transport)
 {
     OlrTransport *self = (OlrTransport *)transport;
+    g_autoptr(GError) failure = NULL;
 
-    if (self->socket != NULL) {
-        keep_sent_messages(self);
-        olr_socket_close(self->socket);
+    if (self->is_streaming && !self->is_replaying) {
+        drain_stream(self);
     }
+    if (self->spool != NULL && !olr_spool_sync(self->spool, &failure)) {
+        log_error(self->options.who, "could not keep OpenLogReplicator's messages", failure);
+    }
+    g_clear_pointer(&self->socket, olr_socket_close);
     g_clear_pointer(&self->spool, olr_spool_close);
     g_free(self->address);
     g_free(self);
@@ -333,27 +373,40 @@ static bool check_fell_flag(const OlrTransport *self, GError **error)
     return file_set_flag(options->directory, FELL_FLAG, false, error);
 }
 
-static OlrSocket *open_socket(const ConfigFeed *feed, int64_t timeout_ms, Latch *latch, GError **error)
+/* The stream waits until the spool has been replayed, so that tries that stop on a spooled transaction do not make
+ * OpenLogReplicator send more. The exception is one that may have been restarted with corrected settings. Any failure
+ * comes again after the replay. */
+static void try_to_replace_spool(OlrTransport *self)
 {
-    OlrSocket *socket = olr_socket_open(&feed->address, timeout_ms, latch, error);
+    TransportOptions options = self->options;
+    const OlrSession restored = self->session;
+    bool is_confirmed = false;
 
-    if (socket == NULL && !latch_is_cancelled(latch)) {
-        error_hint(error, "check that it runs, and that `address` is the \"uri\" of its network writer");
+    options.gap = NULL;
+    self->is_streaming = connect_socket(self, NULL) &&
+                         olr_handshake_is_confirmed(self->socket, &self->session, &is_confirmed, NULL) &&
+                         !is_confirmed && olr_handshake(&options, self->socket, &self->session, self->spool, NULL);
+    if (!self->is_streaming) {
+        g_clear_pointer(&self->socket, olr_socket_close);
+        self->session = restored;
+        self->session.last = olr_spool_last(self->spool);
     }
-    return socket;
 }
 
-static bool start_session(OlrTransport *self, GError **error)
+static bool start_reading(OlrTransport *self, GError **error)
 {
-    const TransportOptions *options = &self->options;
+    const bool skips_gap = self->options.gap != NULL && *self->options.gap == FEED_GAP_SKIPPED;
 
-    self->socket =
-        check_fell_flag(self, error) ? open_socket(options->feed, CONNECT_TIMEOUT_MS, options->latch, error) : NULL;
-    if (self->socket == NULL || !olr_handshake(options, self->socket, &self->session, self->spool, error)) {
+    if (!check_fell_flag(self, error)) {
+        return name_server(self->address, error);
+    }
+    if (olr_spool_first(self->spool).scn != 0 && !skips_gap) {
+        try_to_replace_spool(self);
+    } else if (!start_stream(self, error)) {
         return name_server(self->address, error);
     }
     self->position = self->session.committed;
-    self->is_replaying = self->is_streaming = true;
+    self->is_replaying = true;
     return true;
 }
 
@@ -372,7 +425,7 @@ Transport *olr_transport_open(const TransportOptions *options, GError **error)
         .options = *options,
         .address = format_address(&options->feed->address),
     };
-    if (!restore(self, error) || !start_session(self, error)) {
+    if (!restore(self, error) || !start_reading(self, error)) {
         olr_close(&self->base);
         return NULL;
     }

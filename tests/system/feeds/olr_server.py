@@ -50,9 +50,11 @@ def _read_request(body):
 class OlrServer:
     """Its settings and `redo` last through restarts. So does `saved`, its state file."""
 
-    def __init__(self, name="hq", queue_size=65536, buffer_size=5000, shows_checkpoints=True):
-        self.name, self.queue_size, self.buffer_size = name, queue_size, buffer_size
-        self.shows_checkpoints = shows_checkpoints
+    def __init__(self, name):
+        self.name = name
+        self.queue_size = 65536
+        self.buffer_size = 5000  # in messages
+        self.shows_checkpoints = True
         self.port = Port()
         self.redo = []  # of (c_scn, transactions)
         self.oldest_scn = 0  # of the redo logs that are left

@@ -3,7 +3,9 @@ import re
 import struct
 
 import pytest
+import yaml
 
+from support.docs import examples
 from support.feed_records import FIRST_SCN, Column, Table
 from support.host import wait_until
 from system.feeds.olr_server import CONFIRM, CONTINUE, INFO, PAYLOAD, START, OlrServer, frame, protobuf
@@ -14,7 +16,8 @@ EVENT = Table("PUBLIC", "EVENT", [Column("N", "NUMBER(9)")])
 class Feed:
     def __init__(self, rig, server):
         self.rig, self.server, self.count = rig, server, 0
-        self.settings = {"format": "openlogreplicator", "address": str(server.port), "after_scn": FIRST_SCN}
+        example = yaml.safe_load(examples("docs/reference/openlogreplicator.md", "yaml")[0])
+        self.settings = {**example["sources"]["erp"]["feed"], "address": str(server.port), "after_scn": FIRST_SCN}
         rig.config["sources"]["hq"]["feed"] = self.settings
         del rig.config["spokes"]
         rig.define("create table event (n int)", event={})
@@ -54,7 +57,7 @@ class Feed:
 
 @pytest.fixture
 def feed(rig, request):
-    server = OlrServer()
+    server = OlrServer("ERP")
     request.addfinalizer(server.close)
     feed = Feed(rig, server)
     server.start()
@@ -121,7 +124,7 @@ def test_a_transaction_that_is_larger_than_the_queue_survives_kills_and_a_lost_s
     feed.write(1)
     rig.wait_for_log("run", 'larger than its "queue-size"')
     server.stop()
-    hint = re.search(r'set "scn" to (\d+) in its state file hq-chkpt.json', rig.roles["run"].stderr)
+    hint = re.search(r'set "scn" to (\d+) in its state file ERP-chkpt.json', rig.roles["run"].stderr)
     server.saved = (int(hint[1]), 0)
     server.start()
     rig.restart()
@@ -152,6 +155,20 @@ def test_unconfirmed_messages_that_the_server_does_not_repeat_are_kept_or_asked_
     server.restart()
     rig.restart()
     feed.await_rows()
+
+    # Tries that stop on a row do not make the server send more.
+    rig.source.query(f"alter table event add constraint small check (n < {feed.count + 1})")
+    feed.write(1)
+    feed.write(1)
+    assert "small" in rig.wait(expect=1).stderr
+    for _ in range(10):
+        feed.write(3)
+    requests = len(server.requests)
+    assert "small" in rig.wait(expect=1).stderr
+    assert {request[1] for request in server.requests[requests:]} <= {INFO}
+    rig.source.query("alter table event drop constraint small")
+    rig.wait()
+    assert feed.rows() == (feed.count, feed.count)
 
 
 def test_a_gap_stops_it_until_the_copy_is_filled_again_or_the_gap_is_skipped(rig, feed):
@@ -195,7 +212,7 @@ def test_what_it_cannot_read_is_refused_with_the_fix_and_loses_nothing(rig, feed
     server = feed.server
     feed.write(1)
     second = feed.write(2)
-    server.name = "ERP"
+    del feed.settings["database"]
     feed.stops_with('no source named "hq"', "set `database`")
     feed.settings["database"] = "ERP"
     server.oldest_scn = FIRST_SCN + 1
@@ -220,3 +237,6 @@ def test_what_it_cannot_read_is_refused_with_the_fix_and_loses_nothing(rig, feed
     rig.wait_for_log("run", f"c_scn fell from {second} to 7")
     rig.restart()
     rig.wait_for_log("run", "c_scn fell on an earlier connection")
+
+    server.stop()
+    assert f"OpenLogReplicator at {server.port}: cannot connect" in rig.command("check", expect=1).output
