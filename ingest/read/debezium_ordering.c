@@ -18,7 +18,6 @@ typedef struct {
     uint64_t reached_record; /* of reach_end() */
     bool has_marks;
     bool had_unmarked; /* before the restart */
-    bool has_caught_up;
     /* What is being given: a transaction that is no longer pending, or a single change. */
     PendingTransaction given;
     uint32_t given_order;
@@ -167,7 +166,7 @@ static bool add_change(DebeziumOrdering *self, const FeedEvent *event, uint64_t 
     PendingTransaction *transaction = pending_find(&self->pending, hash);
     if (transaction == NULL) {
         transaction = pending_add(&self->pending, hash, &event->transaction);
-        transaction->is_leftover = context->was_read && !self->had_unmarked && history_forgotten(context->history)->any;
+        transaction->is_leftover = context->was_read && !self->had_unmarked;
         if (!transaction->is_leftover) {
             pending_enqueue(&self->pending, PENDING_UNMARKED, transaction);
         }
@@ -205,16 +204,10 @@ static bool add(Ordering *ordering, const FeedEvent *event, GError **error)
     return ordering_check_partition(self->context, error) && add_end(self, event, hash, error);
 }
 
-/* The history then drops its records that are still to come. One that has left the history does not go in again,
- * because it would push out a newer one. */
 static void drop(DebeziumOrdering *self, const PendingTransaction *transaction)
 {
-    const OrderingContext *context = self->context;
-    const bool was_finished =
-        ordering_may_be_forgotten(context, transaction->scn) && !ordering_is_in_fill(context, transaction->scn);
-
-    if (!was_finished && (transaction->is_dropped || transaction->end_number != 0)) {
-        history_add(context->history, (HistoryEntry){transaction->hash, transaction->scn, HISTORY_UNCOUNTED, 0});
+    if (transaction->is_dropped || transaction->end_number != 0) {
+        ordering_remember_dropped(self->context, transaction->hash, transaction->scn);
     }
     pending_remove(&self->pending, transaction);
 }
@@ -322,16 +315,12 @@ static bool awaits_end(Ordering *ordering)
 {
     const DebeziumOrdering *self = (DebeziumOrdering *)ordering;
 
-    return single_changes_last_ddl_record(self->singles) > self->reached_record ||
-           (self->had_unmarked && !self->has_caught_up);
+    return single_changes_last_ddl_record(self->singles) > self->reached_record;
 }
 
 static void reach_end(Ordering *ordering, uint64_t record)
 {
-    DebeziumOrdering *self = (DebeziumOrdering *)ordering;
-
-    self->reached_record = record;
-    self->has_caught_up = true;
+    ((DebeziumOrdering *)ordering)->reached_record = record;
 }
 
 static void describe_gap(const DebeziumOrdering *self, const PendingTransaction *transaction, GError **error)
@@ -384,7 +373,7 @@ static void drop_unended(DebeziumOrdering *self, uint64_t record)
     }
 }
 
-static bool check_overdue(Ordering *ordering, uint64_t record, GError **error)
+static bool check_overdue(Ordering *ordering, uint64_t record, bool *has_skipped, GError **error)
 {
     DebeziumOrdering *self = (DebeziumOrdering *)ordering;
     const PendingTransaction *overdue = find_overdue(self, record);
@@ -397,6 +386,7 @@ static bool check_overdue(Ordering *ordering, uint64_t record, GError **error)
         PendingTransaction skipped = *overdue;
         skipped.is_dropped = true;
         drop(self, &skipped);
+        *has_skipped = true;
     }
     drop_unended(self, record);
     return true;
@@ -414,7 +404,7 @@ static void save(Ordering *ordering, uint64_t ends_before_start, Pb__FeedPositio
     position->debezium = MESSAGE_NEW(debezium_position);
     position->debezium->finished_ends = self->saved_ends - MIN(self->saved_ends, ends_before_start);
     position->debezium->has_marks = self->has_marks;
-    position->debezium->has_unmarked = has_unmarked || !is_known || (self->had_unmarked && !self->has_caught_up);
+    position->debezium->has_unmarked = has_unmarked || !is_known || (self->had_unmarked && self->context->is_rereading);
     position->snapshot = single_changes_save(self->singles);
 }
 

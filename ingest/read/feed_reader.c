@@ -185,28 +185,29 @@ static bool add_event(void *context, const FeedEvent *event, GError **error)
     return !reader->is_event_refused;
 }
 
-/* Call with the parser's error. A record in Kafka cannot be fixed, so the operator may skip it. */
-static bool skips_malformed(FeedReader *reader, GError **error)
+/* Call with the parser's error. Only a file can be fixed, so the operator may skip any other record. */
+static bool skips_malformed(FeedReader *reader, const FeedRecord *record, GError **error)
 {
-    const FeedPlace *place = &reader->context.place;
-    const Value stream = {place->stream, (uint32_t)strlen(place->stream), VALUE_TEXT};
+    const Value text = {(const char *)record->value.at, (uint32_t)cursor_left(&record->value), VALUE_TEXT};
 
-    if (!reader->is_event_refused && reader->context.feed->directory != NULL) {
+    if (reader->is_event_refused) {
+        return false;
+    }
+    if (reader->context.feed->directory != NULL) {
         return error_hint(error,
                           "if the line itself is damaged, correct it in the file; ingest then goes on by itself");
     }
-    if (reader->is_event_refused || reader->context.feed->kafka == NULL) {
-        return false;
-    }
-    return ordering_is_skipped(&reader->context, ordering_hash(&stream, place->number), error) ||
+    return ordering_is_skipped(&reader->context, ordering_hash(&text, record->place.number), error) ||
            error_hint(error, "to go on without this record, and lose its changes, use trailhub skip");
 }
 
-static void add_start(FeedReader *reader)
+/* Lends the transport position that it has added. */
+static GBytes *add_start(FeedReader *reader)
 {
     GBytes *position = reader->transport->position(reader->transport);
 
     start_positions_add(&reader->starts, (StartPosition){position, reader->context.record, reader->end_count});
+    return position;
 }
 
 /* After a failure of the map, any record may be needed. */
@@ -242,7 +243,7 @@ static bool read_record(FeedReader *reader, int64_t timeout_ms, bool *has_read, 
         return true;
     }
     error_prefix(error, PLACE_FORMAT ": ", PLACE_ARGUMENTS(context->place));
-    if (skips_malformed(reader, error)) {
+    if (skips_malformed(reader, record, error)) {
         return true;
     }
     reader->transport->unread(reader->transport);
@@ -279,8 +280,8 @@ static bool note_end(FeedReader *reader)
 }
 
 /* Call when no transaction is ready. Records of other partitions may be on their way, so only an end that is found a
- * while later shows that one is missing. Sets `*has_checked` if a transaction may be ready now. */
-static bool watch_for_gap(FeedReader *reader, bool *has_checked, GError **error)
+ * while later shows that one is missing. Sets `*has_skipped` if a transaction may be ready now. */
+static bool watch_for_gap(FeedReader *reader, bool *has_skipped, GError **error)
 {
     Ordering *ordering = reader->ordering;
     FeedEnd *end = &reader->end;
@@ -295,15 +296,19 @@ static bool watch_for_gap(FeedReader *reader, bool *has_checked, GError **error)
         const uint64_t record = end->overdue_record;
         end->is_for_overdue = false;
         end->overdue_record = 0;
-        *has_checked = true;
-        return ordering->check_overdue(ordering, record, error);
+        return ordering->check_overdue(ordering, record, has_skipped, error);
     }
     const uint64_t needed = first_needed(reader);
+    const int64_t now_ms = clock_ms();
+    const int64_t patience_ms = reader->limits.patience_ms;
     if (needed > end->overdue_record) {
-        end->overdue_record = needed != NO_RECORD ? reader->context.record : 0;
-        end->overdue_ms = clock_ms() + reader->limits.patience_ms;
+        /* The extra tenth lets one check cover all the records that come together. */
+        end->overdue_ms = now_ms + patience_ms + patience_ms / 10;
     }
-    end->is_for_overdue = end->overdue_record != 0 && clock_ms() >= end->overdue_ms;
+    if (needed > end->overdue_record || now_ms + patience_ms < end->overdue_ms) {
+        end->overdue_record = needed != NO_RECORD ? reader->context.record : 0;
+    }
+    end->is_for_overdue = end->overdue_record != 0 && now_ms >= end->overdue_ms;
     return !(end->is_for_overdue || (!end->is_sought && ordering->awaits_end(ordering))) || find_end(reader, error);
 }
 
@@ -367,14 +372,14 @@ static GBytes *make_position(FeedReader *reader)
     g_autoptr(Pb__FeedPosition) position = MESSAGE_NEW(feed_position);
     Ordering *ordering = reader->ordering;
 
-    add_start(reader);
+    g_autoptr(GBytes) current = g_bytes_ref(add_start(reader));
     const StartPosition *start = start_positions_before(&reader->starts, first_needed(reader));
     position->format = reader->context.feed->format;
     position->start = copy_data(start->position);
     if (position->format == PB__FEED_FORMAT__DEBEZIUM) {
-        Transport *transport = reader->transport;
-        g_autoptr(GBytes) read_to = (transport->read_to != NULL ? transport->read_to : transport->position)(transport);
+        g_autoptr(GBytes) read_to = reader->transport->read_to(reader->transport);
         position->read_to = copy_data(read_to);
+        reader->context.is_rereading = !g_bytes_equal(read_to, current);
     }
     position->forgotten = message_copy(history_forgotten(reader->context.history));
     position->partition = message_copy(reader->context.partition);

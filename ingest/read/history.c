@@ -22,7 +22,6 @@ History *history_new(size_t length, const Pb__Forgotten *forgotten)
     if (forgotten != NULL) {
         history->forgotten.any = forgotten->any;
         history->forgotten.transaction_scn = forgotten->transaction_scn;
-        history->forgotten.single_scn = forgotten->single_scn;
     }
     history->highest_scn = history->forgotten.transaction_scn;
     return history;
@@ -39,10 +38,11 @@ void history_free(History *history)
 static void forget(History *history, const HistoryEntry *entry)
 {
     Pb__Forgotten *forgotten = &history->forgotten;
-    uint64_t *scn = entry->change_count == HISTORY_SINGLE ? &forgotten->single_scn : &forgotten->transaction_scn;
 
     forgotten->any = true;
-    *scn = MAX(*scn, entry->scn);
+    if (entry->change_count != HISTORY_SINGLE) {
+        forgotten->transaction_scn = MAX(forgotten->transaction_scn, entry->scn);
+    }
     if (history_find(history, entry->hash) == entry) {
         g_hash_table_remove(history->index, entry);
     }

@@ -50,6 +50,14 @@ bool ordering_is_old(const OrderingContext *context, uint64_t commit_scn)
            (ordering_may_be_forgotten(context, commit_scn) && commit_scn < history_highest_scn(context->history));
 }
 
+void ordering_remember_dropped(OrderingContext *context, uint64_t hash, uint64_t scn)
+{
+    /* One that has left the history would push out a newer one. */
+    if (!ordering_may_be_forgotten(context, scn)) {
+        history_add(context->history, (HistoryEntry){hash, scn, HISTORY_UNCOUNTED, 0});
+    }
+}
+
 bool ordering_check_partition(OrderingContext *context, GError **error)
 {
     char **name = &context->partition->name;
@@ -72,7 +80,13 @@ bool ordering_check_partition(OrderingContext *context, GError **error)
 
 bool ordering_is_skipped(OrderingContext *context, uint64_t hash, GError **error)
 {
-    if (hash == context->skip_hash) {
+    /* The record may be read again while the operator skips another, so the history keeps the decision. */
+    const HistoryEntry decision = {.hash = ~hash, .change_count = HISTORY_SINGLE};
+
+    if (hash == context->skip_hash && history_find(context->history, decision.hash) == NULL) {
+        history_add(context->history, decision);
+    }
+    if (history_find(context->history, decision.hash) != NULL) {
         log_error(context->who, "skipped, as the operator asked", *error);
         g_clear_error(error);
         return true;

@@ -30,6 +30,7 @@ typedef struct {
     Pb__OrderingPartition *partition;
     uint64_t skip_hash;
     uint64_t failed_hash;
+    bool is_rereading; /* records with `was_read` are still to come; it is up to date during save() */
     /* The record that is being read, or was read last. */
     uint64_t record;
     FeedPlace place;
@@ -61,7 +62,7 @@ struct Ordering {
     /* All that the feed held when that record had been read has now been read. */
     void (*reach_end)(Ordering *ordering, uint64_t record);
     /* The same for all that it held some seconds later, so what the records up to that one still lack is a gap. */
-    bool (*check_overdue)(Ordering *ordering, uint64_t record, GError **error);
+    bool (*check_overdue)(Ordering *ordering, uint64_t record, bool *has_skipped, GError **error);
 };
 
 /* Takes what is left of the changes of the transaction that next() has given. */
@@ -80,6 +81,9 @@ bool ordering_is_in_fill(const OrderingContext *context, uint64_t commit_scn);
 bool ordering_is_old(const OrderingContext *context, uint64_t commit_scn);
 /* For a transaction that is not in the history: whether it may have been there. */
 bool ordering_may_be_forgotten(const OrderingContext *context, uint64_t scn);
+
+/* Puts a transaction that is not given into the history, which then drops its records that are still to come. */
+void ordering_remember_dropped(OrderingContext *context, uint64_t hash, uint64_t scn);
 
 /* Fails if the current record is from another Kafka partition than those that were checked before. */
 MUST_CHECK bool ordering_check_partition(OrderingContext *context, GError **error);

@@ -41,7 +41,7 @@ typedef struct {
     SerialTransaction open;
     char open_id[ID_TEXT_BYTES];
     FeedPlace open_place;
-    GError *gap; /* in the open transaction, which may yet turn out to be before after_scn */
+    GError *gap; /* in the open transaction, which does not matter if that turns out to be old */
     /* The hashes of its changes at the order of `open.last`: nearly always one. */
     uint64_t last_hash;
     GHashTable *more_hashes;
@@ -125,9 +125,17 @@ static void hint_at_marks(const SerialOrdering *self, GError **error)
         error_hint(error, "the feed must have every record of a transaction, or the token txind is wrong: filter "
                           "tables in the Extract that writes the trail, not after it");
     } else {
-        error_hint(error, "in OpenLogReplicator's format, \"message\" must not have the bits 4 and 8, which leave out "
-                          "begin and commit");
+        error_hint(error, "if the feed never has begin and commit, set \"message\": 0 in OpenLogReplicator's format");
     }
+}
+
+static void note_missing_begin(SerialOrdering *self)
+{
+    g_autofree char *name = describe_open(self);
+
+    g_clear_error(&self->gap);
+    error_set(&self->gap, ERROR_PROBLEM, "the feed has a gap: the begin of %s is missing", name);
+    hint_at_marks(self, &self->gap);
 }
 
 /* `self->gap` has been set. OpenLogReplicator may give the commit's SCN only at the end, so c_scn stands in for it. */
@@ -136,7 +144,7 @@ static bool judge_gap(SerialOrdering *self, GError **error)
     SerialTransaction *open = &self->open;
 
     open->is_dropped = true;
-    if (ordering_is_in_fill(self->context, open->commit_scn != 0 ? open->commit_scn : open->first.scn)) {
+    if (ordering_is_old(self->context, open->commit_scn != 0 ? open->commit_scn : open->first.scn)) {
         return true;
     }
     return ordering_skips_gap(self->context, open->transaction.hash, &self->gap) || error_pass(error, &self->gap);
@@ -164,6 +172,11 @@ static bool end_open(SerialOrdering *self, const FeedEvent *event, GError **erro
     SerialTransaction *open = &self->open;
     FeedTransaction *transaction = &open->transaction;
 
+    /* The parser took its first change for a whole transaction. It stays open, so that a restart reads that again. */
+    if (event->lacks_begin) {
+        note_missing_begin(self);
+        return judge_gap(self, error);
+    }
     if (self->context->feed->after_scn != 0 && open->commit_scn == 0) {
         error_set(error, ERROR_PROBLEM, "feed.after_scn is set, but the transaction has no commit SCN");
         return error_hint(error, self->is_goldengate
@@ -272,7 +285,11 @@ static bool is_repeat(const SerialOrdering *self, const FeedEvent *event, const 
 {
     const OrderingContext *context = self->context;
 
-    if (ordering_is_old(context, self->is_goldengate ? event->scn : event->commit_scn) || has_ended(self, hash)) {
+    /* c_scn proves nothing by itself, but only a repeat can interrupt a transaction without leaving a gap in it. */
+    const bool is_scn_enough =
+        self->is_goldengate || (self->is_open && !ordering_is_old(context, self->open.first.scn));
+
+    if ((is_scn_enough && ordering_is_old(context, event->scn)) || has_ended(self, hash)) {
         return true;
     }
     const bool cannot_be_found = (mark->id == 0 && event->kind != FEED_BEGIN) ||
@@ -290,7 +307,6 @@ static bool start_transaction(SerialOrdering *self, const FeedEvent *event, cons
         return false;
     }
     open_transaction(self, event, mark, hash);
-    self->open.commit_scn = event->commit_scn;
     if (is_behind(self, event, mark)) {
         g_autofree char *name = describe_open(self);
         error_set(&self->gap, ERROR_PROBLEM, "%s was never applied, but its pos is lower than that of one that was",
@@ -299,9 +315,7 @@ static bool start_transaction(SerialOrdering *self, const FeedEvent *event, cons
                                "whose names sort in that order");
         error_hint(&self->gap, "after the trail is rebuilt, only the token csn shows that its records are new");
     } else if (event->kind != FEED_BEGIN) {
-        g_autofree char *name = describe_open(self);
-        error_set(&self->gap, ERROR_PROBLEM, "the feed has a gap: the begin of %s is missing", name);
-        hint_at_marks(self, &self->gap);
+        note_missing_begin(self);
     }
     return (self->gap == NULL || judge_gap(self, error)) && add_to_open(self, event, mark, error);
 }
@@ -352,12 +366,15 @@ static bool next(Ordering *ordering, FeedTransaction *transaction)
         self->changes_left = closed.change_count;
         if (!closed.is_abandoned) {
             spill_map_remove(self->context->map, spill_key_of_transaction(transaction->hash));
-            history_add(self->context->history,
-                        (HistoryEntry){transaction->hash, transaction->scn, HISTORY_UNCOUNTED, 0});
             self->finished_end = closed.last;
         }
         if (!closed.is_dropped) {
+            history_add(self->context->history,
+                        (HistoryEntry){transaction->hash, transaction->scn, HISTORY_UNCOUNTED, 0});
             return true;
+        }
+        if (!closed.is_abandoned) {
+            ordering_remember_dropped(self->context, transaction->hash, transaction->scn);
         }
         ordering_drop_changes(ordering);
     }

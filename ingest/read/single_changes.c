@@ -17,13 +17,14 @@ struct SingleChanges {
     SpillQueue ddl;
     uint64_t last_ddl_record;
     GArray *row_hashes; /* its last entries are those of `rows` */
-    /* Hashes of rows that the last reader had read and not given, in order. Those before `next_pending` have come. */
+    /* Hashes of rows that the last reader had read and not given, sorted. */
     GArray *pending_rows;
-    guint next_pending;
-    uint64_t snapshot_scn;
-    uint64_t first_row;
-    bool is_snapshot_repeated;
 };
+
+static int compare_hashes(const void *left, const void *right)
+{
+    return memcmp(left, right, sizeof(uint64_t));
+}
 
 SingleChanges *single_changes_new(OrderingContext *context, const Pb__SnapshotPosition *position)
 {
@@ -36,9 +37,7 @@ SingleChanges *single_changes_new(OrderingContext *context, const Pb__SnapshotPo
     singles->pending_rows = g_array_new(FALSE, FALSE, sizeof(uint64_t));
     if (position != NULL) {
         g_array_append_vals(singles->pending_rows, position->pending_rows, (guint)position->n_pending_rows);
-        singles->snapshot_scn = position->scn;
-        singles->first_row = position->first_row;
-        singles->is_snapshot_repeated = position->is_repeated;
+        g_array_sort(singles->pending_rows, compare_hashes);
     }
     return singles;
 }
@@ -66,20 +65,17 @@ Pb__SnapshotPosition *single_changes_save(const SingleChanges *singles)
     if (!singles->context->is_record_refused || singles->context->was_read) {
         save_hashes(position, singles->row_hashes, singles->row_hashes->len - singles->rows.length);
     }
-    save_hashes(position, singles->pending_rows, singles->next_pending);
-    position->scn = singles->snapshot_scn;
-    position->first_row = singles->first_row;
-    position->is_repeated = singles->is_snapshot_repeated;
+    save_hashes(position, singles->pending_rows, 0);
     return position;
 }
 
 /* A table without a key can have equal rows, so only the place of a row shows that it has been given. */
 static bool row_was_given(SingleChanges *singles, uint64_t hash)
 {
-    const GArray *pending = singles->pending_rows;
+    guint index = 0;
 
-    if (singles->next_pending < pending->len && g_array_index(pending, uint64_t, singles->next_pending) == hash) {
-        singles->next_pending++;
+    if (singles->context->was_read && g_array_binary_search(singles->pending_rows, &hash, compare_hashes, &index)) {
+        g_array_remove_index(singles->pending_rows, index);
         return false;
     }
     return singles->context->was_read;
@@ -136,20 +132,6 @@ Cursor single_changes_next_ddl(SingleChanges *singles, uint64_t scn, uint64_t re
     return (Cursor){.failed = true};
 }
 
-/* All rows of a snapshot have one SCN, so that alone does not tell a row that has left the history from a new one. */
-static bool may_be_forgotten_row(SingleChanges *singles, const SingleChange *row)
-{
-    const History *history = singles->context->history;
-
-    if (row->scn == 0 || row->scn > history_forgotten(history)->single_scn) {
-        return false;
-    }
-    if (row->hash == singles->first_row && history_find(history, row->hash) == NULL) {
-        singles->is_snapshot_repeated = true;
-    }
-    return row->scn < history_highest_scn(history) || row->scn < singles->snapshot_scn || singles->is_snapshot_repeated;
-}
-
 Cursor single_changes_next_row(SingleChanges *singles, FeedTransaction *transaction)
 {
     SingleChange row;
@@ -157,19 +139,8 @@ Cursor single_changes_next_row(SingleChanges *singles, FeedTransaction *transact
     if (singles->context->is_record_refused || !spill_queue_peek_into(&singles->rows, &row, sizeof row)) {
         return (Cursor){.failed = true};
     }
-    Cursor change = single_changes_next_ddl(singles, row.scn, row.record, transaction);
-    if (!change.failed) {
-        return change;
-    }
-    if (row.scn > singles->snapshot_scn) {
-        singles->snapshot_scn = row.scn;
-        singles->first_row = row.hash;
-        singles->is_snapshot_repeated = false;
-    }
-    const bool may_be_forgotten = may_be_forgotten_row(singles, &row);
-    change = give(singles, &singles->rows, &row, transaction);
-    transaction->may_be_repeat |= may_be_forgotten;
-    return change;
+    const Cursor ddl = single_changes_next_ddl(singles, row.scn, row.record, transaction);
+    return !ddl.failed ? ddl : give(singles, &singles->rows, &row, transaction);
 }
 
 static uint64_t first_record(SpillQueue *queue)
