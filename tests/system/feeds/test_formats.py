@@ -1,11 +1,11 @@
-"""The records in the docs, and a value of each type, from each format into the copy."""
+"""The three feed formats, from files into the copy."""
 from datetime import datetime, timedelta, timezone
 from decimal import Decimal
 
 import pytest
 
 from support.docs import examples
-from support.feed_records import FORMATS, Column, Table
+from support.feed_records import FORMATS, Column, Table, lines, spell
 from system.feeds.directory_feed import DirectoryFeed
 
 HEADINGS = {"openlogreplicator": "## OpenLogReplicator", "debezium": "## Debezium", "goldengate": "## GoldenGate"}
@@ -41,3 +41,17 @@ def test_the_documented_records_and_each_type_arrive_exact(rig, format_name):
     (stored,) = rig.source.query("table shop.kinds")
     row = [bytes(value) if isinstance(value, memoryview) else value for value in stored]
     assert row == [*(ROW | {"C3": None}).values()]
+
+
+def test_a_transaction_without_begin_and_commit_is_not_applied_in_parts_even_after_a_restart(rig):
+    rig.source.script("create schema shop; create table shop.item (id int primary key)")
+    item = Table("SHOP", "ITEM", [Column("ID", "NUMBER(9)")])
+    feed = DirectoryFeed(rig, "openlogreplicator")
+    records = spell(feed.format, [[item.insert({"ID": key}) for key in keys] for keys in ([1], [2, 3], [4], [5])])
+    feed.write(lines(record for record in records if '"after"' in record.value))
+    rig.prepare()
+    rig.start_role("run")
+    assert '"message"' in feed.stopped()
+    rig.restart()
+    assert '"message"' in feed.stopped()
+    assert rig.source.column("table shop.item") == [1]
