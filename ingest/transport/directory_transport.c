@@ -249,7 +249,8 @@ static bool resume(DirectoryTransport *directory, Pb__DirectoryPosition *start, 
         return false;
     }
     if (start != NULL && start->file != NULL) {
-        start->file->has_rest |= read_to->file != NULL && g_str_equal(directory->files.name, directory->read_to_name) &&
+        start->file->has_rest |= read_to->file != NULL &&
+                                 g_strcmp0(directory->files.name, directory->read_to_name) == 0 &&
                                  read_to->file->offset > start->file->offset;
         if (!check_stored_file(directory, start->file, error)) {
             return false;

@@ -250,6 +250,8 @@ Test(kafka_transport, the_latch_cancels_the_wait_for_brokers)
 
 Test(kafka_transport, a_topic_that_may_not_be_read_names_the_rights)
 {
+    /* No empty partition, whose fetch could use up the error. */
+    rd_kafka_mock_topic_create(cluster, "a", 1, 1);
     produce("a", 0, "one");
     rd_kafka_mock_push_request_errors(cluster, FETCH_REQUEST, 1, RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED);
     fixture_assert_stops(ERROR_PROBLEM, "Describe and Read");
