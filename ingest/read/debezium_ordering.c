@@ -29,13 +29,13 @@ static bool skips_contradiction(DebeziumOrdering *self, uint64_t hash, PendingTr
 {
     error_hint(error, "the connector can count a transaction's changes wrongly if it restarts or takes an incremental "
                       "snapshot while it sends them");
-    if (!ordering_skips_gap(self->context, hash, error)) {
-        return false;
-    }
+    const bool is_skipped = ordering_skips_gap(self->context, hash, error);
+
     if (transaction != NULL) {
-        transaction->is_dropped = true;
+        transaction->is_dropped |= is_skipped;
+        transaction->is_contradicted = true;
     }
-    return true;
+    return is_skipped;
 }
 
 static bool check_count(DebeziumOrdering *self, PendingTransaction *transaction, GError **error)
@@ -234,7 +234,7 @@ static bool find_ready(DebeziumOrdering *self, PendingTransaction *ready)
             first->scn == 0 && first->end_number < self->last_old_end && self->context->feed->after_scn != 0;
         if (!first->is_dropped && !is_old && (first->expected_count > 0 || first->change_count > 0)) {
             *ready = *first;
-            return ready->change_count == ready->expected_count && ready->highest_order == ready->expected_count &&
+            return ready->change_count == ready->expected_count && !ready->is_contradicted &&
                    find_overtaken(self, ready) == NULL;
         }
         drop(self, first);

@@ -20,8 +20,9 @@ typedef struct {
     uint32_t highest_order;
     uint32_t first_change; /* as in HistoryEntry */
     bool has_begin;
-    bool is_dropped;  /* its changes are not needed, so no more are kept */
-    bool is_leftover; /* unless its BEGIN or END comes, it is the rest of one that was finished before a restart */
+    bool is_contradicted; /* by one of its own records, so it is never given */
+    bool is_dropped;      /* its changes are not needed, so no more are kept */
+    bool is_leftover;     /* unless its BEGIN or END comes, it is the rest of one that was finished before a restart */
     char id[ID_TEXT_BYTES];
 } PendingTransaction;
 

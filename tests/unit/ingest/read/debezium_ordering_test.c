@@ -103,6 +103,17 @@ Test(debezium_ordering, two_changes_with_one_total_order_stop_it)
     fake_assert_stops("transaction x1 has two different changes with total_order 1");
 }
 
+Test(debezium_ordering, a_transaction_is_not_given_if_the_record_that_completes_it_contradicts_it)
+{
+    g_autofree char *first = debezium_change(1, FIRST_SCN + 1, 2, "a");
+    g_autofree char *second = debezium_change(1, FIRST_SCN + 1, 2, "b");
+
+    fake_spell("1[ 1.1 1]2");
+    fake_add(0, g_strconcat(first, second, NULL));
+    fake_assert_stops("two different changes with total_order 2");
+    cr_assert_str_empty(fake.given->str);
+}
+
 Test(debezium_ordering, a_second_part_of_an_applied_transaction_is_not_taken_for_a_repeat)
 {
     fake_spell("1*1");

@@ -2,6 +2,8 @@
 #include "tests/unit/ingest/read/fake_feed.h"
 
 #include <criterion/criterion.h>
+#include <errno.h>
+#include <sqlite3.h>
 
 static void set_up(void)
 {
@@ -104,20 +106,38 @@ Test(feed_reader, a_large_transaction_is_on_disk_until_it_has_been_given)
     cr_assert_not(has_spilled());
 }
 
-Test(feed_reader, a_disk_that_fails_loses_nothing)
+static ssize_t write_to_full_disk(void)
 {
-    g_autofree char *directory = g_strdup(fake.directory);
+    errno = ENOSPC;
+    return -1;
+}
+
+static void set_sqlite_write(sqlite3_syscall_ptr function)
+{
+    sqlite3_vfs *files = sqlite3_vfs_find(NULL);
+
+    files->xSetSystemCall(files, "write", function);
+    files->xSetSystemCall(files, "pwrite", function);
+    files->xSetSystemCall(files, "pwrite64", function);
+}
+
+Test(feed_reader, a_full_disk_pauses_it_and_loses_nothing)
+{
+    g_autofree char *large = g_strnfill(10 << 20, 'x');
 
     fake.config.format = PB__FEED_FORMAT__DEBEZIUM;
-    fake.limits.memory_bytes = 1000;
-    fake_spell("1*1 2*20 3*1");
-    cr_assert(directory_remove(directory, NULL));
+    fake_spell("1*1 2[ 2]2");
+    fake_add(0, debezium_change(2, FIRST_SCN + 2, 1, large));
+    fake_spell("2.2 3*1");
+    set_sqlite_write((sqlite3_syscall_ptr)write_to_full_disk);
     fake_assert_stops("could not keep pending changes in ");
+    cr_assert(error_is(fake.error, ERROR_FULL));
     cr_assert_str_eq(fake.given->str, "1.1;");
     fake_crash();
-    cr_assert(directory_make(directory, NULL));
-    cr_assert(g_str_has_prefix(fake_drain(), "1.1;2.1 2.2 "));
-    cr_assert(g_str_has_suffix(fake.given->str, " 2.20;3.1;"));
+    cr_assert_not(has_spilled());
+    set_sqlite_write(NULL);
+    g_autofree char *expected = g_strconcat("1.1;", large, " 2.2;3.1;", NULL);
+    cr_assert(strcmp(fake_drain(), expected) == 0);
 }
 
 enum {
