@@ -39,6 +39,10 @@ const Command COMMANDS[] = {
      "Lists the tables, and suggests rules and keys in comments. NAME is the source's name (default: hq). Changes\n"
      "nothing on the source, and overwrites no file. A password is replaced by a variable.",
      "trailhub init --source 'host=db dbname=shop user=trailhub'", .run = command_init, .heading = "Set up"},
+    {"import", "FILE...", 1, SIZE_MAX, 0, FILE_UNREAD, "print a configuration made from GoldenGate's parameter files",
+     "Reads the files of Extracts, pumps and Replicats. Each Replicat becomes a spoke. Lists every statement that it\n"
+     "drops on stderr, and prints no password. Exits with 1 if it had to leave a table out.",
+     "trailhub import dirprm/*.prm > trailhub.yaml", .run = command_import},
     {"check", "[SOURCE...]", 0, SIZE_MAX, OPTION_CONFIG | OPTION_JSON | OPTION_EXACT, FILE_NEEDED,
      "check the configuration against the sources and targets",
      "Shows each table's row identity, logged columns and rows for each spoke. Checks server settings, grants,\n"

@@ -95,7 +95,7 @@ extern const Command COMMANDS[];
 extern const Option OPTIONS[];
 
 /* In cli/setup/ */
-CommandFunction command_init, command_check, command_prepare, command_unprepare;
+CommandFunction command_init, command_import, command_check, command_prepare, command_unprepare;
 /* In cli/daemon/ */
 CommandFunction command_run, command_hub, command_capture, command_spoke, command_ingest, command_health;
 /* In cli/monitor/ */

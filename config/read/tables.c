@@ -2,14 +2,10 @@
 
 #include "config/errors.h"
 #include "config/identifier.h"
+#include "config/limits.h"
 #include "config/read/on_error.h"
 #include "config/read/values.h"
 #include "proto/message.h"
-
-enum {
-    MAP_MAX_COLUMNS = 250,
-    EXPRESSION_MAX_BYTES = 16 << 10
-};
 
 G_STATIC_ASSERT(offsetof(ConfigTable, spec) == 0);
 

@@ -3,11 +3,11 @@
 #include "config/config.h"
 #include "config/errors.h"
 #include "config/identifier.h"
+#include "config/limits.h"
 #include "proto/message.h"
 
 enum {
     LISTED_COLUMNS_MAX = 1600, /* as many as a table can have */
-    WORKERS_MAX = 16,
 };
 
 #define KB ((uint64_t)1 << 10)

@@ -54,6 +54,33 @@ char *quote_yaml_scalar(const char *text)
     return g_strdup_printf("'%s'", doubled->str);
 }
 
+static bool is_plain_word(const char *text)
+{
+    return g_regex_match_simple("\\A(?!(null|true|false|yes|no|on|off)\\z)[a-z_][a-z0-9_]*\\z", text,
+                                G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
+char *quote_yaml_item(const char *text)
+{
+    if (is_plain_word(text)) {
+        return g_strdup(text);
+    }
+    return is_plain(text) ? with_escapes(text) : quote_yaml_scalar(text);
+}
+
+char *quote_yaml_sql(const char *text)
+{
+    const size_t length = strlen(text);
+    bool is_plain_phrase = strspn(text, PLAIN_START "(") > 0 && strpbrk(text, " (:") != NULL &&
+                           strchr(": ", text[length - 1]) == NULL && strstr(text, ": ") == NULL &&
+                           strstr(text, " #") == NULL;
+
+    for (size_t i = 0; i < length; i++) {
+        is_plain_phrase = is_plain_phrase && g_ascii_isprint(text[i]);
+    }
+    return is_plain_phrase || is_plain_word(text) ? g_strdup(text) : with_escapes(text);
+}
+
 void append_yaml_comment(GString *file, int indent, const char *format, ...)
 {
     FORMAT_ARGUMENTS(raw, g_strdup_vprintf);
