@@ -272,6 +272,9 @@ static void drop_parameter(ParameterReader *reader, const PrmToken *keyword, con
             reader->process->workers = MAX(reader->process->workers, workers);
         }
         importer_drop(importer, keyword->place, "DBOPTIONS, but for its parallelism", dropped->reason);
+    } else if (prm_is(keyword, "TARGETDB") && prm_is(keyword + 1, "LIBFILE")) {
+        importer_drop(importer, keyword->place, "TARGETDB LIBFILE",
+                      "a spoke writes to PostgreSQL; if this Replicat writes trailhub's feed, do not import it");
     } else if (prm_is(keyword, "TRANLOGOPTIONS") &&
                has_word(keyword, "EXCLUDEUSER EXCLUDEUSERID EXCLUDETAG EXCLUDETRANS FILTERTABLE")) {
         importer_drop(importer, keyword->place, "TRANLOGOPTIONS",
