@@ -78,7 +78,7 @@ static const char *rename_part(Arena *arena, const char *part, const char *targe
 
 PrmName prm_name_rename(Arena *arena, const PrmName *name, const PrmName *target)
 {
-    return (PrmName){prm_part_is_exact(target->catalog) ? target->catalog : "*",
+    return (PrmName){prm_part_is_exact(target->catalog) ? target->catalog : name->catalog,
                      rename_part(arena, name->schema, target->schema), rename_part(arena, name->table, target->table)};
 }
 

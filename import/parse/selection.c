@@ -104,22 +104,22 @@ static bool take_filter(ClauseParser *parser, QuoteStyle quotes)
 /* Whether the double quotes in `COLUMN = ...` are for names, in a file that does not say. */
 static bool quotes_names(const PrmToken *column)
 {
-    return column->kind == PRM_QUOTED ||
-           (column->kind == PRM_WORD && prm_is(column + 1, "=") && column[2].kind == PRM_QUOTED && word_is_among(column[2].text, column->text));
+    return column->kind == PRM_QUOTED || (column->kind == PRM_WORD && prm_is(column + 1, "=") &&
+                                          column[2].kind == PRM_QUOTED && word_is_among(column[2].text, column->text));
 }
 
 static bool take_assignment(ClauseParser *parser)
 {
     PrmAssignment *assignment = ARENA_ARRAY(parser->importer->arena, PrmAssignment, 1);
-    const QuoteStyle quotes = parser->quotes == QUOTES_UNKNOWN && quotes_names(parser->at) ? QUOTES_NAME : parser->quotes;
+    const QuoteStyle quotes =
+        parser->quotes == QUOTES_UNKNOWN && quotes_names(parser->at) ? QUOTES_NAME : parser->quotes;
 
     assignment->place = parser->at->place;
     assignment->column = prm_column_take(parser->importer->arena, &parser->at);
     if (assignment->column == NULL || !prm_take(&parser->at, "=")) {
         return prm_expected(parser->at, "USEDEFAULTS, COLUMN = EXPRESSION or a closing parenthesis", parser->error);
     }
-    assignment->formula =
-        formula_take(parser->importer, &parser->at, quotes, parser->error);
+    assignment->formula = formula_take(parser->importer, &parser->at, quotes, parser->error);
     g_ptr_array_add(parser->selection->assignments, assignment);
     return assignment->formula != NULL;
 }

@@ -152,10 +152,14 @@ static void add_flow(const Follower *follower, GPtrArray *flows, TableFlow *flow
 static bool is_overruled(const TableFlow *flow, const PrmSelection *selection, const GPtrArray *earlier_flows,
                          bool is_replicat)
 {
+    if (prm_switches_allow_duplicates(&selection->switches) ||
+        (selection->obstacle.reason != NULL && flow->delivery.is_mapped_by_name)) {
+        return false;
+    }
     for (guint i = 0; i < earlier_flows->len; i++) {
         const TableFlow *earlier = earlier_flows->pdata[i];
 
-        if (has_same_target(earlier, flow) && !prm_switches_allow_duplicates(&selection->switches) &&
+        if (has_same_target(earlier, flow) &&
             (is_replicat || earlier->delivery.is_mapped_by_name != flow->delivery.is_mapped_by_name)) {
             return true;
         }
@@ -173,9 +177,12 @@ static GPtrArray *pass_stage(const Follower *follower, const GPtrArray *flows, c
         GPtrArray *own = arena_list(follower->arena);
 
         for (guint k = 0; k < selections->len; k++) {
-            TableFlow *flow = apply_selection(follower, before, selections->pdata[k], stage->process);
+            PrmSelection *selection = selections->pdata[k];
+            TableFlow *flow = apply_selection(follower, before, selection, stage->process);
 
-            if (!is_overruled(flow, selections->pdata[k], own, stage->process->is_replicat)) {
+            if (is_overruled(flow, selection, own, stage->process->is_replicat)) {
+                selection->is_overruled = true;
+            } else {
                 add_flow(follower, own, flow);
             }
         }

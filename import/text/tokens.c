@@ -57,6 +57,7 @@ static bool skip_space(PrmLexer *lexer)
 static PrmTokenKind read_quoted(PrmLexer *lexer, GString *text)
 {
     const char quote = *lexer->at++;
+    const char *inside = lexer->at;
 
     for (; *lexer->at != '\0' && *lexer->at != '\n'; lexer->at++) {
         if (*lexer->at == quote && *++lexer->at != quote) {
@@ -64,6 +65,8 @@ static PrmTokenKind read_quoted(PrmLexer *lexer, GString *text)
         }
         g_string_append_c(text, *lexer->at);
     }
+    /* The rest of the line may still end a statement, such as one with SQL over several lines. */
+    lexer->at = inside;
     return PRM_BROKEN;
 }
 

@@ -4,15 +4,17 @@
 
 Test(parameters, comments_and_line_breaks_may_stand_anywhere_outside_strings)
 {
-    assert_tables(IMPORT_REPLICAT("COMMENT it's MAP a.x;\nMAP a.b -- TARGET a.x;\n\n TARGET a.c & -- why\n"
-                                  "comment COLS (x)\n KEYCOLS (id,\n comment) WHERE (s = '--;''')\n;MAP a.d TARGET a.*;"),
-                  "a.b where=(s = '--;''') target=a.c key=id,comment\na.d");
+    assert_tables(
+        IMPORT_REPLICAT("COMMENT it's MAP a.x;\nMAP a.b -- TARGET a.x;\n\n TARGET a.c & -- why\n"
+                        "comment COLS (x)\n KEYCOLS (id,\n comment) WHERE (s = '--;''')\n;MAP a.d TARGET a.*;"),
+        "a.b where=(s = '--;''') target=a.c key=id,comment\na.d");
 }
 
 Test(parameters, names_fold_as_the_feed_folds_them)
 {
-    assert_tables(IMPORT_REPLICAT("MAP \"HR\".\"Order Lines\", TARGET Hr.\"USER\", COLS (\"No\", no, \"a: #b\", Order);"),
-                  "hr.Order Lines target=hr.user columns=No,no,a: #b,order");
+    assert_tables(
+        IMPORT_REPLICAT("MAP \"HR\".\"Order Lines\", TARGET Hr.\"USER\", COLS (\"No\", no, \"a: #b\", Order);"),
+        "hr.Order Lines target=hr.user columns=No,no,a: #b,order");
 }
 
 Test(parameters, several_may_share_a_line)
@@ -32,10 +34,11 @@ Test(parameters, each_dropped_one_is_listed_with_its_line_and_a_reason)
 
 Test(parameters, a_password_is_printed_from_no_place)
 {
-    assert_tables(IMPORT_REPLICAT("USERID gg/sekret@db, PASSWORD \"sekret\" ENCRYPTKEY sekret\nUSERID a PASSWORD (se'kret\n"
-                                  "USERID a, PASSWORD\n sekret\nSETENV (PW = 'sekret')\nTARGETDB x, PASSWORD a;sekret\n"
-                                  "DBOPTIONS DECRYPTPASSWORD sekret\n" MAP_AB),
-                  "a.b");
+    assert_tables(
+        IMPORT_REPLICAT("USERID gg/sekret@db, PASSWORD \"sekret\" ENCRYPTKEY sekret\nUSERID a PASSWORD (se'kret\n"
+                        "USERID a, PASSWORD\n sekret\nSETENV (PW = 'sekret')\nTARGETDB x, PASSWORD a;sekret\n"
+                        "DBOPTIONS DECRYPTPASSWORD sekret\n" MAP_AB),
+        "a.b");
     assert_left_out(IMPORT_REPLICAT("sekret\n" MAP_AB), "r.prm:2: left out this parameter", "a.b");
     assert_left_out(IMPORT_REPLICAT("MAP a.b, TARGET a.b, sekret;"), "a clause that trailhub does not know", "");
     assert_malformed(IMPORT_REPLICAT("MAP a.b, TARGET a.b\nUSERID a, PASSWORD sekret;"), "r.prm:2: the MAP statement");
@@ -44,7 +47,8 @@ Test(parameters, a_password_is_printed_from_no_place)
 Test(parameters, a_malformed_statement_is_refused_at_its_line)
 {
     assert_malformed(IMPORT_REPLICAT("MAP a.b, TARGET a.b"), "r.prm:2: expected a semicolon");
-    assert_malformed(IMPORT_REPLICAT("MAP a.b, TARGET a.b, SQLEXEC (x)\n" MAP_AB), "r.prm:2: the MAP statement does not");
+    assert_malformed(IMPORT_REPLICAT("MAP a.b, TARGET a.b, SQLEXEC (x)\n" MAP_AB),
+                     "r.prm:2: the MAP statement does not");
     assert_malformed(IMPORT_REPLICAT("MAP a.b.c.d;"), "at most three parts");
     assert_malformed(IMPORT_REPLICAT("MAP a.;"), "expected a name");
     assert_malformed(IMPORT_REPLICAT("MAP a.b,\n COLS ();"), "r.prm:3: expected the name of a column");
@@ -106,14 +110,16 @@ Test(parameters, a_policy_for_some_tables_becomes_theirs)
 
 Test(parameters, an_exceptions_table_is_dropped)
 {
-    assert_tables(IMPORT_REPLICAT(MAP_AB "MAP a.b, TARGET gg.errors, INSERTALLRECORDS, SQLEXEC (x), EXCEPTIONSONLY;\n"
-                                         "MAP a.c, TARGET a.c, MAPEXCEPTION (TARGET gg.errors, COLMAP (e = @GETENV ('X')));"),
+    assert_tables(IMPORT_REPLICAT(MAP_AB
+                                  "MAP a.b, TARGET gg.errors, INSERTALLRECORDS, SQLEXEC (x), EXCEPTIONSONLY;\n"
+                                  "MAP a.c, TARGET a.c, MAPEXCEPTION (TARGET gg.errors, COLMAP (e = @GETENV ('X')));"),
                   "a.b\na.c");
 }
 
 Test(parameters, parallelism_and_ddl_are_the_spokes)
 {
-    assert_spokes(IMPORT_REPLICAT("MAP_PARALLELISM 9\nMIN_APPLY_PARALLELISM 2\nMAX_APPLY_PARALLELISM 6"), "r workers=6");
+    assert_spokes(IMPORT_REPLICAT("MAP_PARALLELISM 9\nMIN_APPLY_PARALLELISM 2\nMAX_APPLY_PARALLELISM 6"),
+                  "r workers=6");
     assert_spokes(IMPORT_REPLICAT("DBOPTIONS INTEGRATEDPARAMS (parallelism 40)"), "r workers=16");
     assert_spokes(IMPORT_REPLICAT("MAP a.b, TARGET a.b, THREADRANGE (2-4, id);"), "r workers=3");
     assert_spokes(IMPORT_REPLICAT("DDL EXCLUDE ALL"), "r ddl=stop");
@@ -131,9 +137,10 @@ Test(parameters, files_of_other_programs_are_dropped_whole)
 
 Test(parameters, double_quotes_are_for_strings_only_in_older_files)
 {
-    assert_tables(IMPORT_REPLICAT("MAP a.b, TARGET a.b, WHERE (\"S\" = \"x\"), FILTER (@STREQ (t, \"y\") AND \"n\" > 1),"
-                                  "COLMAP (USEDEFAULTS, c = \"z\", name = \"Name\");"),
-                  "a.b where=(s = 'x' AND t::bpchar = 'y' AND n > 1) c:=('z') name:=(\"Name\")");
+    assert_tables(
+        IMPORT_REPLICAT("MAP a.b, TARGET a.b, WHERE (\"S\" = \"x\"), FILTER (@STREQ (t, \"y\") AND \"n\" > 1),"
+                        "COLMAP (USEDEFAULTS, c = \"z\", name = \"Name\");"),
+        "a.b where=(s = 'x' AND t::bpchar = 'y' AND n > 1) c:=('z') name:=(\"Name\")");
     assert_tables(IMPORT_REPLICAT("MAP a.b, TARGET a.b, COLMAP (USEDEFAULTS, c = \"Z z\", d = 'x');"),
                   "a.b c:=(\"Z z\") d:=('x')");
     assert_tables(IMPORT("GLOBALS", "USEANSISQLQUOTES", "r", "REPLICAT r\nMAP a.b, COLMAP (USEDEFAULTS, c = \"Z\");"),

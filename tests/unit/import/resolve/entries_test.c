@@ -34,15 +34,18 @@ Test(entries, only_a_wildcard_exclusion_also_takes_a_table_with_its_own_statemen
 {
     assert_tables(IMPORT_REPLICAT("MAPEXCLUDE a.b\nMAP a.*, TARGET a.*;\nMAP a.b, TARGET a.c;"), "a.*\na.b target=a.c");
     assert_tables(IMPORT_REPLICAT("MAPEXCLUDE a.t*\nMAP a.tb, TARGET a.*;\nMAP a.c, TARGET a.*;"), "a.c");
-    assert_tables(IMPORT("GLOBALS", "EXCLUDEWILDCARDOBJECTSONLY", REPLICAT("r", "MAPEXCLUDE a.t*\nMAP a.tb, TARGET a.*;")),
-                  "a.tb");
+    assert_tables(
+        IMPORT("GLOBALS", "EXCLUDEWILDCARDOBJECTSONLY", REPLICAT("r", "MAPEXCLUDE a.t*\nMAP a.tb, TARGET a.*;")),
+        "a.tb");
 }
 
 Test(entries, a_wildcard_for_a_part_of_a_name_never_widens)
 {
-    assert_tables(IMPORT(EXTRACT("TABLE a.ord1;\nTABLE a.ord22;\nTABLE a.x;"), REPLICAT("r", "MAP a.ORD?, TARGET a.*;")),
-                  "a.ord1");
-    assert_tables(IMPORT_REPLICAT("MAP a.*, TARGET a.*;\nMAP a.ord*, TARGET a.*, FETCHCOLS (x);\nMAPEXCLUDE b.t*"), "a.*");
+    assert_tables(
+        IMPORT(EXTRACT("TABLE a.ord1;\nTABLE a.ord22;\nTABLE a.x;"), REPLICAT("r", "MAP a.ORD?, TARGET a.*;")),
+        "a.ord1");
+    assert_tables(IMPORT_REPLICAT("MAP a.*, TARGET a.*;\nMAP a.ord*, TARGET a.*, FETCHCOLS (x);\nMAPEXCLUDE b.t*"),
+                  "a.*");
     assert_left_out(IMPORT(EXTRACT("TABLE a.ord*;\nTABLE a.b;"), REPLICAT("r", MAP_ALL)), "ext.prm:3: left out a.ord*",
                     "a.b");
     assert_left_out(IMPORT(EXTRACT("TABLE a.*;\nTABLE a.b;\nTABLEEXCLUDE a.tmp*"), REPLICAT("r", MAP_ALL)),
@@ -97,11 +100,11 @@ Test(entries, an_excluded_column_reaches_no_site)
 
 Test(entries, constants_that_differ_become_vars)
 {
-    g_auto(Imported) imported =
-        IMPORT(REPLICAT("x", "MAP a.b, FILTER (@STREQ (site, 'NO') AND n > -1 AND @VALONEOF (name, 'a, b') AND k = 7);"
-                             "MAP a.c, WHERE (site = 'NO');\nMAP a.d, WHERE (site = 'null');"),
-               REPLICAT("y", "MAP a.b, FILTER (@STREQ (site, '07') AND n > 1.5 AND @VALONEOF (name, 'c', '') AND k = 7);"
-                             "MAP a.c, WHERE (site = '07');\nMAP a.d, WHERE (site = 'it''s');"));
+    g_auto(Imported) imported = IMPORT(
+        REPLICAT("x", "MAP a.b, FILTER (@STREQ (site, 'NO') AND n > -1 AND @VALONEOF (name, 'a, b') AND k = 7);"
+                      "MAP a.c, WHERE (site = 'NO');\nMAP a.d, WHERE (site = 'null');"),
+        REPLICAT("y", "MAP a.b, FILTER (@STREQ (site, '07') AND n > 1.5 AND @VALONEOF (name, 'c', '') AND k = 7);"
+                      "MAP a.c, WHERE (site = '07');\nMAP a.d, WHERE (site = 'it''s');"));
 
     cr_expect_str_eq(imported.tables, "a.b where=(site::bpchar = spoke.site AND n > spoke.n::numeric AND "
                                       "name = ANY(spoke.own_name) AND k = 7)\n"
@@ -112,9 +115,9 @@ Test(entries, constants_that_differ_become_vars)
 
 Test(entries, other_differences_in_rows_name_the_spokes)
 {
-    g_auto(Imported) imported = IMPORT(REPLICAT("w", "MAP a.b, WHERE (n = 1 OR m = 0);\nMAP a.c;"),
-                                       REPLICAT("x", "MAP a.b, WHERE (n = 2 OR m = 0);"), REPLICAT("y", "MAP a.b;"),
-                                       REPLICAT("z", "MAP a.c;"));
+    g_auto(Imported) imported =
+        IMPORT(REPLICAT("w", "MAP a.b, WHERE (n = 1 OR m = 0);\nMAP a.c;"),
+               REPLICAT("x", "MAP a.b, WHERE (n = 2 OR m = 0);"), REPLICAT("y", "MAP a.b;"), REPLICAT("z", "MAP a.c;"));
 
     cr_expect_str_eq(imported.tables,
                      "a.b where=((spoke.name IN ('w', 'x') AND (n = spoke.n OR m = 0)) OR spoke.name = 'y')\n"
@@ -129,7 +132,7 @@ Test(entries, differences_in_targets_or_columns_leave_the_table_out)
                     "y:2: left out a.b: x:2 gives it another target", "a.c columns=i,j");
 }
 
-#define TWO_PUMPS(first, second)                                               \
+#define TWO_PUMPS(first, second)                                                      \
     EXTRACT("TABLE a.b;"), PUMP(first, "host1.example", "TABLE a.b, WHERE (n = 1);"), \
         PUMP(second, "host2", "TABLE a.b, WHERE (n = 2);")
 
@@ -145,8 +148,9 @@ Test(entries, a_replicat_gets_the_rows_of_its_own_pump)
 
 Test(entries, commands_for_ggsci_say_which_trail_is_read)
 {
-    assert_spokes(IMPORT("e", "EXTRACT e\nRMTTRAIL dirdat/aa\nTABLE a.b, WHERE (n = 1);\n"
-                              "RMTTRAIL dirdat/bb\nTABLE a.b, WHERE (n = 2);",
+    assert_spokes(IMPORT("e",
+                         "EXTRACT e\nRMTTRAIL dirdat/aa\nTABLE a.b, WHERE (n = 1);\n"
+                         "RMTTRAIL dirdat/bb\nTABLE a.b, WHERE (n = 2);",
                          "add.oby", "DBLOGIN USERID a, PASSWORD sekret\nadd replicat X, parallel, exttrail ./dirdat/BB",
                          REPLICAT("x", MAP_ALL), REPLICAT("y", "-- ADD REPLICAT y, EXTTRAIL /gg/dirdat/aa\n" MAP_ALL)),
                   "x n=2\ny n=1");
@@ -154,8 +158,9 @@ Test(entries, commands_for_ggsci_say_which_trail_is_read)
 
 Test(entries, a_trail_that_lacks_a_replicats_tables_is_not_its_own)
 {
-    assert_tables(IMPORT(EXTRACT("TABLE a.*;\nTABLE b.*;"), PUMP("one", "h", "TABLE a.*;"), PUMP("two", "h", "TABLE b.*;"),
-                         REPLICAT("x", "MAP a.*, TARGET a.*;"), REPLICAT("y", "MAP b.*, TARGET b.*;")),
+    assert_tables(IMPORT(EXTRACT("TABLE a.*;\nTABLE b.*;"), PUMP("one", "h", "TABLE a.*;"),
+                         PUMP("two", "h", "TABLE b.*;"), REPLICAT("x", "MAP a.*, TARGET a.*;"),
+                         REPLICAT("y", "MAP b.*, TARGET b.*;")),
                   "a.* where=(spoke.name = 'x')\nb.* where=(spoke.name = 'y')");
 }
 

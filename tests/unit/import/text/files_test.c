@@ -24,7 +24,9 @@ Test(files, a_byte_order_mark_and_any_line_end_read_as_a_clean_file)
 Test(files, utf16_needs_its_byte_order_mark)
 {
     g_autoptr(GError) error = NULL;
-    g_autofree char *little = decode("\xff\xfe" "a\0\xe9\0", 6, NULL);
+    g_autofree char *little = decode("\xff\xfe"
+                                     "a\0\xe9\0",
+                                     6, NULL);
     g_autofree char *big = decode("\xfe\xff\0a\0\xe9", 6, NULL);
 
     cr_assert_str_eq(little, "aé\n");

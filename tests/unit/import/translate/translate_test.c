@@ -117,8 +117,9 @@ Test(translate, the_commit_time_becomes_the_time_of_writing)
 
 Test(translate, what_a_map_cannot_know_leaves_the_table_out)
 {
-    const char *const formulas[] = {"@GETENV ('GGHEADER', 'OPTYPE')", "@TOKEN ('host')", "@COLSTAT (MISSING)",
-                                    "@STRNUM (n, RIGHT)", "@DATE ('YYYY-MM-DD', 'YYMMDD', d)", "@DATE ('JUL', 'YYYY', d)"};
+    const char *const formulas[] = {
+        "@GETENV ('GGHEADER', 'OPTYPE')",    "@TOKEN ('host')",         "@COLSTAT (MISSING)", "@STRNUM (n, RIGHT)",
+        "@DATE ('YYYY-MM-DD', 'YYMMDD', d)", "@DATE ('JUL', 'YYYY', d)"};
 
     for (size_t i = 0; i < G_N_ELEMENTS(formulas); i++) {
         assert_left_out(import_clause("COLMAP (USEDEFAULTS,\n c = ", formulas[i]), "r.prm:3: left out a.b", "");
