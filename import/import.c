@@ -27,15 +27,16 @@ static void report_unused(Importer *importer, const GPtrArray *sources, const Pr
     } else if (selection->is_overruled) {
         importer_note(importer, selection->place,
                       "dropped %s %s: another statement has the same source and target, and wins without "
-                      "ALLOWDUPTARGETMAP", selection->keyword, name);
+                      "ALLOWDUPTARGETMAP",
+                      selection->keyword, name);
     } else if (!prm_part_is_exact(selection->source.table) && prm_part_is_exact(selection->source.schema) &&
                !prm_name_check(&selection->source, &problem)) {
         /* It may have tables in common with another such wildcard. */
         importer_leave_out(importer, selection->place, name, problem);
     } else {
         importer_note(importer, selection->place,
-                      "dropped %s %s: it is excluded, or another process does not pass it on",
-                      selection->keyword, name);
+                      "dropped %s %s: it is excluded, or another process does not pass it on", selection->keyword,
+                      name);
     }
 }
 

@@ -43,7 +43,7 @@ typedef struct {
     PrmSwitches switches;
     PrmObstacle obstacle; /* with one, the clauses after it are not read */
     bool is_used;         /* it takes a table to a site */
-    bool is_overruled; /* another statement wins, for at least one table */
+    bool is_overruled;    /* another statement wins, for at least one table */
 } PrmSelection;
 
 /* What a statement takes from the statements before it. */

@@ -88,9 +88,11 @@ FeedReport feed_check_transport(const ConfigFeed *feed, GPtrArray *findings)
 
     if (!report.is_reachable) {
         const bool is_mistake = error_is(failure, ERROR_CONFIG);
+        /* Like a topic, a directory may be made only when the feed starts. */
+        const bool is_awaited = feed->directory != NULL && !g_file_test(feed->directory, G_FILE_TEST_EXISTS);
+        const Severity severity = is_mistake ? SEVERITY_MISTAKE : is_awaited ? SEVERITY_WARNING : SEVERITY_PROBLEM;
 
-        findings_add_error(findings, is_mistake ? SEVERITY_MISTAKE : SEVERITY_PROBLEM,
-                           is_mistake ? "feed" : "unreachable", place, failure);
+        findings_add_error(findings, severity, is_mistake ? "feed" : "unreachable", place, failure);
     } else if (feed->directory != NULL) {
         if (!sample_directory(feed, latch, &sample, &failure)) {
             findings_add_error(findings, SEVERITY_PROBLEM, "feed", place, failure);

@@ -89,5 +89,7 @@ def test_check_reads_the_first_records_of_a_directory(rig):
     assert f"{file} line 2" in rig.command("check", expect=1).stdout
 
     feed.settings["directory"] = "elsewhere"
+    assert "unreachable" in kinds(check(rig)["warnings"])
+    feed.settings["directory"] = str(file)
     assert kinds(check(rig, expect=1)["errors"]) == ["unreachable"]
     rig.command("prepare")
