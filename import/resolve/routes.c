@@ -101,14 +101,14 @@ static const char *site_of_name(const char *name)
 
 static bool is_host(const char *host, const char *name)
 {
-    return name != NULL && name[0] != '\0' && strcspn(host, ".") == strcspn(name, ".:/") &&
+    return name[0] != '\0' && strcspn(host, ".") == strcspn(name, ".:/") &&
            strncmp(host, name, strcspn(host, ".")) == 0;
 }
 
 static bool has_host_of(const PrmStage *stage, const PrmProcess *replicat)
 {
-    return is_host(stage->host, replicat->database) || is_host(stage->host, replicat->name) ||
-           is_host(stage->host, site_of_name(replicat->name));
+    return (replicat->database != NULL && is_host(stage->host, replicat->database)) ||
+           is_host(stage->host, replicat->name) || is_host(stage->host, site_of_name(replicat->name));
 }
 
 static bool has_name_of(const PrmStage *stage, const PrmProcess *replicat)

@@ -114,7 +114,8 @@ def test_the_guide_leads_from_parameter_files_to_exact_spokes(rig):
     source["feed"].update(directory="feed", after_scn=FIRST_SCN + 1)
     rig.source.script("""create schema shop; create table shop.price (id numeric(9) primary key);
                          create table shop.client (id numeric(9) primary key, land varchar(2), pin varchar(4));
-                         insert into shop.client values (1, 'FR', '1'), (2, 'BE', '2'); insert into shop.price values (7)""")
+                         insert into shop.client values (1, 'FR', '1'), (2, 'BE', '2');
+                         insert into shop.price values (7)""")
     client = Table("SHOP", "CLIENT", [Column("ID", "NUMBER(9)"), Column("LAND", "VARCHAR2(2)")], key=["ID"])
     belgian = {"ID": 2, "LAND": "BE"}
     changes = [[client.insert(belgian)], [client.update(belgian, {"ID": 2, "LAND": "US"})]]
