@@ -164,7 +164,8 @@ Test(status, reports_lag_for_the_hop_that_has_it)
     Pb__AgentStatus *agent = status->spokes[0]->sources[0];
 
     agent->stage = MESSAGE_NEW(stage);
-    status->sources[0]->lag_us = 400000000;
+    status->sources[0]->stage = MESSAGE_NEW(stage);
+    status->sources[0]->lag_us = status->sources[0]->stage->hop_us = 400000000;
     agent->lag_us = 401000000;
     agent->stage->hop_us = 1000000;
     g_autofree char *text = render_text();
