@@ -88,7 +88,7 @@ const Command COMMANDS[] = {
      "wait until the spokes have everything that is committed now",
      "Also waits for all that each feed holds now, for tables that are being copied, and for a hub or agent that\n"
      "has not started yet. Exits with 1 at the timeout. A stopped agent is asked to retry; if it stops again,\n"
-     "`wait` exits with 1.",
+     "`wait` exits with 1. With the name of a source that has a feed, it waits only for that source's copy.",
      "trailhub wait --timeout 60 eu us", .run = command_wait},
     {"stats", "[SPOKE...]", 0, SIZE_MAX, OPTIONS_REMOTE | OPTION_JSON, FILE_NEEDED,
      "count the changes for each spoke and table",

@@ -141,7 +141,7 @@ def test_an_ingest_alone_does_a_migration_and_keeps_a_pause_without_the_hub(rig)
     assert ids(rig.source) == [1]
 
 
-def test_an_ingest_takes_its_tables_from_the_hub_but_stops_if_its_own_scn_differs(rig):
+def test_an_enrolled_ingest_takes_its_tables_from_the_hub_but_stops_if_its_own_scn_differs(rig):
     rig.define(ITEM_SQL, item={})
     feed = DirectoryFeed(rig, "openlogreplicator")
     feed.send(insert(1), insert(2))
@@ -149,7 +149,9 @@ def test_an_ingest_takes_its_tables_from_the_hub_but_stops_if_its_own_scn_differ
     rig.start_role("hub")
     own = {"dsn": rig.source.dsn, "feed": feed.settings | {"after_scn": FIRST_SCN + 1}}
     (rig.directory / "own.yaml").write_text(json.dumps({"sources": {"hq": own}}))
-    rig.start("ingest", "hq", "-c", "own.yaml", "--hub", str(rig.listen))
+    wait_for_ingest(rig, "offline")
+    rig.command("enrol", "--data-dir", "remote", rig.command("certs", "token", "ingest", "hq").stdout.strip())
+    rig.start("ingest", "hq", "-c", "own.yaml", "--hub", str(rig.listen), "--data-dir", "remote")
     assert f"after_scn {FIRST_SCN + 1} here, but 0 in the hub's" in feed.stopped()
 
     feed.settings["after_scn"] = FIRST_SCN + 1
