@@ -212,8 +212,11 @@ static bool when_idle(IngestLoop *loop, GError **error)
 
 static bool after_transaction(IngestLoop *loop, GError **error)
 {
-    if (clock_ms() - loop->first_taken_ms < MAX_BATCH_MS &&
-        loop->current.sequence + 1 != loop->work->retry->retry.commit_before) {
+    const uint64_t failed = loop->work->retry->retry.commit_before;
+
+    /* A transaction that has failed before is committed alone, so that a later failure does not take it back. */
+    if (clock_ms() - loop->first_taken_ms < MAX_BATCH_MS && loop->current.sequence + 1 != failed &&
+        loop->current.sequence != failed) {
         return true;
     }
     if (!commit(loop, true, error)) {

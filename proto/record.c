@@ -271,6 +271,16 @@ bool row_is_whole(const Value *row, size_t columns)
     return true;
 }
 
+bool rows_have_same_key(const Pb__Table *table, const Value *left, const Value *right)
+{
+    for (size_t i = 0; i < table->n_key; i++) {
+        if (!value_equal(&left[table->key[i]], &right[table->key[i]])) {
+            return false;
+        }
+    }
+    return true;
+}
+
 void row_keep_identity(const Pb__Table *table, Value *row)
 {
     for (size_t column = 0, next_key = 0; table_has_firm_key(table) && column < table->n_columns; column++) {

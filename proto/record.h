@@ -97,5 +97,7 @@ void row_write(GString *out, const Value *row, size_t columns);
 
 /* Whether none of its values is absent. */
 bool row_is_whole(const Value *row, size_t columns);
+/* True for a table without a key. */
+bool rows_have_same_key(const Pb__Table *table, const Value *left, const Value *right);
 /* Makes every value absent that is not part of the row's identity. */
 void row_keep_identity(const Pb__Table *table, Value *row);

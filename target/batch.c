@@ -154,6 +154,7 @@ static TableBatch *table_for(Batch *batch, const TargetTable *target_table)
                               g_new0(bool, target_table->table->n_columns),
                               g_hash_table_new(effect_hash, effect_equal),
                               0,
+                              false,
                               false};
         g_hash_table_insert(batch->by_table, (void *)target_table, table);
         g_ptr_array_add(batch->tables, table);
@@ -235,14 +236,21 @@ static void merge_old_values(Batch *batch, Effect *effect, const Value *old_row)
     }
 }
 
+static void note_changed_columns(TableBatch *table, const Change *change)
+{
+    for (size_t i = 0; i < table->target_table->table->n_columns; i++) {
+        table->is_changed[i] = table->is_changed[i] || (change->new_row[i].kind != VALUE_ABSENT &&
+                                                        !value_equal(&change->old_row[i], &change->new_row[i]));
+    }
+}
+
 static void add_update(Batch *batch, TableBatch *table, const Change *change)
 {
     const size_t columns = table->target_table->table->n_columns;
     Effect *effect = find(table, change->old_row);
 
-    for (size_t i = 0; (effect == NULL || effect->kind == RECORD_UPDATE) && i < columns; i++) {
-        table->is_changed[i] = table->is_changed[i] || (change->new_row[i].kind != VALUE_ABSENT &&
-                                                        !value_equal(&change->old_row[i], &change->new_row[i]));
+    if (effect == NULL || effect->kind == RECORD_UPDATE) {
+        note_changed_columns(table, change);
     }
     if (effect == NULL) {
         add_effect(batch, table, RECORD_UPDATE, change);
@@ -276,16 +284,49 @@ static void add_delete(Batch *batch, TableBatch *table, const Change *change)
     }
 }
 
-void batch_add(Batch *batch, const TargetTable *target_table, RecordKind kind, const Change *change, GBytes *records)
+static void hold(Batch *batch, GBytes *records)
 {
-    TableBatch *table = table_for(batch, target_table);
-
     if (batch->held->len == 0 || batch->held->pdata[batch->held->len - 1] != records) {
         /* The first block counts for at most half. If it were over the limit, each of its rows would fill a batch. */
         batch->held_bytes +=
             batch->held->len > 0 ? g_bytes_get_size(records) : MIN(g_bytes_get_size(records), batch->limit_bytes / 2);
         g_ptr_array_add(batch->held, g_bytes_ref(records));
     }
+}
+
+void batch_add_simultaneous(Batch *batch, const TargetTable *target_table, const Change *change, GBytes *records)
+{
+    TableBatch *table = table_for(batch, target_table);
+
+    hold(batch, records);
+    table->is_simultaneous = true;
+    note_changed_columns(table, change);
+    add_effect(batch, table, RECORD_UPDATE, change);
+}
+
+bool batch_has_moved_row(Batch *batch, const TargetTable *target_table, RecordKind kind, const Change *change)
+{
+    const Pb__Table *table = target_table->table;
+    TableBatch *table_batch = g_hash_table_lookup(batch->by_table, target_table);
+
+    if (table_batch == NULL || kind == RECORD_INSERT ||
+        (kind == RECORD_UPDATE && rows_have_same_key(table, change->old_row, change->new_row))) {
+        return false;
+    }
+    const Effect *effect = find(table_batch, change->old_row);
+    for (guint i = 0; effect != NULL && effect->kind == RECORD_UPDATE && i < table->n_key; i++) {
+        if (!value_equal(&effect->origin[i], &effect->row[index_at(target_table->identity, i)])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void batch_add(Batch *batch, const TargetTable *target_table, RecordKind kind, const Change *change, GBytes *records)
+{
+    TableBatch *table = table_for(batch, target_table);
+
+    hold(batch, records);
     if (kind == RECORD_INSERT) {
         add_effect(batch, table, kind, change);
     } else if (kind == RECORD_UPDATE && !table_has_firm_key(target_table->table) &&

@@ -26,8 +26,9 @@ struct TableBatch {
     GPtrArray *effects;
     bool *is_changed; /* for each column: whether some update changes it */
     GHashTable *by_identity;
-    guint indexed; /* how many effects are in by_identity; inserts are added only when a row is looked up */
-    bool replaces; /* updates compute every column of a map, even if its inputs have not changed */
+    guint indexed;        /* how many effects are in by_identity; inserts are added only when a row is looked up */
+    bool replaces;        /* updates compute every column of a map, even if its inputs have not changed */
+    bool is_simultaneous; /* a unique value that one update gives up must be free for all the others */
 };
 
 typedef enum {
@@ -45,6 +46,12 @@ void batch_clear(Batch *batch);
 /* The batch must not be full. `change` points into `records`. The batch refers to `records` and `target_table` until it
  * is cleared. */
 void batch_add(Batch *batch, const TargetTable *target_table, RecordKind kind, const Change *change, GBytes *records);
+
+/* Adds an update of a row that no earlier one has changed, whatever key that one gave its row. Do not mix this with
+ * batch_add(). */
+void batch_add_simultaneous(Batch *batch, const TargetTable *target_table, const Change *change, GBytes *records);
+/* Whether the update or delete gives up a key that an update in the batch has given to its row. */
+bool batch_has_moved_row(Batch *batch, const TargetTable *target_table, RecordKind kind, const Change *change);
 
 /* Whether the old values of a change differ from what an earlier one has left. It cannot be written then. */
 bool batch_contradicts_itself(const Batch *batch);

@@ -24,6 +24,9 @@ typedef struct {
     /* The caller may set this after describe(). An update or delete then finds its row only if the row also has each
      * old value that the change carries. */
     bool compares_old_values;
+    /* And this, if two of the source's rows may have the same key in the middle of a statement. An update that gives a
+     * row another key is then written before any change that gives that key up. */
+    bool may_share_keys;
     /* For each column of the map: a GArray with the indexes of the source's columns that it reads. An update must carry
      * all of those, or else none outside the key. In that case it leaves the column alone. */
     GPtrArray *map_inputs;

@@ -38,7 +38,7 @@ static bool describe(const BindingScope *scope, Binding *binding, GError **error
     }
     if (found->len > 0) {
         binding->target_table = g_ptr_array_steal_index(found, 0);
-        binding->target_table->compares_old_values = true;
+        binding->target_table->compares_old_values = binding->target_table->may_share_keys = true;
     }
     return true;
 }

@@ -46,6 +46,7 @@ ChangeApplier *change_applier_new(Target *target, const Pb__Policies *policies, 
                                .diverged = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
                                .format = format,
                                .body = g_string_new(NULL)};
+    blocked_updates_init(&changes->blocked);
     changes->applier->word = word_for_copy;
     changes->applier->word_context = changes;
     return changes;
@@ -53,6 +54,7 @@ ChangeApplier *change_applier_new(Target *target, const Pb__Policies *policies, 
 
 void change_applier_free(ChangeApplier *changes)
 {
+    blocked_updates_clear(&changes->blocked);
     g_clear_pointer(&changes->block, g_bytes_unref);
     g_string_free(changes->body, TRUE);
     g_hash_table_unref(changes->diverged);
@@ -161,12 +163,20 @@ static void explain_missing_row(ChangeApplier *changes, const Binding *binding, 
     error_hint(error, SKIP_HINT "%s", changes->applier->target->source);
 }
 
+static bool note_applied(ChangeApplier *changes, const IncomingChange *incoming, GError **error)
+{
+    return g_hash_table_size(changes->diverged) == 0 ||
+           !g_hash_table_contains(changes->diverged, incoming->target_table->table->label) ||
+           discarder_overtake(changes->discarder, incoming, 0, error);
+}
+
 static bool apply_under_policy(ChangeApplier *changes, const Binding *binding, const IncomingChange *incoming,
-                               const Change *change, PolicyResult *result, GError **error)
+                               const Change *change, GError **error)
 {
     const Target *target = changes->applier->target;
+    PolicyResult result = POLICY_APPLIED;
 
-    if (!error_policy_apply(changes->policies, changes->applier, changes->discarder, incoming, result, error)) {
+    if (!error_policy_apply(changes->policies, changes->applier, changes->discarder, incoming, &result, error)) {
         const TargetFailure failure = target->driver->failure(target);
         /* The driver cannot place a row that it has refused before writing it. */
         changes->has_failed_alone =
@@ -176,7 +186,11 @@ static bool apply_under_policy(ChangeApplier *changes, const Binding *binding, c
         }
         return false;
     }
-    if (*result != POLICY_NEEDS_LOAD) {
+    if (result == POLICY_APPLIED) {
+        return note_applied(changes, incoming, error);
+    }
+    if (result == POLICY_DISCARDED) {
+        g_hash_table_add(changes->diverged, g_strdup(binding->layout.table->label));
         return true;
     }
     g_auto(WriteLabel) label = applier_label(changes->applier, incoming, incoming->record->kind, change);
@@ -189,11 +203,72 @@ static bool apply_under_policy(ChangeApplier *changes, const Binding *binding, c
     return error_hint(error, SKIP_HINT "%s", target->source);
 }
 
+bool change_apply_blocked(ChangeApplier *changes, GError **error)
+{
+    if (changes->blocked.updates->len == 0) {
+        return true;
+    }
+    const FeedPlace place = changes->place;
+    g_autoptr(GArray) updates = NULL;
+    g_autofree Change *change = g_new(Change, 1);
+    bool are_written = false;
+    bool ok = blocked_updates_write(&changes->blocked, changes->applier, &updates, &are_written, error);
+
+    /* If they are refused even together, some of them really break a constraint. */
+    for (guint i = 0; ok && i < updates->len; i++) {
+        const BlockedUpdate *update = &g_array_index(updates, BlockedUpdate, i);
+        const IncomingChange incoming = {update->binding->target_table, &update->record, update->bytes,
+                                         &changes->plan->position, false};
+        changes->place = update->place;
+        ok = are_written ? note_applied(changes, &incoming, error)
+                         : record_read_change(&update->record, update->binding->layout.table, change, error) &&
+                               apply_under_policy(changes, update->binding, &incoming, change, error);
+    }
+    changes->place = place;
+    return ok;
+}
+
+/* Writes the update, or keeps it as blocked. Sets `*is_refused` if it has done neither. */
+static bool try_update(ChangeApplier *changes, const Binding *binding, const IncomingChange *incoming,
+                       const Change *change, bool *is_refused, GError **error)
+{
+    const Target *target = changes->applier->target;
+    g_autoptr(GError) refusal = NULL;
+
+    if (!applier_try(changes->applier, incoming, RECORD_UPDATE, change, &refusal, error)) {
+        return false;
+    }
+    *is_refused =
+        refusal != NULL && (strcmp(target->driver->failure(target).sqlstate, UNIQUE_VIOLATION) != 0 ||
+                            !blocked_updates_add(&changes->blocked, binding, incoming->record, change, changes->place));
+    return refusal == NULL ? note_applied(changes, incoming, error) : applier_undo(changes->applier, error);
+}
+
+static bool apply_carefully(ChangeApplier *changes, const Binding *binding, const IncomingChange *incoming,
+                            const Change *change, GError **error)
+{
+    const bool may_block = incoming->record->kind == RECORD_UPDATE && table_has_firm_key(binding->layout.table);
+    bool is_refused = true;
+
+    if (blocked_updates_precede(&changes->blocked, binding, may_block ? change : NULL) &&
+        !change_apply_blocked(changes, error)) {
+        return false;
+    }
+    if (may_block && !try_update(changes, binding, incoming, change, &is_refused, error)) {
+        return false;
+    }
+    /* It may be of a row under the key that a blocked update gives it. */
+    if (may_block && is_refused && changes->blocked.updates->len > 0 &&
+        !(change_apply_blocked(changes, error) && try_update(changes, binding, incoming, change, &is_refused, error))) {
+        return false;
+    }
+    return !is_refused || apply_under_policy(changes, binding, incoming, change, error);
+}
+
 bool change_apply(ChangeApplier *changes, const Binding *binding, RecordKind kind, const Change *change, GError **error)
 {
     const TransactionPlan *plan = changes->plan;
     const Pb__Table *table = binding->layout.table;
-    PolicyResult result = POLICY_APPLIED;
     Record record;
 
     if (!store_record(changes, table, kind, change, &record, error)) {
@@ -203,19 +278,11 @@ bool change_apply(ChangeApplier *changes, const Binding *binding, RecordKind kin
     if (plan->is_skipped) {
         return add_discard(changes, &incoming, "", "the operator skipped its transaction", error);
     }
-    const bool is_tried =
-        kind != RECORD_TRUNCATE && applier_writes_alone(binding->target_table, plan->mode) &&
-        (plan->has_failed || policies_exist_for(changes->policies, changes->applier->target->source, table));
-    if (!(is_tried ? apply_under_policy(changes, binding, &incoming, change, &result, error)
-                   : applier_add(changes->applier, &incoming, plan->mode, error))) {
-        return false;
+    if (kind != RECORD_TRUNCATE && applier_writes_alone(binding->target_table, plan->mode) &&
+        (plan->has_failed || policies_exist_for(changes->policies, changes->applier->target->source, table))) {
+        return apply_carefully(changes, binding, &incoming, change, error);
     }
-    if (result == POLICY_DISCARDED) {
-        g_hash_table_add(changes->diverged, g_strdup(table->label));
-        return true;
-    }
-    return g_hash_table_size(changes->diverged) == 0 || !g_hash_table_contains(changes->diverged, table->label) ||
-           discarder_overtake(changes->discarder, &incoming, 0, error);
+    return applier_add(changes->applier, &incoming, plan->mode, error) && note_applied(changes, &incoming, error);
 }
 
 bool change_refuse(ChangeApplier *changes, const Binding *binding, RecordKind kind, const Change *change,

@@ -83,7 +83,8 @@ static bool finish_writes(CopyWriter *writer, GError **error)
     Target *target = writer->scope.target;
 
     g_hash_table_remove_all(writer->in_batch);
-    return applier_flush(writer->changes->applier, error) && target->driver->wait(target, error);
+    return change_apply_blocked(writer->changes, error) && applier_flush(writer->changes->applier, error) &&
+           target->driver->wait(target, error);
 }
 
 static void forget_bindings(CopyWriter *writer)
@@ -316,7 +317,7 @@ bool copy_writer_add(CopyWriter *writer, const FeedEvent *event, const FeedPlace
 
 bool copy_writer_end(CopyWriter *writer, GError **error)
 {
-    return release_delete(writer, error);
+    return release_delete(writer, error) && change_apply_blocked(writer->changes, error);
 }
 
 bool copy_writer_failed_alone(const CopyWriter *writer)

@@ -29,24 +29,19 @@ void held_delete_set(HeldDelete *held, const Binding *binding, const Change *cha
     g_string_append_len(g_string_truncate(held->row_id, 0), row_id.text, row_id.length);
 }
 
-static bool has_other_key(const Pb__Table *table, const Value *old_row, const Value *new_row)
-{
-    for (size_t i = 0; i < table->n_key; i++) {
-        if (!value_equal(&old_row[table->key[i]], &new_row[table->key[i]])) {
-            return true;
-        }
-    }
-    return false;
-}
-
 bool held_delete_join(HeldDelete *held, const Binding *binding, Change *insert, Value row_id)
 {
     const Pb__Table *table = binding->layout.table;
     const Value own_id = {held->row_id->str, (uint32_t)held->row_id->len, row_id.kind};
 
-    if (held->binding != binding || row_is_whole(insert->new_row, table->n_columns) ||
-        (own_id.length > 0 && row_id.length > 0 && !value_equal(&own_id, &row_id)) ||
-        !has_other_key(table, held->change.old_row, insert->new_row)) {
+    if (held->binding != binding || rows_have_same_key(table, held->change.old_row, insert->new_row)) {
+        return false;
+    }
+    /* Without row IDs, the pair may also be two rows. An update leaves the same values, so that matters only for LOBs.
+     */
+    if (own_id.length > 0 && row_id.length > 0
+            ? !value_equal(&own_id, &row_id)
+            : row_is_whole(insert->new_row, table->n_columns) && row_is_whole(held->change.old_row, table->n_columns)) {
         return false;
     }
     memcpy(insert->old_row, held->change.old_row, table->n_columns * sizeof(Value));

@@ -19,6 +19,6 @@ void held_delete_free(HeldDelete *held);
 
 /* Copies the old row of `change`. None may be held. */
 void held_delete_set(HeldDelete *held, const Binding *binding, const Change *change, Value row_id, FeedPlace place);
-/* If the insert needs the held delete's row, this makes it the update of that row, and forgets the delete. The update
+/* If the insert is of the held delete's row, this makes it the update of that row, and forgets the delete. The update
  * borrows from `held` until the next held_delete_set(). */
 bool held_delete_join(HeldDelete *held, const Binding *binding, Change *insert, Value row_id);

@@ -104,7 +104,7 @@ static bool add_feed_columns(const LayoutBuilder *builder, GError **error)
         if (column != NULL && from->problem != NULL) {
             error_from_peer(error, ERROR_PROBLEM, from->problem);
             error_prefix(error, "the column %s of %s: ", name, builder->oracle->label);
-            return error_hint(error, "or leave the column out, with `exclude` for %s under feed.tables",
+            return error_hint(error, "to go on without the column, set `exclude` for %s under feed.tables",
                               builder->oracle->label);
         }
     }

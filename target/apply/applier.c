@@ -147,37 +147,60 @@ bool applier_add(Applier *applier, const IncomingChange *incoming, ApplyMode mod
     if (applier_writes_alone(target_table, mode)) {
         return write_alone(applier, incoming, kind, change, false, error);
     }
-    if (batch_is_full(applier->batch)) {
-        applier->was_full = true;
-        if (!applier_flush(applier, error)) {
-            return false;
-        }
+    const bool is_full = batch_is_full(applier->batch);
+    applier->was_full |= is_full;
+    if ((is_full ||
+         (target_table->may_share_keys && batch_has_moved_row(applier->batch, target_table, kind, change))) &&
+        !applier_flush(applier, error)) {
+        return false;
     }
     batch_add(applier->batch, target_table, kind, change, incoming->records);
+    return true;
+}
+
+static bool begin_try(Applier *applier, GError **error)
+{
+    return applier_flush(applier, error) && applier->target->driver->savepoint(applier->target, SAVEPOINT_SET, error);
+}
+
+/* `*failure` is set if the write has failed already. This takes it over. */
+static bool end_try(Target *target, GError **failure, GError **refusal, GError **error)
+{
+    if (*failure == NULL && target->driver->wait(target, failure)) {
+        return target->driver->savepoint(target, SAVEPOINT_RELEASE, error);
+    }
+    /* The failure may be that of an earlier write. */
+    if (!target->driver->failure(target).change.has_savepoint || error_is(*failure, ERROR_RETRY)) {
+        return error_pass(error, failure);
+    }
+    *refusal = g_steal_pointer(failure);
     return true;
 }
 
 bool applier_try(Applier *applier, const IncomingChange *incoming, RecordKind kind, const Change *change,
                  GError **refusal, GError **error)
 {
-    Target *target = applier->target;
     g_autoptr(GError) failure = NULL;
 
-    if (!applier_flush(applier, error) || !target->driver->savepoint(target, SAVEPOINT_SET, error)) {
+    if (!begin_try(applier, error)) {
         return false;
     }
-    if (!check_new_row(target, incoming->target_table, kind, change, refusal)) {
+    if (!check_new_row(applier->target, incoming->target_table, kind, change, refusal)) {
         return true;
     }
-    if (write_alone(applier, incoming, kind, change, true, &failure) && target->driver->wait(target, &failure)) {
-        return target->driver->savepoint(target, SAVEPOINT_RELEASE, error);
+    write_alone(applier, incoming, kind, change, true, &failure);
+    return end_try(applier->target, &failure, refusal, error);
+}
+
+bool applier_try_batch(Applier *applier, Batch *batch, GError **refusal, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+
+    if (!begin_try(applier, error)) {
+        return false;
     }
-    /* The failure may be that of an earlier write. */
-    if (!target->driver->failure(target).change.has_savepoint || error_is(failure, ERROR_RETRY)) {
-        return error_pass(error, &failure);
-    }
-    *refusal = g_steal_pointer(&failure);
-    return true;
+    write_and_clear(applier->target, batch, &(WriteLabel){BATCH_LABEL.subject, .change.has_savepoint = true}, &failure);
+    return end_try(applier->target, &failure, refusal, error);
 }
 
 bool applier_undo(Applier *applier, GError **error)

@@ -47,6 +47,8 @@ bool applier_writes_alone(const TargetTable *target_table, ApplyMode mode);
  * sets `*refusal` and succeeds. The caller must then give up, or call applier_undo(). */
 MUST_CHECK bool applier_try(Applier *applier, const IncomingChange *incoming, RecordKind kind, const Change *change,
                             GError **refusal, GError **error);
+/* The same for a batch of updates. */
+MUST_CHECK bool applier_try_batch(Applier *applier, Batch *batch, GError **refusal, GError **error);
 MUST_CHECK bool applier_undo(Applier *applier, GError **error);
 
 /* How an error names `change`, if it is written alone in place of `incoming`. */

@@ -131,7 +131,7 @@ static bool updates_in_place(const TableBatch *table)
         }
         has_plain_column = has_plain_column || !is_identity;
     }
-    return has_plain_column;
+    return has_plain_column && !table->is_simultaneous;
 }
 
 /* Values of these types are equal, or not, in the way that users expect. Any other is compared as text. */
@@ -213,7 +213,8 @@ static void build_delete(BatchSql *builder)
     append_match(builder);
 }
 
-/* Only an INSERT can set a GENERATED ALWAYS identity. So the row is deleted and inserted, with all its other values. */
+/* Only an INSERT can set a GENERATED ALWAYS identity, and an UPDATE cannot exchange unique values. So the row is
+ * deleted and inserted, with all its other values. */
 static void build_replacement(BatchSql *builder, const TableBatch *table)
 {
     const PgRelation *relation = builder->relation;
@@ -231,6 +232,8 @@ static void build_replacement(BatchSql *builder, const TableBatch *table)
     g_string_append_printf(builder->sql, " RETURNING %s) ", own != NULL ? builder->new_values->str : "1");
     append_insert(builder, own);
     g_string_append(builder->sql, own != NULL ? "* FROM gone" : "FROM gone");
+    /* The count makes all deletes come before the first insert. */
+    g_string_append(builder->sql, table->is_simultaneous ? " WHERE (SELECT count(*) FROM gone) > 0" : "");
 }
 
 Statement batch_sql_build(BatchSql *builder, const GPtrArray *effects)

@@ -229,3 +229,29 @@ def test_a_snapshot_fills_the_table_and_replaces_only_one_that_was_interrupted(r
     rig.source.query("delete from shop.item")
     rig.wait()
     assert [row[0] for row in items(rig.source)] == [9]
+
+
+@pytest.mark.parametrize("format_name", ["goldengate", "debezium"])
+def test_a_statement_may_shift_or_swap_unique_values(rig, format_name):
+    """Oracle checks them only at the end of the statement. The rows differ in nothing that a before image has."""
+    page = Table("SHOP", "PAGE", [Column("ID", "NUMBER(9)"), Column("RANK", "NUMBER(9)"), Column("TEXT", "CLOB")],
+                 key=["ID"])
+    feed = DirectoryFeed(rig, format_name, spokes=True)
+    rig.source.script("""create schema shop; create table shop.page (id int primary key, rank int unique, text text);
+                         insert into shop.page values (1, null, 'a'), (2, null, 'b'), (3, null, 'c')""")
+    rig.tables["shop.page"] = {}
+    rig.replicate()
+
+    def move(*pairs):
+        return [page.update({"ID": old, "RANK": None}, {"ID": new}) for old, new in pairs]
+
+    def rank(*changes):
+        return [page.update({"ID": key, "RANK": old}, {"ID": key, "RANK": new}) for key, old, new in changes]
+
+    feed.send(move((1, 2), (2, 3), (3, 4)) + move((2, 4), (4, 2)) + move((3, 7), (7, 8)),
+              rank((2, None, 1), (4, None, 2)), rank((2, 1, 2), (4, 2, 1)))
+    rig.assert_exact()
+    assert rig.source.query("table shop.page order by id") == [(2, 2, "c"), (4, 1, "a"), (8, None, "b")]
+
+    feed.send(rank((2, 2, 1), (8, None, 5)))
+    assert "page_rank_key" in feed.stopped()
