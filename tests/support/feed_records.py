@@ -266,12 +266,16 @@ def _debezium_source(table: Table, scn: int, time: datetime) -> Json:
             "commit_scn": str(scn), "redo_thread": 1}
 
 
+def _placeholder(column: Column) -> str | bytes:
+    return PLACEHOLDER.encode() if column.type == "blob" else PLACEHOLDER
+
+
 def _debezium_change(table: Table, op: str, before: Row | None, after: Row | None, typed: bool, source: Json,
                      transaction: Json | None) -> Record:
     def image(row: Row, is_old: bool) -> Json:
         def value(column: Column) -> Any:
             if column.is_lob and op in "ud" and (is_old or column.name not in row):
-                return PLACEHOLDER.encode() if column.type == "blob" else PLACEHOLDER
+                return _placeholder(column)
             return row.get(column.name)
         return {column.name: _debezium_value(column, value(column), typed) for column in table.columns}
 
@@ -289,7 +293,8 @@ def _debezium_events(change: Change) -> list[tuple[Table, str, Row | None, Row |
     if before is None or after is None:
         return [(table, {"insert": "c", "delete": "d", "truncate": "t"}[change.kind], before, after)]
     if any(before[name] != after.get(name, before[name]) for name in table.key):
-        return [(table, "d", before, None), (table, "c", None, {**before, **after})]
+        unread = {c.name: _placeholder(c) for c in table.columns if c.is_lob}
+        return [(table, "d", before, None), (table, "c", None, {**unread, **before, **after})]
     return [(table, "u", before, {**{c.name: before[c.name] for c in table.columns
                                      if c.name in before and not c.is_lob}, **after})]
 

@@ -1,6 +1,8 @@
 """Which tables ingest writes, and what it does about their columns and Oracle's DDL."""
 import pytest
+import yaml
 
+from support.docs import examples
 from support.feed_records import FIRST_SCN, Column, Table
 from system.feeds.directory_feed import DirectoryFeed
 from system.rig import BY_ZONE
@@ -87,3 +89,18 @@ def test_a_table_or_column_that_would_lack_values_stops(rig):
     rig.source.query("drop table shop.stock")
     feed.send([stock(ID, ZONE).insert({"ID": 4})])
     assert "shop.stock is gone from the copy" in feed.stopped()
+
+
+def test_the_manuals_example_runs(rig):
+    feed = DirectoryFeed(rig, "openlogreplicator", spokes=True)
+    whole, settings = (yaml.safe_load(text) for text in examples("docs/reference/feeds.md", "yaml"))
+    source, spoke = whole["sources"]["erp"], whole["spokes"]["eu"]
+    source["feed"] |= settings["feed"]
+    rig.config |= {"sources": {"erp": source | {"dsn": rig.source.dsn}},
+                   "spokes": {"eu": spoke | {"dsn": rig.north.dsn}}}
+    client = Table("SHOP", "CLIENT", [ID, Column("LAND", "CHAR(2)"), Column("CREDIT", "NUMBER"),
+                                      Column("PHOTO", "BLOB")])
+    feed.send([client.insert({"ID": key, "LAND": land, "CREDIT": 3, "PHOTO": b"x"})
+               for key, land in ((1, "FR"), (2, "US"))])
+    rig.replicate()
+    assert rig.north.query("table shop.client") == [(1, "FR", 3, 300)]
