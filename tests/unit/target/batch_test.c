@@ -339,7 +339,7 @@ Test(batch, expects_the_earliest_old_value_of_each_column)
 Test(batch, notices_old_values_that_differ_from_what_it_has_written)
 {
     static const char *const scripts[] = {"I0:1,n,a U0:1,e,?/1,s,?", "I0:1,n,a D0:1,n,~", "U0:1,s,?/1,n,? D0:1,n,?",
-                                          "U0:1,s,?/1,n,a U0:1,e,?/1,s,b"};
+                                          "U0:1,s,b/1,n,a U0:1,e,c/1,s,x"};
 
     for (size_t i = 0; i < G_N_ELEMENTS(scripts); i++) {
         for (int compares = 0; compares <= 1; compares++) {
@@ -349,4 +349,17 @@ Test(batch, notices_old_values_that_differ_from_what_it_has_written)
             cr_assert_eq(batch_contradicts_itself(batch), compares, "%s", scripts[i]);
         }
     }
+}
+
+Test(batch, knows_when_a_change_gives_up_a_key_that_it_has_given_to_another_row)
+{
+    add("U0:2,n,?/1,?,? U0:5,s,?/5,n,?");
+    row_of("2,?,?", change.old_row);
+    row_of("3,?,?", change.new_row);
+    cr_assert(batch_has_moved_row(batch, &target_table, RECORD_UPDATE, &change));
+    cr_assert(batch_has_moved_row(batch, &target_table, RECORD_DELETE, &change));
+    row_of("2,e,?", change.new_row);
+    cr_assert_not(batch_has_moved_row(batch, &target_table, RECORD_UPDATE, &change));
+    row_of("5,?,?", change.old_row);
+    cr_assert_not(batch_has_moved_row(batch, &target_table, RECORD_DELETE, &change));
 }
