@@ -62,11 +62,26 @@ bool prm_name_is_exact(const PrmName *name)
     return prm_part_is_exact(name->schema) && prm_part_is_exact(name->table);
 }
 
+bool prm_part_matches(const char *pattern, const char *part)
+{
+    return prm_part_is_exact(pattern) ? g_str_equal(pattern, part) : g_pattern_match_simple(pattern, part);
+}
+
 bool prm_name_matches(const PrmName *pattern, const PrmName *name)
 {
-    return g_pattern_match_simple(pattern->schema, name->schema) &&
-           g_pattern_match_simple(pattern->table, name->table) &&
-           (g_str_equal(name->catalog, "*") || g_pattern_match_simple(pattern->catalog, name->catalog));
+    return prm_part_matches(pattern->schema, name->schema) && prm_part_matches(pattern->table, name->table) &&
+           (g_str_equal(name->catalog, "*") || prm_part_matches(pattern->catalog, name->catalog));
+}
+
+static bool parts_may_overlap(const char *one, const char *other)
+{
+    return prm_part_is_exact(one) ? prm_part_matches(other, one)
+                                  : !prm_part_is_exact(other) || prm_part_matches(one, other);
+}
+
+bool prm_names_may_overlap(const PrmName *one, const PrmName *other)
+{
+    return parts_may_overlap(one->table, other->table) && parts_may_overlap(one->schema, other->schema);
 }
 
 static const char *rename_part(Arena *arena, const char *part, const char *target)

@@ -18,10 +18,13 @@ const char *prm_part_take(Arena *arena, const PrmToken **at);
 const char *prm_column_take(Arena *arena, const PrmToken **at);
 
 bool prm_part_is_exact(const char *part);
+bool prm_part_matches(const char *pattern, const char *part);
 /* Whether it has no wildcard in its schema or its table. */
 bool prm_name_is_exact(const PrmName *name);
 /* A `name` whose catalog is "*" is in every catalog. */
 bool prm_name_matches(const PrmName *pattern, const PrmName *name);
+/* False only if no table matches both. */
+bool prm_names_may_overlap(const PrmName *one, const PrmName *other);
 /* What `name` is called after TARGET, where each * stands for the whole part. */
 PrmName prm_name_rename(Arena *arena, const PrmName *name, const PrmName *target);
 /* Fails unless a configuration can have the name. */

@@ -247,7 +247,7 @@ static void learn_from(ParameterReader *reader, const PrmToken *keyword)
     const PrmToken *at = keyword + 1;
 
     process->passes_through |= prm_is(keyword, "PASSTHRU NOPASSTHRU");
-    process->reads_redo |= prm_is(keyword, "TRANLOGOPTIONS LOGALLSUPCOLS FETCHOPTIONS THREADOPTIONS WARNLONGTRANS");
+    process->reads_redo |= prm_is(keyword, "TRANLOGOPTIONS THREADOPTIONS WARNLONGTRANS");
     if (prm_is(keyword, "RMTHOST")) {
         reader->host = take_lower(reader, &at);
     } else if (prm_is(keyword, "SOURCEDB TARGETDB")) {

@@ -35,13 +35,12 @@ static const char *part_before(Arena *arena, const char *part, const char *sourc
     const char *star = strchr(target, '*');
 
     if (star == NULL) {
-        return g_pattern_match_simple(part, target) ? source : NULL;
+        return prm_part_matches(part, target) ? source : NULL;
     }
     const size_t lead = (size_t)(star - target);
     const size_t added = strlen(target) - 1;
-    return strlen(part) > added && g_pattern_match_simple(target, part)
-               ? arena_copy(arena, part + lead, strlen(part) - added)
-               : NULL;
+    return strlen(part) > added && prm_part_matches(target, part) ? arena_copy(arena, part + lead, strlen(part) - added)
+                                                                  : NULL;
 }
 
 /* The names and wildcards that matter before the stage: its own, and those that it turns into `later` ones. */
@@ -104,7 +103,7 @@ GPtrArray *candidates_find(Arena *arena, const GPtrArray *routes, const char *ca
         for (guint k = 0; k < schemas.names->len; k++) {
             const char *schema = ((const PrmName *)schemas.names->pdata[k])->schema;
 
-            if (g_pattern_match_simple(pattern->schema, schema)) {
+            if (prm_part_matches(pattern->schema, schema)) {
                 name_set_add(&candidates, (PrmName){catalog, schema, stand_in(arena, pattern->table)});
             }
         }

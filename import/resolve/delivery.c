@@ -46,12 +46,16 @@ static void apply_filters(const Follower *follower, TableFlow *flow, const PrmSe
     for (size_t k = 0; k < G_N_ELEMENTS(kinds); k++) {
         for (guint i = 0; i < selection->filters->len; i++) {
             const PrmFilter *filter = selection->filters->pdata[i];
+            const char *caveat = NULL;
             g_autoptr(GError) problem = NULL;
             const Formula *simple = formula_simplify(arena, filter->formula, &flow->row, &problem);
 
-            if (simple == NULL || !translate_rule(arena, simple, &parts[i], &problem)) {
+            if (simple == NULL || !translate_rule(arena, simple, &parts[i], &caveat, &problem)) {
                 take_problem(arena, &flow->delivery, filter->place, &problem);
                 return;
+            }
+            if (caveat != NULL) {
+                importer_note(follower->importer, filter->place, "%s", caveat);
             }
             parts[i] = (filter->changes & kinds[k]) != 0 ? parts[i] : SQL_TRUE;
         }

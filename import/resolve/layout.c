@@ -201,7 +201,7 @@ void layout_note_differences(Importer *importer, Arena *arena, const RowColumns 
         const char *caveat = NULL;
 
         if (translate_map(arena, assignment->formula, &caveat, NULL) != NULL && caveat != NULL) {
-            importer_note(importer, assignment->place, "dropped %s", caveat);
+            importer_note(importer, assignment->place, "%s", caveat);
         }
     }
 }

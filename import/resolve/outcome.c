@@ -41,6 +41,11 @@ static Delivery *follow_routes(Importer *importer, Arena *arena, const PrmSite *
                           "add to the file of each Replicat the line `-- trailhub: reads NAME`, with the name "
                           "of its pump or trail; the same works in a pump",
                           site->replicat->place});
+    } else if (first != NULL && is_missed) {
+        importer_note(importer, first->place,
+                      "only some trails have this table, and %s is taken to read one of them; if not, add the line: "
+                      "-- trailhub: reads NAME",
+                      site->replicat->name);
     }
     return first;
 }

@@ -43,24 +43,50 @@ static bool may_be_pump(const PrmProcess *process)
     for (guint i = 0; i < process->stages->len; i++) {
         writes_locally = writes_locally || !((const PrmStage *)process->stages->pdata[i])->is_remote;
     }
-    return !process->reads_redo && (process->passes_through || !writes_locally);
+    return process->passes_through || (!process->reads_redo && !writes_locally);
 }
 
-/* A pump reads a trail on its own host. That trail may have the same name as the remote ones. */
+static bool may_take_from(Arena *arena, const PrmProcess *process, const PrmStage *provider)
+{
+    for (guint i = 0; i < provider->selections->len; i++) {
+        const PrmSelection *written = provider->selections->pdata[i];
+        const PrmName name = prm_name_rename(arena, &written->source, &written->target);
+
+        for (guint k = 0; k < process->stages->len; k++) {
+            const GPtrArray *selections = ((const PrmStage *)process->stages->pdata[k])->selections;
+
+            for (guint m = 0; m < selections->len; m++) {
+                if (prm_names_may_overlap(&((const PrmSelection *)selections->pdata[m])->source, &name)) {
+                    return true;
+                }
+            }
+        }
+    }
+    return false;
+}
+
+/* A pump usually reads a trail on its own host, which may have the same name as the remote ones. An Extract that has no
+ * table in common with any such trail reads the database. */
 static GPtrArray *find_providers_of_extract(const TrailGraph *graph, const PrmProcess *process)
 {
+    g_autoptr(Arena) scratch = arena_new();
     GPtrArray *named = named_stages(graph, process);
     const GPtrArray *possible = named->len > 0 ? named : may_be_pump(process) ? graph->stages : NULL;
-    GPtrArray *found = arena_list(graph->importer->arena);
+    GPtrArray *local = arena_list(graph->importer->arena);
+    GPtrArray *remote = arena_list(graph->importer->arena);
 
     for (guint i = 0; possible != NULL && i < possible->len; i++) {
         PrmStage *stage = possible->pdata[i];
 
         if (!stage->is_remote && !may_be_pump(stage->process)) {
-            g_ptr_array_add(found, stage);
+            if (process->passes_through || named->len > 0 || may_take_from(scratch, process, stage)) {
+                g_ptr_array_add(local, stage);
+            }
+        } else if (process->passes_through && !stage->process->passes_through) {
+            g_ptr_array_add(remote, stage);
         }
     }
-    return found->len > 0 ? found : named;
+    return local->len > 0 ? local : named->len > 0 ? named : remote;
 }
 
 /* The trails that no pump reads. */
@@ -115,7 +141,8 @@ static bool has_name_of(const PrmStage *stage, const PrmProcess *replicat)
 {
     const char *site = site_of_name(replicat->name);
 
-    return site[0] != '\0' && g_str_equal(site, site_of_name(stage->process->name));
+    return site[0] != '\0' && (g_str_equal(site, site_of_name(stage->process->name)) ||
+                               g_str_equal(site, site_of_name(stage->trail)) || g_str_equal(site, stage->trail));
 }
 
 /* Keeps the stages that go to the Replicat's host, or else those that are named after the same site. */
@@ -132,10 +159,12 @@ static GPtrArray *narrow_by_names(const TrailGraph *graph, const PrmProcess *rep
             }
         }
         if (kept->len == 1 && stages->len > 1) {
+            const PrmStage *stage = kept->pdata[0];
+
             importer_note(
                 graph->importer, replicat->place,
-                "%s is taken to read the trail of %s, because %s; if not, add the line: -- trailhub: reads NAME",
-                replicat->name, ((const PrmStage *)kept->pdata[0])->process->name,
+                "%s is taken to read the trail %s of %s, because %s; if not, add the line: -- trailhub: reads NAME",
+                replicat->name, stage->trail, stage->process->name,
                 i == 0 ? "of its RMTHOST" : "their names are alike");
         }
         stages = kept->len > 0 ? kept : stages;

@@ -5,6 +5,8 @@
 
 #define COMPARISONS "= <> < <= > >="
 
+#define TEXT_ORDER_CAVEAT "the rule puts text in order, so the source's column needs COLLATE \"C\""
+
 enum {
     PATTERN_MAX_CHARACTERS = 4000
 };
@@ -168,6 +170,13 @@ static Sql compare_with_integer(Translator *translator, const Formula *left, con
     if (!translator->is_rule) {
         return (Sql){0};
     }
+    if (formula_is(left, "@STRCMP @STRNCMP")) {
+        const char *order = arena_format(translator->arena, "%s%s", holds(1, symbol, value) ? ">" : "<",
+                                         holds(0, symbol, value) ? "=" : "");
+
+        translator->caveat = TEXT_ORDER_CAVEAT;
+        return compare(translator, compared_string(translator, left, 0), order, compared_string(translator, left, 1));
+    }
     if (formula_is(left, "@STRFIND")) {
         return compare_position(translator, left, symbol, value);
     }
@@ -249,7 +258,8 @@ static Sql compare_with_string(Translator *translator, const Formula *left, cons
                               sql_string(translator->arena, time).text);
     }
     if (is_order(symbol) && translator->is_rule) {
-        return translator_refuse(translator, "a rule cannot put text in order as GoldenGate does");
+        translator->caveat = TEXT_ORDER_CAVEAT;
+        return (Sql){0};
     }
     if (is_order(symbol)) {
         return translator_sql(translator, SQL_COMPARISON, "%s %s %s COLLATE \"C\"",

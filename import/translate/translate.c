@@ -32,7 +32,7 @@ Sql translator_sql(Translator *translator, SqlLevel level, const char *format, .
     return (Sql){arena_copy(translator->arena, text, strlen(text)), level};
 }
 
-bool translate_rule(Arena *arena, const Formula *formula, Sql *rule, GError **error)
+bool translate_rule(Arena *arena, const Formula *formula, Sql *rule, const char **caveat, GError **error)
 {
     Translator translator = {arena, .is_rule = true};
 
@@ -44,6 +44,7 @@ bool translate_rule(Arena *arena, const Formula *formula, Sql *rule, GError **er
         error_pass(error, &translator.problem);
         return error_hint(error, "add a column with the result to the source's table, and filter on that");
     }
+    *caveat = translator.caveat;
     return true;
 }
 

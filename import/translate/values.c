@@ -10,7 +10,6 @@ const char *translate_operand(Translator *translator, const Formula *formula, Sq
     return sql_operand(translator->arena, translate_value(translator, formula), level);
 }
 
-/* A rule's left() takes only text, and needs no cast for that. */
 const char *translate_text(Translator *translator, const Formula *formula, SqlLevel level)
 {
     if (translator->is_rule || formula->kind == FORMULA_STRING || formula_is(formula, GIVES_TEXT)) {
@@ -191,7 +190,7 @@ static Sql translate_environment(Translator *translator, const Formula *call)
           (word_is_among(call->operands[0]->text, "TRANSACTION") && word_is_among(last, "TIMESTAMP")))) {
         return translator_refuse(translator, "@GETENV reads what only GoldenGate knows");
     }
-    translator->caveat = "the commit time: the column gets the time when the spoke writes the row";
+    translator->caveat = "dropped the commit time: the column gets the time when the spoke writes the row";
     return (Sql){"now()", SQL_ATOM};
 }
 
@@ -236,15 +235,6 @@ static Sql translate_function(Translator *translator, const Formula *call)
                : translator_refuse(translator, "%s gives no value here that a column can have", call->text);
 }
 
-static Sql refuse_in_rule(Translator *translator, const Formula *call)
-{
-    if (formula_is(call, "@STRCMP @STRNCMP")) {
-        return translator_refuse(translator, "a rule cannot put text in order as GoldenGate does");
-    }
-    return translator_refuse(translator, "a rule cannot use %s in this way",
-                             formula_is(call, CHOICE) ? "@IF, @CASE or @EVAL" : call->text);
-}
-
 Sql translate_value(Translator *translator, const Formula *formula)
 {
     if (formula->kind == FORMULA_COLUMN) {
@@ -270,5 +260,9 @@ Sql translate_value(Translator *translator, const Formula *formula)
     if (formula_is(formula, "\\")) {
         return translate_arithmetic(translator, formula);
     }
-    return translator->is_rule ? refuse_in_rule(translator, formula) : translate_function(translator, formula);
+    if (translator->is_rule) {
+        return translator_refuse(translator, "a rule cannot use %s in this way",
+                                 formula_is(formula, CHOICE) ? "@IF, @CASE or @EVAL" : formula->text);
+    }
+    return translate_function(translator, formula);
 }

@@ -118,7 +118,7 @@ static char *describe_spokes(const Config *config)
     return g_string_free(text, FALSE);
 }
 
-Imported import_texts(const char *const *pairs)
+static Imported import_pairs(const char *const *pairs)
 {
     const PrmFiles files = {exists, read_text, (void *)pairs};
     g_autoptr(GPtrArray) paths = g_ptr_array_new();
@@ -141,6 +141,20 @@ Imported import_texts(const char *const *pairs)
     imported.tables = describe_tables(config);
     imported.spokes = describe_spokes(config);
     return imported;
+}
+
+Imported import_texts(const char *path, ...)
+{
+    g_autoptr(GPtrArray) pairs = g_ptr_array_new();
+    va_list arguments;
+
+    va_start(arguments, path);
+    for (const char *text = path; text != NULL; text = va_arg(arguments, const char *)) {
+        g_ptr_array_add(pairs, (void *)text);
+    }
+    va_end(arguments);
+    g_ptr_array_add(pairs, NULL);
+    return import_pairs((const char *const *)pairs->pdata);
 }
 
 void imported_clear(Imported *imported)

@@ -15,8 +15,8 @@ typedef struct {
 
 /* Takes pairs of a path and its text. A path that starts with + is not named on the command line. Tests spell
  * passwords "sekret", which must be in no output. */
-Imported import_texts(const char *const *pairs);
-#define IMPORT(...) import_texts((const char *const[]){__VA_ARGS__, NULL})
+Imported import_texts(const char *path, ...) G_GNUC_NULL_TERMINATED;
+#define IMPORT(...) import_texts(__VA_ARGS__, NULL)
 #define IMPORT_REPLICAT(text) IMPORT("r.prm", "REPLICAT r\n" text)
 void imported_clear(Imported *imported);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Imported, imported_clear)

@@ -142,7 +142,7 @@ Test(entries, a_replicat_gets_the_rows_of_its_own_pump)
                          REPLICAT("y", "USERID gg@host1:1521/db\n" MAP_ALL)),
                   "x n=2\ny n=1");
     assert_noted(IMPORT(TWO_PUMPS("pmp_west", "pmp_east"), REPLICAT("repeast", MAP_ALL)),
-                 "repeast is taken to read the trail of pmp_east");
+                 "repeast is taken to read the trail rt of pmp_east");
     assert_left_out(IMPORT(TWO_PUMPS("one", "two"), REPLICAT("x", MAP_ALL)), "do not say which trail x reads", "");
 }
 
@@ -162,6 +162,21 @@ Test(entries, a_trail_that_lacks_a_replicats_tables_is_not_its_own)
                          PUMP("two", "h", "TABLE b.*;"), REPLICAT("x", "MAP a.*, TARGET a.*;"),
                          REPLICAT("y", "MAP b.*, TARGET b.*;")),
                   "a.* where=(spoke.name = 'x')\nb.* where=(spoke.name = 'y')");
+}
+
+Test(entries, a_map_by_name_shows_that_the_trail_has_the_table)
+{
+    assert_noted(IMPORT(EXTRACT("TABLE a.*;"), PUMP("one", "h", "TABLE a.b;\nTABLE a.c;"),
+                        PUMP("two", "h", "TABLE a.b;"), REPLICAT("x", "MAP a.b;\nMAP a.c;")),
+                 "x:3: only some trails have this table");
+}
+
+Test(entries, an_extract_with_a_remote_trail_is_a_pump_only_if_it_can_be)
+{
+    assert_tables(IMPORT(EXTRACT("TABLE a.b;"), PUMP("direct", "h", "TABLE a.c;"), REPLICAT("x", "MAP a.c;")), "a.c");
+    assert_tables(
+        IMPORT(PUMP("first", "h", "TABLE a.b;"), PUMP("second", "h", "PASSTHRU\nTABLE a.*;"), REPLICAT("x", MAP_ALL)),
+        "a.b");
 }
 
 Test(entries, each_container_is_a_source)

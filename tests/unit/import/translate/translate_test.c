@@ -70,6 +70,12 @@ Test(translate, a_choice_in_a_filter_becomes_logic)
     assert_rule("@EVAL (n > 9, m, 0) > 2", "(n > 9) IS TRUE AND m > 2");
 }
 
+Test(translate, text_is_in_order_only_with_the_collation_c)
+{
+    assert_rule("@STRCMP (s, 'm') > -1 AND @STRNCMP ('m', t, 1) = 1", "s::bpchar >= 'm' AND left(t, 1)::bpchar < 'm'");
+    assert_noted(import_clause("WHERE (", "s > 'm'"), "r.prm:2: the rule puts text in order");
+}
+
 Test(translate, a_date_loses_its_colon)
 {
     assert_rule("d >= '2020-01-31:08:00:00'", "d >= '2020-01-31 08:00:00'");
@@ -78,8 +84,6 @@ Test(translate, a_date_loses_its_colon)
 Test(translate, what_a_rule_cannot_say_leaves_the_table_out)
 {
     assert_no_rule("@RANGE (1, 3, id)", "r.prm:2: left out a.b: @RANGE shares rows out");
-    assert_no_rule("@STRCMP (s, 'm') > 0", "cannot put text in order");
-    assert_no_rule("s > 'm'", "cannot put text in order");
     assert_no_rule("@NUMSTR (s) > 1", "a rule cannot use @NUMSTR");
     assert_no_rule("@STREQ (@GETENV ('GGHEADER', 'OPTYPE'), 'INSERT')", "a rule cannot use @GETENV");
     assert_no_rule("@BEFORE (n) <> n", "nothing like @BEFORE");
