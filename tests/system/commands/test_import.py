@@ -124,11 +124,16 @@ def test_the_guide_leads_from_parameter_files_to_exact_spokes(rig):
     for line in starting + cutting_over:
         _, *words = shlex.split(line)
         if words[-1] == "&":
-            rig.start(*words[:-1])
+            rig.start_role(*words[:-1])
         else:
             rig.command(*words)
     assert [target.query("table shop.client") for target in rig.spokes.values()] == [[(1, "FR")], [(2, "US")]]
-    assert rig.south.column("table ref.price") == [7]
+
+    del source["feed"]
+    rig.restart()
+    rig.source.query("insert into shop.price values (8)")
+    rig.wait()
+    assert rig.south.column("select id from ref.price order by id") == [7, 8]
 
 
 def test_the_guide_has_the_same_feed_settings_as_the_reference():
