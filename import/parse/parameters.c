@@ -96,13 +96,16 @@ static bool read_trail(ParameterReader *reader, const PrmToken *keyword, const P
 {
     Arena *arena = reader->importer->arena;
     PrmStage *stage = last_stage(reader);
+    const char *trail = trail_short_name(arena, prm_take_text(arena, &at));
 
-    if (stage->trail[0] != '\0' && !reader->process->is_replicat) {
-        stage = prm_process_add_stage(arena, reader->process);
+    if (reader->process->is_replicat || prm_is(keyword, "EXTTRAILSOURCE")) {
+        texts_add_once(reader->process->inputs, trail);
+    } else {
+        stage = stage->trail[0] != '\0' ? prm_process_add_stage(arena, reader->process) : stage;
+        stage->trail = trail;
+        stage->is_remote = prm_is(keyword, "RMTTRAIL RMTFILE");
+        stage->host = stage->is_remote ? reader->host : "";
     }
-    stage->trail = trail_short_name(arena, prm_take_text(arena, &at));
-    stage->is_remote = prm_is(keyword, "RMTTRAIL RMTFILE");
-    stage->host = stage->is_remote ? reader->host : "";
     importer_drop(reader->importer, keyword->place, prm_keyword(arena, keyword),
                   "trailhub keeps its own trails, under data_dir");
     return true;
@@ -218,12 +221,12 @@ static ParameterFunction *find_function(const PrmToken *token)
     } parameters[] = {
         {"TABLE MAP", read_selection},
         {"EXTRACT REPLICAT", read_name},
-        {"EXTTRAIL EXTFILE RMTTRAIL RMTFILE", read_trail},
+        {"EXTTRAIL EXTTRAILSOURCE EXTFILE RMTTRAIL RMTFILE", read_trail},
         {"SEQUENCE TABLEEXCLUDE MAPEXCLUDE SCHEMAEXCLUDE CATALOGEXCLUDE", read_pattern},
         {"SOURCECATALOG NOSOURCECATALOG", read_catalog},
         {"REPERROR", read_reperror},
         {"DDL", read_ddl},
-        {"APPLY_PARALLELISM MIN_APPLY_PARALLELISM MAX_APPLY_PARALLELISM", read_parallelism},
+        {"PARALLELISM APPLY_PARALLELISM MIN_APPLY_PARALLELISM MAX_APPLY_PARALLELISM", read_parallelism},
         {"USEANSISQLQUOTES NOUSEANSISQLQUOTES EXCLUDEWILDCARDOBJECTSONLY SOURCEISTABLE SPECIALRUN RMTTASK", read_flag},
     };
 

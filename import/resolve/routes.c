@@ -41,7 +41,9 @@ static bool may_be_pump(const PrmProcess *process)
     bool writes_locally = false;
 
     for (guint i = 0; i < process->stages->len; i++) {
-        writes_locally = writes_locally || !((const PrmStage *)process->stages->pdata[i])->is_remote;
+        const PrmStage *stage = process->stages->pdata[i];
+
+        writes_locally = writes_locally || (!stage->is_remote && stage->selections->len > 0);
     }
     return process->passes_through || (!process->reads_redo && !writes_locally);
 }

@@ -42,7 +42,9 @@ bool translate_rule(Arena *arena, const Formula *formula, Sql *rule, const char 
     }
     if (translator.problem != NULL) {
         error_pass(error, &translator.problem);
-        return error_hint(error, "add a column with the result to the source's table, and filter on that");
+        return error_hint(
+            error,
+            "compute the result in a column of the copy, with a map in feed.tables, and write a rule on that column");
     }
     *caveat = translator.caveat;
     return true;

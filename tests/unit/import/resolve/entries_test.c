@@ -156,6 +156,12 @@ Test(entries, commands_for_ggsci_say_which_trail_is_read)
                   "x n=2\ny n=1");
 }
 
+Test(entries, a_replicat_may_name_its_trail)
+{
+    assert_tables(IMPORT(EXTRACT("TABLE a.b;\nEXTTRAIL bb\nTABLE a.c;"), REPLICAT("x", "EXTTRAIL bb\n" MAP_ALL)),
+                  "a.c");
+}
+
 Test(entries, a_trail_that_lacks_a_replicats_tables_is_not_its_own)
 {
     assert_tables(IMPORT(EXTRACT("TABLE a.*;\nTABLE b.*;"), PUMP("one", "h", "TABLE a.*;"),
