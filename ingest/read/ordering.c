@@ -11,9 +11,11 @@ void ordering_drop_changes(Ordering *ordering)
     }
 }
 
-uint64_t ordering_hash(const Value *id, uint64_t seed)
+/* The number is not XXH3's seed, which a short text can cancel out: "1.0" with 5 would equal "1.1" with 6. */
+uint64_t ordering_hash(const Value *id, uint64_t number)
 {
-    const uint64_t hash = XXH3_64bits_withSeed(id->text, id->length, seed);
+    const uint64_t words[] = {GUINT64_TO_BE(XXH3_64bits(id->text, id->length)), GUINT64_TO_BE(number)};
+    const uint64_t hash = XXH3_64bits(words, sizeof words);
 
     return MAX(hash, 1);
 }

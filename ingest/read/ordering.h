@@ -68,8 +68,8 @@ struct Ordering {
 /* Takes what is left of the changes of the transaction that next() has given. */
 void ordering_drop_changes(Ordering *ordering);
 
-/* Never 0. It is stored in the copy. */
-uint64_t ordering_hash(const Value *id, uint64_t seed);
+/* Of both. Never 0. It is stored in the copy. */
+uint64_t ordering_hash(const Value *id, uint64_t number);
 /* Keeps the start of a transaction's ID, for messages. */
 void ordering_copy_id(char text[ID_TEXT_BYTES], const Value *id);
 /* The change, with the place of the current record, after `header`. Valid until the next call. */

@@ -171,6 +171,17 @@ Test(goldengate_ordering, different_records_may_share_a_pos)
     cr_assert_str_eq(fake_drain(), "a b c;d;");
 }
 
+Test(goldengate_ordering, short_ids_that_rise_with_their_scns_are_no_repeats)
+{
+    const unsigned count = 200;
+
+    for (unsigned i = 0; i < count; i++) {
+        g_autofree char *txid = g_strdup_printf("%u", i);
+        fake_add(0, goldengate_record(10 + i, txid, 5 + i, "WHOLE", "a"));
+    }
+    cr_assert_eq(strlen(fake_drain()), count * strlen("a;"));
+}
+
 Test(goldengate_ordering, a_rebuilt_trail_is_told_by_its_scns)
 {
     fake_add(0, goldengate_record(900, "x", 5, "WHOLE", "a"));
