@@ -2,7 +2,6 @@
 
 #include "ingest/value/convert.h"
 #include "plan/table.h"
-#include "plan/type_oids.h"
 
 static const Value ABSENT = {.kind = VALUE_ABSENT};
 
@@ -26,14 +25,6 @@ void change_rows_free(ChangeRows *rows)
     g_free(rows);
 }
 
-/* A map that overwrites a time reads it to the microsecond. That is how the operator allows it to be rounded. */
-static bool may_round(const Pb__Table *table, const Pb__Column *column, const GError *failure)
-{
-    return error_is(failure, ERROR_CONFLICT) && table_mapped_column(table, column->name) != NULL &&
-           (column->base_type_oid == OID_TIMESTAMP || column->base_type_oid == OID_TIMESTAMPTZ ||
-            column->base_type_oid == OID_INTERVAL);
-}
-
 /* Keeps the first failure in `*failure`. */
 static void read_image(const ChangeRows *rows, const Binding *binding, const Value *image, Value *row,
                        GString **scratch, GError **failure)
@@ -51,13 +42,13 @@ static void read_image(const ChangeRows *rows, const Binding *binding, const Val
             scratch[i] = g_string_new(NULL);
         }
         bytes_reset(&scratch[i]);
-        if (!value_convert(&(ValueConversion){rows->format, &binding->feed->columns[from], table->columns[i]}, &row[i],
-                           scratch[i], failure)) {
+        /* A map that overwrites the column is how the operator allows its value to be rounded. */
+        const ValueConversion conversion = {rows->format, &binding->feed->columns[from], table->columns[i],
+                                            table->n_map > 0 &&
+                                                table_mapped_column(table, table->columns[i]->name) != NULL};
+        if (!value_convert(&conversion, &row[i], scratch[i], failure)) {
             row[i] = image[from];
             error_prefix(failure, "the column %s of %s: ", table->columns[i]->name, table->label);
-            if (may_round(table, table->columns[i], *failure)) {
-                g_clear_error(failure);
-            }
         }
     }
 }

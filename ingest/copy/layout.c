@@ -32,10 +32,11 @@ static void add_column(Layout *layout, Pb__Column *column, int from)
     g_array_append_val(layout->from, from);
 }
 
-static bool map_mentions(const Pb__Table *table, const char *name)
+/* `after` is a pattern for what must follow the name. */
+static bool map_mentions(const Pb__Table *table, const char *name, const char *after)
 {
     g_autofree char *escaped = g_regex_escape_string(name, -1);
-    g_autofree char *word = g_strdup_printf("(?<![\\w$])%s(?![\\w$])", escaped);
+    g_autofree char *word = g_strdup_printf("(?<![\\w$])%s%s(?![\\w$])", escaped, after);
 
     for (size_t i = 0; i < table->n_map; i++) {
         if (g_regex_match_simple(word, table->map[i]->expression, G_REGEX_CASELESS, 0)) {
@@ -45,19 +46,47 @@ static bool map_mentions(const Pb__Table *table, const char *name)
     return false;
 }
 
-/* A map's input must not be rounded to the size of the column that takes the result. */
-static Pb__Column *without_modifier(const Pb__Column *stored)
+/* A map's input must not be rounded or cut to fit the column that takes the result. FEED_UNTYPED if that type holds any
+ * value of its kind. */
+static FeedType widest_type_like(const Pb__Column *stored)
 {
-    g_auto(GStrv) parts = g_regex_split_simple("\\([-0-9,]+\\)", stored->base_type, 0, 0);
-    Pb__Column *column = message_copy(stored);
-
-    /* Without its length, `character` would mean a length of 1. */
-    if (stored->base_type_oid != OID_BPCHAR) {
-        message_take_text(&column->base_type, g_strjoinv("", parts));
-        message_take_text(&column->type, g_strdup(column->base_type));
-        column->typmod = column->base_typmod = -1;
+    switch (stored->base_type_oid) {
+    case OID_INT2:
+    case OID_INT4:
+    case OID_INT8:
+    case OID_NUMERIC:
+        return FEED_DECIMAL;
+    case OID_FLOAT4:
+    case OID_FLOAT8:
+        return FEED_DOUBLE;
+    case OID_DATE:
+    case OID_TIMESTAMP:
+        return FEED_TIMESTAMP;
+    case OID_TIMESTAMPTZ:
+        return FEED_TIMESTAMP_WITH_ZONE;
+    case OID_INTERVAL:
+        return FEED_INTERVAL;
+    case OID_BYTEA:
+        return FEED_BINARY;
+    case OID_TIME:
+    case OID_TIMETZ:
+    case OID_MONEY:
+    case OID_NAME:
+    case OID_CHAR:
+        return FEED_STRING;
+    default:
+        return stored->base_typmod >= 0 ? FEED_STRING : FEED_UNTYPED;
     }
-    return column;
+}
+
+/* For a column that the map both reads and fills. `stored` may be NULL. */
+static Pb__Column *overwritten_column(const Pb__Table *table, const FeedColumn *from, const Pb__Column *stored)
+{
+    if (from->type != FEED_UNTYPED || stored == NULL || map_mentions(table, stored->name, "\"?\\s*::\\s*text")) {
+        return layout_new_column(from);
+    }
+    const FeedColumn widest = {.name = from->name, .type = widest_type_like(stored)};
+    return widest.type != FEED_UNTYPED ? layout_new_column(&widest) : message_copy(stored);
 }
 
 /* Returns NULL if the changes need not carry the column. */
@@ -72,12 +101,12 @@ static Pb__Column *column_for(const LayoutBuilder *builder, uint32_t index, cons
         return NULL;
     }
     if (table_mapped_column(table, name) != NULL) {
-        return stored != NULL && from->type == FEED_UNTYPED ? without_modifier(stored) : layout_new_column(from);
+        return overwritten_column(table, from, stored);
     }
     if (stored != NULL) {
         return message_copy(stored);
     }
-    if (builder->in_copy->oid == 0 || map_mentions(table, name)) {
+    if (builder->in_copy->oid == 0 || map_mentions(table, name, "")) {
         return layout_new_column(from);
     }
     g_array_append_val(builder->layout->lacking, index);

@@ -14,6 +14,7 @@ typedef struct {
     Pb__FeedFormat format;
     const FeedColumn *from;
     const Pb__Column *to; /* its `base_type_oid`, `base_typmod` and `type` are read */
+    bool may_round;       /* a time, an interval or a float may have more digits than the type */
 } ValueConversion;
 
 static inline bool conversion_is_untyped(const ValueConversion *conversion, Pb__FeedFormat format)

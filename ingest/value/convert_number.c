@@ -273,6 +273,6 @@ bool convert_to_float(const ValueConversion *conversion, Value value, GError **e
         error_hint(error, "set \"schema\": 7 in OpenLogReplicator's format, so that its records give the type");
         return error_hint(error, "if the column is a NUMBER in Oracle, you can instead make it numeric in the copy");
     }
-    return reads_back_equal(conversion, value, &number, width) ||
+    return conversion->may_round || reads_back_equal(conversion, value, &number, width) ||
            conversion_would_change(conversion, value, "round", "numeric", error);
 }

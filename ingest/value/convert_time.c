@@ -47,13 +47,13 @@ static bool check_detail(const ValueConversion *conversion, Value value, TimeDet
     if (detail.has_zone && type != OID_TIMESTAMPTZ) {
         return conversion_would_change(conversion, value, "drop the time zone of", "timestamptz", error);
     }
-    if (detail.fraction_digits > POSTGRES_FRACTION_DIGITS) {
+    if (detail.fraction_digits > POSTGRES_FRACTION_DIGITS && !conversion->may_round) {
         return conversion_would_change(conversion, value, "round", "text", error);
     }
     if (type == OID_DATE && (!detail.is_midnight || detail.fraction_digits > 0)) {
         return conversion_would_change(conversion, value, "drop the time of day of", "timestamp", error);
     }
-    return detail.fraction_digits <= stored_fraction_digits(conversion->to) ||
+    return conversion->may_round || detail.fraction_digits <= stored_fraction_digits(conversion->to) ||
            conversion_would_change(conversion, value, "round",
                                    type == OID_TIMESTAMP ? "timestamp(6)" : "timestamptz(6)", error);
 }
@@ -207,7 +207,7 @@ bool convert_to_time(const ValueConversion *conversion, Value *value, GString *s
         (time.zone == ZONE_REGION && !find_region_offset(*value, &time, error))) {
         return false;
     }
-    if (conversion_is_untyped(conversion, PB__FEED_FORMAT__OPENLOGREPLICATOR) &&
+    if (conversion_is_untyped(conversion, PB__FEED_FORMAT__OPENLOGREPLICATOR) && !conversion->may_round &&
         time.fraction_digits < stored_fraction_digits(conversion->to)) {
         return refuse_rounded_time(*value, &time, error);
     }
@@ -244,7 +244,8 @@ bool convert_to_interval(const ValueConversion *conversion, Value *value, GStrin
         return refuse_spelling(conversion, *value, "an interval such as 1-6 or 2 08:15:00", error);
     }
     const int digits = significant_fraction_digits((uint32_t)ABS(interval.nanoseconds));
-    if (digits > stored_fraction_digits(conversion->to) || !fields_hold(conversion->to->base_typmod, &interval)) {
+    if ((digits > stored_fraction_digits(conversion->to) && !conversion->may_round) ||
+        !fields_hold(conversion->to->base_typmod, &interval)) {
         return conversion_would_change(conversion, *value, "round",
                                        digits > POSTGRES_FRACTION_DIGITS ? "text" : "a plain interval", error);
     }

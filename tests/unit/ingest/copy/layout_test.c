@@ -121,6 +121,25 @@ Test(layout, carries_a_maps_inputs_and_finds_a_renamed_key)
     assert_text(layout.table->columns[1]->base_type, "numeric");
 }
 
+Test(layout, reads_an_untyped_value_whole_where_a_map_overwrites_it)
+{
+    static const uint32_t types[] = {OID_INT4, OID_DATE, OID_TIME, OID_TIMESTAMP};
+    static const uint32_t read_as[] = {OID_NUMERIC, OID_TIMESTAMP, OID_TEXT, OID_TEXT};
+
+    copy_has("a b c d");
+    map("a", "round(a)");
+    map("b", "b::date");
+    map("c", "c::time");
+    map("d", "to_timestamp(D::text::bigint / 1000)");
+    for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
+        in_copy->columns[i]->base_type_oid = types[i];
+    }
+    assert_text(build(PB__FEED_FORMAT__GOLDENGATE, "a b c d"), "a b c d");
+    for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
+        cr_expect_eq(layout.table->columns[i]->base_type_oid, read_as[i]);
+    }
+}
+
 Test(layout, refuses_two_names_that_are_cut_to_one)
 {
     g_autofree char *start = g_strnfill(63, 'x');

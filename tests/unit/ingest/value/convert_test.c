@@ -302,3 +302,12 @@ Test(convert, a_new_column_gets_a_type_that_holds_all_values)
         g_free(column.base_type);
     }
 }
+
+Test(convert, a_value_that_may_be_rounded_is_still_respelled)
+{
+    const ValueConversion *time = &(ValueConversion){FROM(OLR, FEED_UNTYPED), TO(OID_TIMESTAMPTZ, -1), true};
+    const ValueConversion *interval = &(ValueConversion){FROM(OLR, FEED_UNTYPED), TO(OID_INTERVAL, -1), true};
+
+    expect_stored(time, "2026-01-01 08:00:00.000001001 +02:00", "2026-01-01 08:00:00.000001001+00:00");
+    expect_stored(interval, "-2,08:00:00.000001001", "P0Y0M-2DT-8H0M-0.000001001S");
+}
