@@ -15,6 +15,8 @@ struct BatchRows {
     const GPtrArray *effects;
     GArray *slots;      /* the subquery's columns */
     GArray *parameters; /* the slots that are not computed, and the inputs of the others */
+    GArray *outside;    /* the parameters that come before those, and that the subquery has no room for */
+    guint number_slot;  /* of FROM_NUMBER, by which their elements are found */
     GString *sql;
     GString *arrays; /* all parameters, one after another */
     GPtrArray *values;
@@ -27,6 +29,7 @@ BatchRows *batch_rows_new(void)
 
     rows->slots = g_array_new(FALSE, FALSE, sizeof(BatchParameter));
     rows->parameters = g_array_new(FALSE, FALSE, sizeof(BatchParameter));
+    rows->outside = g_array_new(FALSE, FALSE, sizeof(BatchParameter));
     rows->sql = g_string_new(NULL);
     rows->arrays = g_string_new(NULL);
     rows->values = g_ptr_array_new();
@@ -38,6 +41,7 @@ void batch_rows_free(BatchRows *rows)
 {
     g_array_unref(rows->slots);
     g_array_unref(rows->parameters);
+    g_array_unref(rows->outside);
     g_string_free(rows->sql, TRUE);
     g_string_free(rows->arrays, TRUE);
     g_ptr_array_unref(rows->values);
@@ -51,6 +55,7 @@ void batch_rows_begin(BatchRows *rows, const GPtrArray *effects)
     rows->effects = effects;
     g_array_set_size(rows->slots, 0);
     g_array_set_size(rows->parameters, 0);
+    g_array_set_size(rows->outside, 0);
     g_string_truncate(rows->sql, 0);
 }
 
@@ -67,6 +72,25 @@ static bool is_sent_as_bytes(const PgRelation *relation)
     return strcmp(relation->base.table->encoding, "UTF8") != 0;
 }
 
+void batch_rows_refer(BatchRows *rows, ValueSource source, uint32_t index, GString *sql)
+{
+    const BatchParameter parameter = {source, index};
+
+    if (rows->slots->len < MAX_COLUMNS || rows->relation->columns[index].computation != NULL) {
+        g_string_append_printf(sql, "u.c%u", batch_rows_add(rows, source, index));
+        return;
+    }
+    if (g_array_append_val(rows->outside, parameter)->len == 1) {
+        rows->number_slot = batch_rows_add(rows, FROM_NUMBER, index);
+    }
+    if (is_sent_as_bytes(rows->relation)) {
+        g_string_append_printf(sql, "convert_from(($%u::bytea[])[u.c%u::int], %s)", rows->outside->len,
+                               rows->number_slot, rows->relation->encoding);
+    } else {
+        g_string_append_printf(sql, "($%u::text[])[u.c%u::int]", rows->outside->len, rows->number_slot);
+    }
+}
+
 static void append_parameters(BatchRows *rows, bool is_raw)
 {
     const BatchParameter nothing = {FROM_NOTHING, 0};
@@ -77,10 +101,10 @@ static void append_parameters(BatchRows *rows, bool is_raw)
     for (guint number = 1; number <= rows->parameters->len; number++) {
         g_string_append(rows->sql, number > 1 ? ", " : "(SELECT ");
         if (is_sent_as_bytes(rows->relation)) {
-            g_string_append_printf(rows->sql, "convert_from(unnest($%u::bytea[]), %s) COLLATE \"default\" ", number,
-                                   rows->relation->encoding);
+            g_string_append_printf(rows->sql, "convert_from(unnest($%u::bytea[]), %s) COLLATE \"default\" ",
+                                   rows->outside->len + number, rows->relation->encoding);
         } else {
-            g_string_append_printf(rows->sql, "unnest($%u::text[]) ", number);
+            g_string_append_printf(rows->sql, "unnest($%u::text[]) ", rows->outside->len + number);
         }
         g_string_append_printf(rows->sql, is_raw ? RAW : "c%u", number);
     }
@@ -208,7 +232,10 @@ static void append_array(BatchRows *rows, const BatchParameter *parameter)
         bytes_advance(out, put_integer(bytes_reserve(out, sizeof(uint32_t)), header[i], sizeof(uint32_t)));
     }
     for (guint i = 0; i < rows->effects->len; i++) {
-        const Value value = value_for(rows->relation, rows->effects->pdata[i], parameter);
+        char digits[sizeof "4294967295"];
+        const Value value = parameter->source == FROM_NUMBER
+                                ? (Value){digits, (uint32_t)g_snprintf(digits, sizeof digits, "%u", i + 1), VALUE_TEXT}
+                                : value_for(rows->relation, rows->effects->pdata[i], parameter);
         uint8_t *at = put_integer(bytes_reserve(out, sizeof(uint32_t) + value.length),
                                   value.kind == VALUE_TEXT ? value.length : UINT32_MAX, sizeof(uint32_t));
         bytes_advance(out, value.length > 0 ? put_bytes(at, value.text, value.length) : at);
@@ -219,6 +246,7 @@ Statement batch_rows_statement(BatchRows *rows, const char *sql)
 {
     size_t offset = 0;
 
+    g_array_prepend_vals(rows->parameters, rows->outside->data, rows->outside->len);
     bytes_reset(&rows->arrays);
     g_array_set_size(rows->lengths, 0);
     g_ptr_array_set_size(rows->values, 0);

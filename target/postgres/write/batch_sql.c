@@ -105,16 +105,18 @@ static void append_new_value(BatchSql *builder, const TableBatch *table, uint32_
         g_string_append_printf(sql, "t.%s", column->name);
         return;
     }
-    const guint value = batch_rows_add(builder->rows, FROM_ROW, index);
     const int64_t sent =
         column->computation != NULL ? input_outside_key(builder->relation, column->computation) : index;
+    const bool may_stay = sent >= 0 && is_ever_absent(builder->effects, (uint32_t)sent);
 
-    if (sent >= 0 && is_ever_absent(builder->effects, (uint32_t)sent)) {
-        g_string_append_printf(sql, "CASE WHEN u.c%u IS NULL THEN u.c%u::%s ELSE t.%s END",
-                               batch_rows_add(builder->rows, FROM_ABSENCE, (uint32_t)sent), value, column->loose_type,
-                               column->name);
-    } else {
-        g_string_append_printf(sql, "u.c%u::%s", value, column->loose_type);
+    if (may_stay) {
+        batch_rows_refer(builder->rows, FROM_ABSENCE, (uint32_t)sent, g_string_append(sql, "CASE WHEN "));
+        g_string_append(sql, " IS NULL THEN ");
+    }
+    batch_rows_refer(builder->rows, FROM_ROW, index, sql);
+    g_string_append_printf(sql, "::%s", column->loose_type);
+    if (may_stay) {
+        g_string_append_printf(sql, " ELSE t.%s END", column->name);
     }
 }
 
@@ -154,15 +156,13 @@ static void append_expectation(BatchSql *builder, uint32_t index, GString *sql)
     }
     g_string_append(sql, " AND (");
     if (expecting < builder->effects->len) {
-        g_string_append_printf(sql, "u.c%u IS NOT NULL OR ", batch_rows_add(builder->rows, FROM_UNEXPECTED, index));
+        batch_rows_refer(builder->rows, FROM_UNEXPECTED, index, sql);
+        g_string_append(sql, " IS NOT NULL OR ");
     }
-    const guint value = batch_rows_add(builder->rows, FROM_EXPECTED, index);
-    if (has_plain_equality(column)) {
-        g_string_append_printf(sql, "t.%s IS NOT DISTINCT FROM u.c%u::%s)", column->name, value, column->loose_type);
-    } else {
-        g_string_append_printf(sql, "t.%s::text COLLATE \"C\" IS NOT DISTINCT FROM u.c%u::%s::text)", column->name,
-                               value, column->loose_type);
-    }
+    const bool is_plain = has_plain_equality(column);
+    g_string_append_printf(sql, "t.%s%s IS NOT DISTINCT FROM ", column->name, is_plain ? "" : "::text COLLATE \"C\"");
+    batch_rows_refer(builder->rows, FROM_EXPECTED, index, sql);
+    g_string_append_printf(sql, "::%s%s)", column->loose_type, is_plain ? "" : "::text");
 }
 
 /* Appends the subquery, and the conditions that pair its rows with the table's. */
