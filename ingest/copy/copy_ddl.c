@@ -106,8 +106,9 @@ static bool is_done(const DdlTarget *found, const FeedEvent *event, DdlWait *wai
                    : !oracle_table_excludes(found->table, ddl->columns->pdata[0]) && columns_are(found, false) &&
                          (!exists || copy_has(found, ddl->new_name));
     default:
+        /* Nothing shows that the operator has removed the rows of a partition, for example. */
         return (!exists && ddl->kind == ORACLE_DDL_MODIFY_COLUMNS) ||
-               has_been_altered(found->table, found->in_copy, event, wait);
+               (ddl->redefines && has_been_altered(found->table, found->in_copy, event, wait));
     }
 }
 
@@ -115,7 +116,7 @@ static bool stop_for_operator(const DdlTarget *found, const char *statement, GEr
 {
     const char *source = found->scope->target->source;
 
-    error_set(error, ERROR_PROBLEM, "Oracle has run DDL%s%s that the copy needs too: %s",
+    error_set(error, ERROR_PROBLEM, "Oracle has run DDL%s%s that the copy needs too (%s)",
               found->table != NULL ? " on " : "", found->table != NULL ? found->table->label : "", statement);
     error_hint(error, "do the same in the copy%s, and run: trailhub wait",
                found->ddl->fills_rows ? ", so that its rows get the same values" : "");

@@ -118,6 +118,7 @@ static OracleDdlKind read_items(OracleLexer *in, OracleDdlKind kind, OracleDdl *
 {
     OracleDdlKind found = ORACLE_DDL_HARMLESS;
 
+    ddl->redefines = true;
     if (!oracle_lexer_accept(in, "(")) {
         return read_item(in, kind, CLAUSE_STARTS, ddl);
     }
@@ -171,6 +172,7 @@ static OracleDdlKind read_clause_start(OracleLexer *in, OracleDdl *ddl)
     if (oracle_lexer_accept(in, "RENAME")) {
         return read_new_name(in, ORACLE_DDL_RENAME_TABLE, ddl);
     }
+    ddl->redefines |= oracle_lexer_sees(in, "DROP PRIMARY KEY");
     return oracle_lexer_accept(in, "EXCHANGE") ? read_exchange(in, ddl) : ORACLE_DDL_OTHER;
 }
 

@@ -27,6 +27,7 @@ typedef struct {
     char *other_table;
     GPtrArray *columns; /* the names of those that it adds, drops, renames or modifies */
     char *new_name;     /* of a renamed table or column */
+    bool redefines;     /* it adds, drops or modifies a column or a constraint */
     bool fills_rows;    /* it gives rows values that the feed may not carry: a DEFAULT, an identity, or AS SELECT */
 } OracleDdl;
 

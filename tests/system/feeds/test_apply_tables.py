@@ -46,10 +46,12 @@ def test_other_ddl_stops_until_the_operator_has_done_the_same(rig):
             ("ALTER TABLE SHOP.STOCK DROP COLUMN ZONE", "drop zone"),
             ("ALTER TABLE SHOP.STOCK TRUNCATE PARTITION P1", None)]:
         feed.send([table.ddl(in_oracle)])
-        assert in_oracle in feed.stopped()
+        assert f"({in_oracle})" in feed.stopped()
         if in_copy:
             rig.source.query(f"alter table shop.stock {in_copy}")
             rig.wait()
+    rig.source.query("alter table shop.stock alter id type bigint")
+    assert "TRUNCATE PARTITION" in feed.stopped()
     rig.command("skip", "hq")
 
     feed.send([table.ddl("ALTER TABLE SHOP.STOCK RENAME TO SUPPLY")],
