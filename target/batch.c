@@ -247,15 +247,18 @@ static void note_changed_columns(TableBatch *table, const Change *change)
 static void add_update(Batch *batch, TableBatch *table, const Change *change)
 {
     const size_t columns = table->target_table->table->n_columns;
+    const bool moves = table->target_table->may_share_keys &&
+                       !rows_have_same_key(table->target_table->table, change->old_row, change->new_row);
     Effect *effect = find(table, change->old_row);
 
     if (effect == NULL || effect->kind == RECORD_UPDATE) {
         note_changed_columns(table, change);
     }
     if (effect == NULL) {
-        add_effect(batch, table, RECORD_UPDATE, change);
+        add_effect(batch, table, RECORD_UPDATE, change)->has_moved = moves;
         return;
     }
+    effect->has_moved |= moves;
     merge_old_values(batch, effect, change->old_row);
     const bool changes_identity = !same_identity(table->target_table, change->old_row, change->new_row);
     if (changes_identity) {
@@ -314,12 +317,7 @@ bool batch_has_moved_row(Batch *batch, const TargetTable *target_table, RecordKi
         return false;
     }
     const Effect *effect = find(table_batch, change->old_row);
-    for (guint i = 0; effect != NULL && effect->kind == RECORD_UPDATE && i < table->n_key; i++) {
-        if (!value_equal(&effect->origin[i], &effect->row[index_at(target_table->identity, i)])) {
-            return true;
-        }
-    }
-    return false;
+    return effect != NULL && effect->has_moved;
 }
 
 void batch_add(Batch *batch, const TargetTable *target_table, RecordKind kind, const Change *change, GBytes *records)

@@ -12,6 +12,7 @@ typedef struct TableBatch TableBatch;
 
 typedef struct Effect {
     RecordKind kind : 8; /* insert, update or delete; 0 for a row that was inserted and deleted again */
+    bool has_moved;      /* an update has given its row another key */
     bool is_deferred;    /* it must wait for an earlier batch: see apply/row_overlap.h */
     guint hash;
     const TableBatch *owner;

@@ -24,15 +24,23 @@ void blocked_updates_clear(BlockedUpdates *blocked)
     g_hash_table_unref(blocked->keys);
 }
 
-static GBytes *old_key(const Binding *binding, const Change *change)
+/* `row` is NULL for the table alone. */
+static GBytes *key_in(const Binding *binding, const Value *row, bool is_new)
 {
     const Pb__Table *table = binding->layout.table;
-    GString *key = g_string_new(table->label);
+    GString *key = g_string_append(g_string_new(is_new ? "+" : "-"), table->label);
 
-    for (size_t i = 0; change != NULL && i < table->n_key; i++) {
-        row_write(key, &change->old_row[table->key[i]], 1);
+    for (size_t i = 0; row != NULL && i < table->n_key; i++) {
+        row_write(key, &row[table->key[i]], 1);
     }
     return g_string_free_to_bytes(key);
+}
+
+static void note_keys(BlockedUpdates *blocked, const Binding *binding, const Change *change)
+{
+    g_hash_table_add(blocked->keys, key_in(binding, NULL, false));
+    g_hash_table_add(blocked->keys, key_in(binding, change->old_row, false));
+    g_hash_table_add(blocked->keys, key_in(binding, change->new_row, true));
 }
 
 bool blocked_updates_add(BlockedUpdates *blocked, const Binding *binding, const Record *record, const Change *change,
@@ -49,17 +57,19 @@ bool blocked_updates_add(BlockedUpdates *blocked, const Binding *binding, const 
     update.record.body =
         cursor_over(update.record.whole.at + (record->body.at - record->whole.at), cursor_left(&record->body));
     g_array_append_val(blocked->updates, update);
-    g_hash_table_add(blocked->keys, old_key(binding, change));
-    g_hash_table_add(blocked->keys, old_key(binding, NULL));
+    note_keys(blocked, binding, change);
     blocked->bytes += bytes;
     return true;
 }
 
 bool blocked_updates_precede(const BlockedUpdates *blocked, const Binding *binding, const Change *update)
 {
-    g_autoptr(GBytes) key = old_key(binding, update);
+    g_autoptr(GBytes) old_key = key_in(binding, update != NULL ? update->old_row : NULL, false);
+    g_autoptr(GBytes) new_key = update != NULL ? key_in(binding, update->new_row, true) : NULL;
 
-    return g_hash_table_contains(blocked->keys, key);
+    /* One statement neither changes a row twice, nor gives two rows the same key. */
+    return g_hash_table_contains(blocked->keys, old_key) ||
+           (new_key != NULL && g_hash_table_contains(blocked->keys, new_key));
 }
 
 static bool write_at_once(const GArray *updates, size_t bytes, Applier *applier, GError **refusal, GError **error)
@@ -80,18 +90,22 @@ static bool write_at_once(const GArray *updates, size_t bytes, Applier *applier,
     return ok;
 }
 
-bool blocked_updates_write(BlockedUpdates *blocked, Applier *applier, GArray **updates, bool *are_written,
-                           GError **error)
+bool blocked_updates_write(const BlockedUpdates *blocked, Applier *applier, bool *are_written, GError **error)
 {
     g_autoptr(GError) refusal = NULL;
-    const size_t bytes = blocked->bytes;
 
-    *updates = g_array_ref(blocked->updates);
-    blocked_updates_clear(blocked);
-    blocked_updates_init(blocked);
-    if (!write_at_once(*updates, bytes, applier, &refusal, error)) {
+    if (!write_at_once(blocked->updates, blocked->bytes, applier, &refusal, error)) {
         return false;
     }
     *are_written = refusal == NULL;
     return *are_written || applier_undo(applier, error);
+}
+
+GArray *blocked_updates_take(BlockedUpdates *blocked)
+{
+    GArray *updates = g_array_ref(blocked->updates);
+
+    blocked_updates_clear(blocked);
+    blocked_updates_init(blocked);
+    return updates;
 }

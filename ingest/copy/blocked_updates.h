@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
     GArray *updates;  /* of BlockedUpdate, in the feed's order */
-    GHashTable *keys; /* the label of each table, alone and with the old key of each update */
+    GHashTable *keys; /* the label of each table, alone and with the old and the new key of each update */
     size_t bytes;
 } BlockedUpdates;
 
@@ -27,9 +27,12 @@ void blocked_updates_clear(BlockedUpdates *blocked);
 bool blocked_updates_add(BlockedUpdates *blocked, const Binding *binding, const Record *record, const Change *change,
                          FeedPlace place);
 /* Whether they must be written before the next change of that table: one that is no update, for which `update` is NULL,
- * or an update of one of their rows. Changes of other tables may come in the middle of a statement, from its triggers.
+ * or an update that must be of a later statement. Changes of other tables may come in the middle of a statement, from
+ * its triggers.
  */
 bool blocked_updates_precede(const BlockedUpdates *blocked, const Binding *binding, const Change *update);
-/* Hands them over in `*updates`, and writes them. If the copy refuses that, nothing is changed. */
-MUST_CHECK bool blocked_updates_write(BlockedUpdates *blocked, Applier *applier, GArray **updates, bool *are_written,
+/* Writes them all at once, and keeps them. If the copy refuses that, nothing is changed. */
+MUST_CHECK bool blocked_updates_write(const BlockedUpdates *blocked, Applier *applier, bool *are_written,
                                       GError **error);
+/* Hands them over, and leaves none. */
+GArray *blocked_updates_take(BlockedUpdates *blocked);

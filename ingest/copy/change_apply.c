@@ -13,6 +13,7 @@
 
 enum {
     BATCH_BYTES = 16 << 20,
+    MAX_TRIED_EARLY = 32,          /* up to this many blocked updates are tried again after each update */
     BLOCK_BYTES = (256 << 10) - 1, /* a GString adds a byte, and rounds up to a power of two */
     RECORD_HEAD_BYTES = 64         /* more than record_write() ever reserves, so the records never move */
 };
@@ -72,7 +73,6 @@ static void free_records(void *records)
 static bool store_record(ChangeApplier *changes, const Pb__Table *table, RecordKind kind, const Change *change,
                          Record *record, GError **error)
 {
-    bytes_reset(&changes->body);
     if (kind == RECORD_INSERT || kind == RECORD_UPDATE) {
         row_write(changes->body, change->new_row, table->n_columns);
     }
@@ -88,6 +88,7 @@ static bool store_record(ChangeApplier *changes, const Pb__Table *table, RecordK
     }
     const size_t start = changes->records->len;
     record_write(changes->records, kind, 0, changes->body->str, changes->body->len);
+    bytes_reset(&changes->body);
     Cursor stored = cursor_over(changes->records->str + start, changes->records->len - start);
     return record_read(&stored, record, error);
 }
@@ -203,16 +204,21 @@ static bool apply_under_policy(ChangeApplier *changes, const Binding *binding, c
     return error_hint(error, SKIP_HINT "%s", target->source);
 }
 
-bool change_apply_blocked(ChangeApplier *changes, GError **error)
+/* Without `are_due`, they stay blocked if the copy refuses them. */
+static bool write_blocked(ChangeApplier *changes, bool are_due, GError **error)
 {
+    bool are_written = false;
+
     if (changes->blocked.updates->len == 0) {
         return true;
     }
+    bool ok = blocked_updates_write(&changes->blocked, changes->applier, &are_written, error);
+    if (!are_written && !are_due) {
+        return ok;
+    }
     const FeedPlace place = changes->place;
-    g_autoptr(GArray) updates = NULL;
+    g_autoptr(GArray) updates = blocked_updates_take(&changes->blocked);
     g_autofree Change *change = g_new(Change, 1);
-    bool are_written = false;
-    bool ok = blocked_updates_write(&changes->blocked, changes->applier, &updates, &are_written, error);
 
     /* If they are refused even together, some of them really break a constraint. */
     for (guint i = 0; ok && i < updates->len; i++) {
@@ -226,6 +232,11 @@ bool change_apply_blocked(ChangeApplier *changes, GError **error)
     }
     changes->place = place;
     return ok;
+}
+
+bool change_apply_blocked(ChangeApplier *changes, GError **error)
+{
+    return write_blocked(changes, true, error);
 }
 
 /* Writes the update, or keeps it as blocked. Sets `*is_refused` if it has done neither. */
@@ -262,7 +273,11 @@ static bool apply_carefully(ChangeApplier *changes, const Binding *binding, cons
         !(change_apply_blocked(changes, error) && try_update(changes, binding, incoming, change, &is_refused, error))) {
         return false;
     }
-    return !is_refused || apply_under_policy(changes, binding, incoming, change, error);
+    if (is_refused) {
+        return apply_under_policy(changes, binding, incoming, change, error);
+    }
+    /* A feed does not mark the end of a statement, and the next one may need these rows as they should be. */
+    return changes->blocked.updates->len > MAX_TRIED_EARLY || write_blocked(changes, false, error);
 }
 
 bool change_apply(ChangeApplier *changes, const Binding *binding, RecordKind kind, const Change *change, GError **error)
@@ -282,7 +297,9 @@ bool change_apply(ChangeApplier *changes, const Binding *binding, RecordKind kin
         (plan->has_failed || policies_exist_for(changes->policies, changes->applier->target->source, table))) {
         return apply_carefully(changes, binding, &incoming, change, error);
     }
-    return applier_add(changes->applier, &incoming, plan->mode, error) && note_applied(changes, &incoming, error);
+    /* A large row must be gone before the next is read. */
+    return applier_add(changes->applier, &incoming, plan->mode, error) && note_applied(changes, &incoming, error) &&
+           (cursor_left(&record.whole) < BATCH_BYTES / 2 || applier_flush(changes->applier, error));
 }
 
 bool change_refuse(ChangeApplier *changes, const Binding *binding, RecordKind kind, const Change *change,

@@ -77,14 +77,18 @@ void copy_writer_close(CopyWriter *writer)
     g_free(writer);
 }
 
-/* Afterwards the batch refers to no binding, and no earlier write can fail any more. */
-static bool finish_writes(CopyWriter *writer, GError **error)
+/* Afterwards the batch refers to no binding, and no earlier write can fail any more. Blocked updates stay. */
+static bool finish_batch(CopyWriter *writer, GError **error)
 {
     Target *target = writer->scope.target;
 
     g_hash_table_remove_all(writer->in_batch);
-    return change_apply_blocked(writer->changes, error) && applier_flush(writer->changes->applier, error) &&
-           target->driver->wait(target, error);
+    return applier_flush(writer->changes->applier, error) && target->driver->wait(target, error);
+}
+
+static bool finish_writes(CopyWriter *writer, GError **error)
+{
+    return change_apply_blocked(writer->changes, error) && finish_batch(writer, error);
 }
 
 static void forget_bindings(CopyWriter *writer)
@@ -201,7 +205,7 @@ static const Binding *bind(CopyWriter *writer, const FeedEvent *event, GError **
     const FeedTable *feed = event->table;
     const uint64_t snapshot_scn = event->kind == FEED_SNAPSHOT_ROW ? MAX(writer->transaction->scn, 1) : 0;
 
-    if (!release_delete(writer, error) || !finish_writes(writer, error)) {
+    if (!release_delete(writer, error) || !finish_batch(writer, error)) {
         return NULL;
     }
     if (feed->id >= writer->bindings->len) {

@@ -29,19 +29,26 @@ void held_delete_set(HeldDelete *held, const Binding *binding, const Change *cha
     g_string_append_len(g_string_truncate(held->row_id, 0), row_id.text, row_id.length);
 }
 
+/* Without row IDs, the pair may also be two rows. An update leaves the same values, so it is only needed to keep a LOB,
+ * or for a key that another row has yet to give up. */
+static bool seems_one_row(const Pb__Table *table, const Value *old_row, const Value *new_row)
+{
+    bool has_same_values = true;
+
+    for (uint32_t i = 0; has_same_values && i < table->n_columns; i++) {
+        has_same_values = value_equal(&old_row[i], &new_row[i]) || table_has_in_key(table, i);
+    }
+    return has_same_values || !row_is_whole(new_row, table->n_columns) || !row_is_whole(old_row, table->n_columns);
+}
+
 bool held_delete_join(HeldDelete *held, const Binding *binding, Change *insert, Value row_id)
 {
     const Pb__Table *table = binding->layout.table;
     const Value own_id = {held->row_id->str, (uint32_t)held->row_id->len, row_id.kind};
 
-    if (held->binding != binding || rows_have_same_key(table, held->change.old_row, insert->new_row)) {
-        return false;
-    }
-    /* Without row IDs, the pair may also be two rows. An update leaves the same values, so that matters only for LOBs.
-     */
-    if (own_id.length > 0 && row_id.length > 0
-            ? !value_equal(&own_id, &row_id)
-            : row_is_whole(insert->new_row, table->n_columns) && row_is_whole(held->change.old_row, table->n_columns)) {
+    if (held->binding != binding || rows_have_same_key(table, held->change.old_row, insert->new_row) ||
+        !(own_id.length > 0 && row_id.length > 0 ? value_equal(&own_id, &row_id)
+                                                 : seems_one_row(table, held->change.old_row, insert->new_row))) {
         return false;
     }
     memcpy(insert->old_row, held->change.old_row, table->n_columns * sizeof(Value));

@@ -253,5 +253,33 @@ def test_a_statement_may_shift_or_swap_unique_values(rig, format_name):
     rig.assert_exact()
     assert rig.source.query("table shop.page order by id") == [(2, 2, "c"), (4, 1, "a"), (8, None, "b")]
 
+    # Rows that are still in the batch; then a swap that takes the key of a waiting row, with a trigger's insert in it.
+    log = Table("SHOP", "LOG", [Column("N", "NUMBER(9)")])
+    rig.source.query("create table shop.log (n int)")
+    feed.send([page.insert({"ID": 11, "TEXT": "d"}), page.insert({"ID": 12, "TEXT": "e"})] + move((11, 12), (12, 13)))
+    rig.wait()
+    feed.send(move((12, 13), (13, 14), (14, 13)) + [log.insert({"N": 1})] + move((13, 14)))
+    rig.assert_exact()
+    assert rig.source.query("select id, text from shop.page where id > 10 order by id") == [(13, "e"), (14, "d")]
+
     feed.send(rank((2, 2, 1), (8, None, 5)))
     assert "page_rank_key" in feed.stopped()
+
+
+def test_debezium_may_change_each_column_of_the_widest_table_and_shift_its_keys(rig):
+    wide = Table("SHOP", "WIDE", [Column(f"C{i}", "NUMBER(9)") for i in range(1000)], key=["C0"])
+    feed = DirectoryFeed(rig, "debezium")
+    rig.tables["shop.wide"] = {"key": ["c0"]}
+
+    def row(key, step):
+        return {f"C{i}": key + i * step for i in range(1000)}
+
+    feed.send([wide.insert(row(key, 1)) for key in (1, 2)])
+    rig.replicate()
+    feed.send([wide.update(row(key, 1), row(key, 2)) for key in (1, 2)])
+    rig.wait()
+    feed.send([wide.update(row(key, 2), {"C0": key + 1}) for key in (1, 2)],
+              [wide.update(row(1, 3) | {"C0": 2}, row(2, 4))])
+    assert "contradicts the copy in the column c1 " in feed.stopped()
+    assert rig.source.query("table shop.wide order by c0") == [(key + 1, *list(row(key, 2).values())[1:])
+                                                               for key in (1, 2)]
