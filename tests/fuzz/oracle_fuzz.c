@@ -42,7 +42,8 @@ static void convert_to_each_type(Pb__FeedFormat format, FeedType from, Value tex
         g_autoptr(GError) error = NULL;
         Value value = text;
 
-        if (value_convert(&(ValueConversion){format, &(FeedColumn){.type = from}, &to}, &value, scratch, &error)) {
+        if (value_convert(&(ValueConversion){format, &(FeedColumn){.type = from}, &to, false}, &value, scratch,
+                          &error)) {
             g_assert_true(from != FEED_UNTYPED || memchr(value.text, '\0', value.length) == NULL);
         } else {
             g_assert_true(error_is(error, ERROR_CONFLICT) || error_is(error, ERROR_PROBLEM));
