@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     const JsonNode *op, *before, *after, *source, *transaction, *ts_ms;
     const JsonNode *status, *id, *event_count;
-    const JsonNode *ddl, *position;
+    const JsonNode *ddl, *position, *database_name;
 } DebeziumEnvelope;
 
 typedef struct {
@@ -61,7 +61,8 @@ static bool pick_envelope(const JsonNode *payload, DebeziumEnvelope *envelope, D
                      JSON_MEMBER("op", &envelope->op), JSON_MEMBER("ts_ms", &envelope->ts_ms),
                      JSON_MEMBER("status", &envelope->status), JSON_MEMBER("id", &envelope->id),
                      JSON_MEMBER("event_count", &envelope->event_count), JSON_MEMBER("ddl", &envelope->ddl),
-                     JSON_MEMBER("position", &envelope->position)) &&
+                     JSON_MEMBER("position", &envelope->position),
+                     JSON_MEMBER("databaseName", &envelope->database_name)) &&
            JSON_PICK(envelope->source, error, JSON_MEMBER("ts_ms", &source->ts_ms),
                      JSON_MEMBER("snapshot", &source->snapshot), JSON_MEMBER("db", &source->db),
                      JSON_MEMBER("schema", &source->schema), JSON_MEMBER("table", &source->table),
@@ -301,7 +302,7 @@ static bool read_record(void *own, ParserState *parser, const JsonNode *object, 
         is_read = read_mark(own, &envelope, &event, error);
     } else if (has_no_event(payload, &envelope, &source)) {
         return true;
-    } else if (has_source && json_node_is_set(envelope.ddl)) {
+    } else if (json_node_is_set(envelope.ddl) && (has_source || json_node_is_set(envelope.database_name))) {
         is_read = read_ddl(parser, &envelope, &source, &event, error);
     } else {
         error_set(error, ERROR_PROBLEM, "the record lacks \"op\" and \"source\", and is no other record of Debezium");

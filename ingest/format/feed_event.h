@@ -70,11 +70,15 @@ typedef struct {
      * their scn. */
     uint64_t scn;
     uint64_t commit_scn; /* only if the record really gives the commit's SCN, which c_scn is not */
+    uint64_t least_scn;  /* OpenLogReplicator's scn in any message: the commit's is not lower */
     /* OpenLogReplicator's c_idx, Debezium's total_order, or GoldenGate's pos. The last has 20 digits, so its first ten
      * are in `order_high`. */
     uint64_t order;
     uint64_t order_high;
     uint64_t change_count; /* of Debezium's FEED_END */
+    /* Of OpenLogReplicator's FEED_BEGIN: the parser has added it to a message with one change, before the feed has
+     * shown whether it has begins of its own. */
+    bool is_assumed;
     /* Of OpenLogReplicator's FEED_END. The parser took a message for a whole transaction and added its FEED_BEGIN, but
      * the next message belongs to the same transaction. So it must not be applied. */
     bool lacks_begin;

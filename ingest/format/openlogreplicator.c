@@ -27,7 +27,6 @@ typedef struct {
 typedef struct {
     const JsonNode *payload;
     const JsonNode *database;
-    uint64_t scn; /* the commit's, only in a commit message */
     bool has_time;
     FeedEvent event; /* what all its events share */
 } OlrHeader;
@@ -96,8 +95,8 @@ static bool read_header(const JsonNode *object, OlrHeader *header, GError **erro
     header->event.time_us = header->has_time ? read_commit_time(time) : 0;
     header->event.transaction = json_node_text(json_node_is_set(xid) ? xid : xidn);
     return json_node_count(c_scn, &header->event.scn, error) && json_node_count(c_idx, &header->event.order, error) &&
-           (json_node_is_set(scns) ? read_hex_scn(scns, &header->scn, error)
-                                   : json_node_count(scn, &header->scn, error));
+           (json_node_is_set(scns) ? read_hex_scn(scns, &header->event.least_scn, error)
+                                   : json_node_count(scn, &header->event.least_scn, error));
 }
 
 typedef struct {
@@ -214,7 +213,7 @@ static bool read_item(ParserState *parser, const OlrHeader *header, const JsonNo
         return false;
     }
     if (event.kind == FEED_END) {
-        event.commit_scn = header->scn;
+        event.commit_scn = event.least_scn;
     } else if (event.kind != FEED_BEGIN &&
                !(event.kind == FEED_DDL ? read_ddl : read_row)(parser, header, &change, &event, error)) {
         return false;
@@ -276,6 +275,7 @@ static bool read_whole(OlrReader *reader, ParserState *parser, const OlrHeader *
         return error_hint(error, "set \"message\": 0 in OpenLogReplicator's \"format\"");
     }
     begin.kind = FEED_BEGIN;
+    begin.is_assumed = reader->style == MESSAGES_UNKNOWN;
     if (!parser->visit(parser->context, &begin, error) || !read_items(parser, header, error)) {
         return false;
     }
@@ -312,9 +312,9 @@ static bool read_message(void *own, ParserState *parser, const JsonNode *object,
         reader->style = marks > 0 ? MESSAGES_MARKED : MESSAGES_WHOLE;
     }
     /* A whole transaction's message always has an SCN and a time. */
-    const bool is_whole = changes > 1
-                              ? marks == 0
-                              : changes == 1 && reader->style != MESSAGES_MARKED && header.scn != 0 && header.has_time;
+    const bool is_whole = changes > 1 ? marks == 0
+                                      : changes == 1 && reader->style != MESSAGES_MARKED &&
+                                            header.event.least_scn != 0 && header.has_time;
     return is_whole ? read_whole(reader, parser, &header, error) : read_items(parser, &header, error);
 }
 

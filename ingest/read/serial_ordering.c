@@ -20,6 +20,7 @@ typedef struct {
     SerialMark first;
     SerialMark last;
     uint64_t commit_scn;
+    uint64_t least_scn;
     uint64_t first_record;
     uint64_t change_count;
     bool is_dropped;   /* its changes are not given */
@@ -30,6 +31,7 @@ typedef struct {
     Ordering base;
     OrderingContext *context;
     bool is_goldengate;
+    uint64_t fill_scn; /* a transaction that may have committed at or before it needs its commit's SCN */
     /* Transactions that are no longer open. Each that has ended is also a key in the map. */
     SpillQueue closed;
     SpillQueue changes; /* of those, and of the open one */
@@ -177,8 +179,8 @@ static bool end_open(SerialOrdering *self, const FeedEvent *event, GError **erro
         note_missing_begin(self);
         return judge_gap(self, error);
     }
-    if (self->context->feed->after_scn != 0 && open->commit_scn == 0) {
-        error_set(error, ERROR_PROBLEM, "feed.after_scn is set, but the transaction has no commit SCN");
+    if (self->fill_scn != 0 && open->commit_scn == 0 && open->least_scn <= self->fill_scn) {
+        error_set(error, ERROR_PROBLEM, "after_scn is set, but the transaction has no commit SCN");
         return error_hint(error, self->is_goldengate
                                      ? "add csn = @GETENV('TRANSACTION', 'CSN') to the Extract's TOKENS"
                                      : "set \"scn-type\": 3 in OpenLogReplicator's format (5 after version 1.9.0)");
@@ -186,7 +188,7 @@ static bool end_open(SerialOrdering *self, const FeedEvent *event, GError **erro
     if (self->gap != NULL && !judge_gap(self, error)) {
         return false;
     }
-    transaction->scn = open->commit_scn != 0 ? open->commit_scn : transaction->scn;
+    transaction->scn = open->commit_scn != 0 ? open->commit_scn : MAX(transaction->scn, open->least_scn);
     transaction->time_us = event->time_us != 0 ? event->time_us : transaction->time_us;
     transaction->may_be_repeat = ordering_may_be_forgotten(self->context, transaction->scn);
     open->is_dropped |= open->change_count == 0 || ordering_is_old(self->context, open->commit_scn);
@@ -229,6 +231,7 @@ static bool add_to_open(SerialOrdering *self, const FeedEvent *event, const Seri
         return true;
     }
     open->commit_scn = self->is_goldengate ? event->scn : MAX(open->commit_scn, event->commit_scn);
+    open->least_scn = MAX(open->least_scn, event->least_scn);
     open->transaction.time_us = MAX(open->transaction.time_us, event->time_us);
     if (!self->is_goldengate && mark->order - open->last.order > 1 && !open->is_dropped) {
         error_set(&self->gap, ERROR_PROBLEM,
@@ -298,6 +301,12 @@ static bool is_repeat(const SerialOrdering *self, const FeedEvent *event, const 
     return cannot_be_found && is_behind(self, event, mark);
 }
 
+/* In a feed that has never ended a transaction, nothing but a begin can have had the c_idx before a change. */
+static bool lacks_begin(const SerialOrdering *self, const FeedEvent *event)
+{
+    return event->kind != FEED_BEGIN || (event->is_assumed && event->order > 1 && self->last_end.id == 0);
+}
+
 static bool start_transaction(SerialOrdering *self, const FeedEvent *event, const SerialMark *mark, uint64_t hash,
                               GError **error)
 {
@@ -314,7 +323,7 @@ static bool start_transaction(SerialOrdering *self, const FeedEvent *event, cons
         error_hint(&self->gap, "the records must be in the trail's order: one topic with one partition, or files "
                                "whose names sort in that order");
         error_hint(&self->gap, "after the trail is rebuilt, only the token csn shows that its records are new");
-    } else if (event->kind != FEED_BEGIN) {
+    } else if (lacks_begin(self, event)) {
         note_missing_begin(self);
     }
     return (self->gap == NULL || judge_gap(self, error)) && add_to_open(self, event, mark, error);
@@ -418,6 +427,18 @@ static void free_ordering(Ordering *ordering)
     g_free(self);
 }
 
+/* The copy judges a table's own after_scn, but it cannot tell c_scn from a commit's SCN. */
+static uint64_t find_fill_scn(const ConfigFeed *feed)
+{
+    const bool has_c_scn = feed->format == PB__FEED_FORMAT__OPENLOGREPLICATOR;
+    uint64_t scn = feed->after_scn;
+
+    for (guint i = 0; has_c_scn && feed->tables != NULL && i < feed->tables->len; i++) {
+        scn = MAX(scn, ((const ConfigTable *)feed->tables->pdata[i])->spec.after_scn);
+    }
+    return scn;
+}
+
 Ordering *serial_ordering_new(OrderingContext *context, const Pb__FeedPosition *position)
 {
     SerialOrdering *self = g_new0(SerialOrdering, 1);
@@ -432,6 +453,7 @@ Ordering *serial_ordering_new(OrderingContext *context, const Pb__FeedPosition *
                             .free = free_ordering};
     self->context = context;
     self->is_goldengate = context->feed->format == PB__FEED_FORMAT__GOLDENGATE;
+    self->fill_scn = find_fill_scn(context->feed);
     spill_queue_init(&self->closed, context->map);
     spill_queue_init(&self->changes, context->map);
     self->more_hashes = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);

@@ -14,7 +14,7 @@ enum {
     TAIL_BYTES = 4096, /* stored positions depend on it */
     READ_BYTES = 1 << 20,
     KEPT_BYTES = 4 << 20, /* a longer record is scanned in pieces, and read again once its end is known */
-    UNFINISHED_VALUE_MS = 5000
+    UNFINISHED_VALUE_MS = 1000
 };
 
 struct FeedFile {
@@ -328,5 +328,5 @@ const struct stat *feed_file_status(const FeedFile *file)
 
 bool feed_file_holds_lines(const FeedFile *file)
 {
-    return file->scan.ends_line;
+    return file->scan.ends_line && !file->scan.is_pretty_printed;
 }

@@ -43,7 +43,7 @@ uint64_t feed_file_offset(const FeedFile *file);
 FilePoint feed_file_point(FeedFile *file);
 /* As of the last read. */
 const struct stat *feed_file_status(const FeedFile *file);
-/* Whether whole lines are held back, because their JSON value may go on. That lasts a few seconds at most. */
+/* Whether a line that may have been cut short is held back, because its JSON value may go on. That lasts a second. */
 bool feed_file_holds_lines(const FeedFile *file);
 
 /* FilePoint.tail_hash at that offset of any file. */

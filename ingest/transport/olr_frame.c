@@ -158,7 +158,7 @@ bool olr_data_frame_read(Cursor body, OlrDataFrame *message, GError **error)
         .mark = {read_number(find_member(header, "\"c_scn\"")), read_number(find_member(header, "\"c_idx\""))},
         .op = read_op(payload),
     };
-    if (message->mark.scn == 0 || message->mark.index == 0) {
+    if (message->mark.scn == 0 || (message->mark.index == 0 && message->op != OLR_OP_CHECKPOINT)) {
         error_set(error, ERROR_PROBLEM, "it sent a message without a valid c_scn and c_idx");
         return error_hint(error, "use OpenLogReplicator 1.9.0, with \"type\": \"json\" in its \"format\"");
     }

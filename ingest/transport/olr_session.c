@@ -108,7 +108,7 @@ bool olr_session_is_behind(const OlrSession *session)
                                  : session->confirmed_before.scn > session->after_scn;
 }
 
-static bool can_repeat_last(const OlrSession *session)
+static bool must_repeat_last(const OlrSession *session)
 {
     const OlrPoint last = session->last;
     const OlrMark confirmed = session->confirmed_before;
@@ -117,7 +117,8 @@ static bool can_repeat_last(const OlrSession *session)
         return session->after_scn != 0 && confirmed.scn != 0 && confirmed.scn != session->after_scn;
     }
     const bool is_confirmed = confirmed.scn == last.mark.scn && confirmed.index == last.mark.index;
-    return last.next != OLR_NEXT_ANY || (session->first_scn < last.mark.scn && !is_confirmed);
+    return last.next != OLR_NEXT_ANY || olr_session_is_behind(session) ||
+           (session->first_scn < last.mark.scn && !is_confirmed);
 }
 
 static bool take_state(OlrSession *session, const Pb__OlrReply *reply, GError **error)
@@ -133,7 +134,7 @@ static bool take_state(OlrSession *session, const Pb__OlrReply *reply, GError **
         return hint_confirmed_gap(session, error);
     }
     session->durable = session->last.mark;
-    session->needs_overlap = !session->seeks_begin && can_repeat_last(session);
+    session->needs_overlap = !session->seeks_begin && must_repeat_last(session);
     return true;
 }
 
@@ -173,7 +174,8 @@ bool olr_session_take_reply(OlrSession *session, const Pb__OlrReply *reply, Pb__
         return asked == PB__OLR_REQUEST__CODE__CONTINUE || take_state(session, reply, error);
     }
     /* While it starts, 1.9.0 answers INFO with REPLICATE, but has no first SCN yet. */
-    if (reply->code == PB__OLR_REPLY__CODE__STARTING || (is_running && reply->first_scn == OLR_NO_SCN)) {
+    if (reply->code == PB__OLR_REPLY__CODE__STARTING ||
+        (is_running && reply->first_scn == OLR_NO_SCN && olr_reply_confirmed(reply).scn == 0)) {
         *step = OLR_STEP_ASK_LATER;
         *request = olr_session_greet(session);
         return true;
@@ -339,6 +341,12 @@ bool olr_session_take_message(OlrSession *session, const OlrDataFrame *message, 
     const OlrPoint last = session->last;
     const OlrMark mark = message->mark;
 
+    /* A checkpoint has no changes, so one that does not move the position is of no use. */
+    if (message->op == OLR_OP_CHECKPOINT &&
+        (mark.index == 0 || (mark.scn == before.mark.scn && mark.index <= before.mark.index))) {
+        *verdict = OLR_DROP;
+        return true;
+    }
     if (!(before.mark.scn == 0 ? check_first(session, message, error) : check_order(session, before, message, error))) {
         return false;
     }

@@ -42,6 +42,7 @@ typedef struct {
     int64_t quiet_ms;       /* for how long, when it was last looked at */
     int64_t end_time_s;     /* 0 unless an end is sought */
     int64_t end_quiet_ms;   /* how much of `quiet_ms` came before that */
+    int64_t message_time_s; /* of the last commit or checkpoint that came while one was */
 } OlrTransport;
 
 static char *format_address(const ConfigAddress *address)
@@ -104,13 +105,23 @@ static bool end_stall(OlrTransport *self, GError **error)
     return send_confirmation(self, &request, error);
 }
 
-static void note_time(OlrTransport *self, const OlrDataFrame *message)
+/* While an end is sought, a checkpoint counts as silence unless its time shows that OpenLogReplicator is catching up.
+ */
+static void note_message(OlrTransport *self, const OlrDataFrame *message)
 {
-    if (self->end_time_s != 0 && (message->op == OLR_OP_COMMIT || message->op == OLR_OP_CHECKPOINT)) {
-        const int64_t time_s = olr_data_frame_time_s(message);
-        if (time_s > self->end_time_s && time_s <= g_get_real_time() / G_USEC_PER_SEC + CLOCK_SKEW_S) {
-            self->end_time_s = 0;
-        }
+    const bool is_checkpoint = message->op == OLR_OP_CHECKPOINT;
+
+    if (self->end_time_s == 0 || !(is_checkpoint || message->op == OLR_OP_COMMIT)) {
+        end_quiet(self);
+        return;
+    }
+    const int64_t time_s = olr_data_frame_time_s(message);
+    if (!is_checkpoint || time_s > self->message_time_s) {
+        end_quiet(self);
+    }
+    self->message_time_s = time_s;
+    if (time_s > self->end_time_s && time_s <= g_get_real_time() / G_USEC_PER_SEC + CLOCK_SKEW_S) {
+        self->end_time_s = 0;
     }
 }
 
@@ -127,8 +138,7 @@ static bool take_frame(OlrTransport *self, Cursor body, OlrVerdict *verdict, GEr
         }
         return false;
     }
-    end_quiet(self);
-    note_time(self, &message);
+    note_message(self, &message);
     if (*verdict != OLR_NEW) {
         return true;
     }

@@ -42,6 +42,7 @@ static bool add_byte(RecordScan *scan, uint8_t byte)
     scan->ends_line = byte == '\n';
     if (scan->ends_line) {
         scan->newlines++;
+        scan->is_pretty_printed |= scan->last_bytes == '{';
         return scan->depth <= 0 || scan->is_in_string || scan->is_malformed;
     }
     if (scan->is_in_string) {

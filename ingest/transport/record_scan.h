@@ -16,6 +16,7 @@ typedef struct {
     bool is_escaped;
     bool is_malformed;
     bool ends_line;
+    bool is_pretty_printed; /* its first line has only a { */
 } RecordScan;
 
 /* Scans the next bytes, and stops with true at the record's end. */

@@ -77,6 +77,7 @@ Test(debezium, a_schema_change_is_ddl)
     expect_text(parsed_event(0)->statement.text, "RENAME t TO u");
     cr_expect_eq(parsed_event(0)->scn, 90);
     expect_text(parse("{'ddl':'DROP USER s','source':{'snapshot':null}}"), "ddl");
+    expect_text(parse("{'ddl':'DROP USER s','databaseName':'D','tableChanges':[]}"), "ddl");
 }
 
 Test(debezium, flattened_and_avro_records_are_refused_by_name)

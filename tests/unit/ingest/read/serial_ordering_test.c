@@ -132,6 +132,36 @@ Test(olr_ordering, after_scn_needs_the_commit_scn)
     fake_assert_stops("scn-type");
 }
 
+Test(olr_ordering, a_begin_that_is_later_than_after_scn_needs_no_commit_scn)
+{
+    fake.config.after_scn = 45;
+    for (unsigned xid = 1; xid <= 2; xid++) {
+        fake_add(0, olr_record(50 + xid, 1, xid, 47 - xid, "begin", NULL));
+        fake_add(0, olr_record(50 + xid, 2, xid, 0, "c", "a"));
+        fake_add(0, olr_record(50 + xid, 3, xid, 0, "commit", NULL));
+    }
+    fake_assert_stops("scn-type");
+    cr_assert_str_eq(fake.given->str, "a;");
+}
+
+Test(olr_ordering, the_after_scn_of_a_table_needs_the_commit_scn_too)
+{
+    g_autoptr(GPtrArray) tables = fake.config.tables = g_ptr_array_new();
+    ConfigTable table = {.spec.after_scn = 55};
+
+    g_ptr_array_add(tables, &table);
+    add_olr_transaction(50, 1, 1, "a");
+    fake_assert_stops("scn-type");
+}
+
+Test(olr_ordering, a_first_message_with_one_change_is_no_transaction_if_one_came_before_it)
+{
+    fake_add(0, olr_record(50, 2, 1, 50, "c", "a"));
+    fake_add(0, olr_record(51, 2, 2, 51, "c", "b"));
+    fake_assert_stops("the begin of transaction 1.2.1 is missing");
+    cr_assert_str_empty(fake.given->str);
+}
+
 Test(olr_ordering, what_is_older_than_the_history_is_dropped_only_by_its_commit_scn)
 {
     fake.limits.history_length = 2;

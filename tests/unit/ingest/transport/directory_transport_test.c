@@ -93,6 +93,15 @@ Test(directory_transport, a_value_over_several_lines_is_one_record)
     assert_reads("a:9={\n} ");
 }
 
+Test(directory_transport, a_pretty_printed_value_may_stay_unfinished_at_the_end)
+{
+    append("a", "{}\n{\r\n \"a\": 1,\n");
+    fixture_open();
+    assert_reads("a:1={} ");
+    append("a", " \"b\": 2\n}\n");
+    assert_reads("a:2={\r\n \"a\": 1,\n \"b\": 2\n} ");
+}
+
 Test(directory_transport, a_malformed_line_does_not_swallow_the_file)
 {
     append("a", "{\"a\n{\"a\":1\n{}\nwords\n{\"a\":\n{}\n{}\n{1}\n");

@@ -249,6 +249,30 @@ Test(olr_session, a_commit_without_its_checkpoint_does_not_show_that_the_group_i
     assert_stream(111, 1, "k", "n");
 }
 
+Test(olr_session, confirmations_past_the_position_are_a_gap_after_a_restart_too)
+{
+    start();
+    stream(110, 1, "brck");
+    resume(110, 150, 2);
+    assert_stream(160, 1, "b", "!");
+    assert_error("dropped the messages up to c_scn 150 c_idx 3");
+}
+
+Test(olr_session, a_checkpoint_that_does_not_move_the_position_is_dropped)
+{
+    start();
+    stream(110, 1, "brck");
+    assert_stream(110, 4, "k", "d");
+    assert_stream(115, 0, "k", "d");
+    assert_stream(120, 1, "brc", "nnn");
+}
+
+Test(olr_session, a_server_that_has_confirmed_something_is_not_starting)
+{
+    cr_assert(answer(REPLY(REPLICATE), NONE, 90, 0));
+    assert_request(CONTINUE, 1, 0);
+}
+
 Test(olr_session, a_falling_c_scn_stops_it)
 {
     start();
