@@ -258,7 +258,9 @@ static bool try_update(ChangeApplier *changes, const Binding *binding, const Inc
 static bool apply_carefully(ChangeApplier *changes, const Binding *binding, const IncomingChange *incoming,
                             const Change *change, GError **error)
 {
-    const bool may_block = incoming->record->kind == RECORD_UPDATE && table_has_firm_key(binding->layout.table);
+    const Pb__Table *table = binding->layout.table;
+    const bool may_block = incoming->record->kind == RECORD_UPDATE && row_has_whole_key(table, change->old_row) &&
+                           row_has_whole_key(table, change->new_row);
     bool is_refused = true;
 
     if (blocked_updates_precede(&changes->blocked, binding, may_block ? change : NULL) &&

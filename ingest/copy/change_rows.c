@@ -2,6 +2,7 @@
 
 #include "ingest/value/convert.h"
 #include "plan/table.h"
+#include "plan/type_oids.h"
 
 static const Value ABSENT = {.kind = VALUE_ABSENT};
 
@@ -95,7 +96,17 @@ static bool complete_insert(ChangeRows *rows, const Binding *binding, GError **e
     return true;
 }
 
-static bool check_key(const Binding *binding, RecordKind kind, const Value *old_row, bool *is_whole, GError **error)
+bool row_has_whole_key(const Pb__Table *table, const Value *row)
+{
+    for (size_t i = 0; i < table->n_key; i++) {
+        if (row[table->key[i]].kind != VALUE_TEXT) {
+            return false;
+        }
+    }
+    return table->n_key > 0;
+}
+
+static bool check_key(const Binding *binding, RecordKind kind, const Value *old_row, GError **error)
 {
     const Pb__Table *table = binding->layout.table;
 
@@ -110,7 +121,6 @@ static bool check_key(const Binding *binding, RecordKind kind, const Value *old_
                        binding->oracle->label);
             return hint_log_all_columns(binding, error);
         }
-        *is_whole = *is_whole && found == VALUE_TEXT;
     }
     return true;
 }
@@ -119,9 +129,9 @@ static bool check_key(const Binding *binding, RecordKind kind, const Value *old_
 static bool check_identity(const ChangeRows *rows, const Binding *binding, RecordKind kind, GError **error)
 {
     const Pb__Table *table = binding->layout.table;
-    bool has_whole_key = table->n_key > 0;
+    const bool has_whole_key = row_has_whole_key(table, rows->change.old_row);
 
-    if (!check_key(binding, kind, rows->change.old_row, &has_whole_key, error)) {
+    if (!check_key(binding, kind, rows->change.old_row, error)) {
         return false;
     }
     for (size_t i = 0; !has_whole_key && i < table->n_columns; i++) {
@@ -187,10 +197,50 @@ static bool complete_update(ChangeRows *rows, const Binding *binding, GError **e
     return true;
 }
 
+static bool may_hold_lob(const Pb__Column *column)
+{
+    switch (column->base_type_oid) {
+    case OID_BOOL:
+    case OID_INT2:
+    case OID_INT4:
+    case OID_INT8:
+    case OID_NUMERIC:
+    case OID_FLOAT4:
+    case OID_FLOAT8:
+    case OID_DATE:
+    case OID_TIMESTAMP:
+    case OID_TIMESTAMPTZ:
+    case OID_INTERVAL:
+    case OID_UUID:
+        return false;
+    default:
+        return column->base_typmod < 0;
+    }
+}
+
+/* Oracle logs all of a deleted row but its LOBs, and OpenLogReplicator may leave out the NULLs. With a schema, the
+ * parser has put them back. */
+static void complete_delete(ChangeRows *rows, const Binding *binding)
+{
+    const Pb__Table *table = binding->layout.table;
+    Value *row = rows->change.old_row;
+
+    if (rows->format != PB__FEED_FORMAT__OPENLOGREPLICATOR || binding->feed->has_schema ||
+        row_has_whole_key(table, row)) {
+        return;
+    }
+    for (size_t i = 0; i < table->n_columns; i++) {
+        row[i].kind = row[i].kind == VALUE_ABSENT && !may_hold_lob(table->columns[i]) ? VALUE_NULL : row[i].kind;
+    }
+}
+
 bool change_rows_complete(ChangeRows *rows, const Binding *binding, RecordKind kind, GError **error)
 {
     if (kind == RECORD_INSERT) {
         return complete_insert(rows, binding, error);
+    }
+    if (kind == RECORD_DELETE) {
+        complete_delete(rows, binding);
     }
     return (kind == RECORD_DELETE || complete_update(rows, binding, error)) &&
            check_identity(rows, binding, kind, error);

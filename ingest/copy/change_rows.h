@@ -21,5 +21,7 @@ MUST_CHECK bool change_rows_read(ChangeRows *rows, const Binding *binding, const
  * needed to find the row, to compute a map or to insert. */
 MUST_CHECK bool change_rows_complete(ChangeRows *rows, const Binding *binding, RecordKind kind, GError **error);
 
+/* Whether the table has a key, and the row has a value for each of its columns. */
+bool row_has_whole_key(const Pb__Table *table, const Value *row);
 /* Adds the hint that makes Oracle log every column of the table. Returns false. */
 bool hint_log_all_columns(const Binding *binding, GError **error);

@@ -106,9 +106,9 @@ static bool is_done(const DdlTarget *found, const FeedEvent *event, DdlWait *wai
                    : !oracle_table_excludes(found->table, ddl->columns->pdata[0]) && columns_are(found, false) &&
                          (!exists || copy_has(found, ddl->new_name));
     default:
-        /* Nothing shows that the operator has removed the rows of a partition, for example. */
-        return (!exists && ddl->kind == ORACLE_DDL_MODIFY_COLUMNS) ||
-               (ddl->redefines && has_been_altered(found->table, found->in_copy, event, wait));
+        /* Nothing shows that the operator has removed the rows of a partition, for example. A table that is missing
+         * will be created as it is then. */
+        return ddl->redefines && (!exists || has_been_altered(found->table, found->in_copy, event, wait));
     }
 }
 

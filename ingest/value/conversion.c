@@ -32,5 +32,5 @@ bool conversion_misfit(const ValueConversion *conversion, Value value, const cha
 bool conversion_hint_old_records(GError **error)
 {
     return error_hint(error, "records that are already written keep their form: have the feed write them again, or "
-                             "convert the value with a `map` in feed.tables");
+                             "convert the value with a `map` in feed.tables, which casts the column with ::text first");
 }

@@ -208,8 +208,9 @@ def test_rows_without_a_key_are_found_by_all_their_values(rig):
     feed.send([ping.update(row, {"N": 2}), ping.delete(row)], typed=False)
     rig.wait()
     assert rig.source.query("table shop.ping order by n") == [("n", 1), ("n", 2), (None, 5)]
-    feed.send([ping.delete({"N": 1})], typed=False)
+    feed.send([ping.insert({"ZONE": "s"}), ping.delete({"ZONE": "s"})], [ping.delete({"N": 1})], typed=False)
     assert "has no key, and the DELETE lacks the old value of zone" in feed.stopped()
+    assert rig.source.value("select count(*) from shop.ping") == 3
 
 
 def test_a_snapshot_fills_the_table_and_replaces_only_one_that_was_interrupted(rig):
@@ -255,12 +256,14 @@ def test_a_statement_may_shift_or_swap_unique_values(rig, format_name):
 
     # Rows that are still in the batch; then a swap that takes the key of a waiting row, with a trigger's insert in it.
     log = Table("SHOP", "LOG", [Column("N", "NUMBER(9)")])
-    rig.source.query("create table shop.log (n int)")
+    rig.source.query("create table shop.log (n int unique, zone text)")
     feed.send([page.insert({"ID": 11, "TEXT": "d"}), page.insert({"ID": 12, "TEXT": "e"})] + move((11, 12), (12, 13)))
     rig.wait()
-    feed.send(move((12, 13), (13, 14), (14, 13)) + [log.insert({"N": 1})] + move((13, 14)))
+    feed.send(move((12, 13), (13, 14), (14, 13)) + [log.insert({"N": 1})] + move((13, 14)),
+              [log.insert({"N": 2}), log.update({"N": 1}, {"N": 2}), log.update({"N": 2}, {"N": 3})])
     rig.assert_exact()
     assert rig.source.query("select id, text from shop.page where id > 10 order by id") == [(13, "e"), (14, "d")]
+    assert rig.source.column("select n from shop.log order by n") == [2, 3]
 
     feed.send(rank((2, 2, 1), (8, None, 5)))
     assert "page_rank_key" in feed.stopped()

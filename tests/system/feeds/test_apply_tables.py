@@ -37,6 +37,7 @@ def test_other_ddl_stops_until_the_operator_has_done_the_same(rig):
     rig.tables["shop.*"] = {}
     table = stock(ID, ZONE)
     feed.send([table.insert({"ID": 9})], [table.truncate()], [table.insert({"ID": 1, "ZONE": "n"})],
+              [stock(ID, name="NEW").ddl("alter table shop.new add constraint new_key primary key (id)")],
               [table.ddl("grant select on shop.stock to clerk")],
               [Table("HR", "STAFF", [ID]).ddl("alter table hr.staff drop column pay")])
     rig.replicate()
