@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "config/read/config_file.h"
 #include "ingest/ingest_loop.h"
 #include "net/agent_directory.h"
 #include "net/dialer.h"
@@ -51,9 +52,11 @@ static const ConfigSource *source_in(const Ingest *ingest, const Config *config)
     return config_source(config, ingest->name, NULL);
 }
 
-static bool lists_tables(const ConfigSource *source)
+bool ingest_can_start_alone(const Config *config, const ConfigSource *source)
 {
-    return source->tables->len + source->feed->tables->len > 0;
+    /* Without spokes, a file that names a hub may be only a part of the hub's, and not a plain migration. */
+    return source->tables->len + source->feed->tables->len > 0 &&
+           (config->spokes->len > 0 || config_dials_locally(config));
 }
 
 static bool copy_setup(Ingest *ingest, IngestSetup *copy)
@@ -178,7 +181,7 @@ static void on_closed(void *context, Connection *conn G_GNUC_UNUSED, const GErro
     discard_commands_forget(&ingest->discards);
     runner_set_connection(ingest->runner, NULL);
     /* An ingest that the hub has refused does not start. */
-    if (ingest->setup.welcome == NULL && error_is(cause, ERROR_RETRY) && lists_tables(source)) {
+    if (ingest->setup.welcome == NULL && error_is(cause, ERROR_RETRY) && ingest_can_start_alone(config, source)) {
         log_info(ingest->who, "starts without the hub, with the tables in %s", config->path);
         set_welcome(ingest, feed_welcome_from_config(config, source), true);
     }
@@ -216,7 +219,9 @@ Ingest *ingest_start(Loop *loop, const Config *config, const ConfigSource *sourc
     g_mutex_init(&ingest->lock);
     discard_commands_init(&ingest->discards);
     log_info(ingest->who, "starts%s",
-             lists_tables(source) ? "" : ", and waits for the hub; to work without one, list the source's tables");
+             ingest_can_start_alone(config, source)
+                 ? ""
+                 : ", and waits for the hub; to work without one, list the source's tables, and give no hub's address");
     ingest->runner = runner_start(ingest->who, ingest->name, pause_file_exists(ingest->directory), run_attempt, ingest);
     ingest->dialer = dialer_new(loop, config, &identity, &handlers, ingest);
     ingest->status_file_alarm = alarm_new(loop, on_status_file_due, ingest);

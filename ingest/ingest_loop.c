@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "ingest/copy/copy_writer.h"
 #include "net/replies.h"
+#include "plan/feed_config.h"
 #include "proto/message.h"
 #include "target/apply/parallel_worker.h"
 
@@ -10,6 +11,7 @@ enum {
     MAX_BATCH_MS = 1000, /* how long a batch may grow while the feed has more */
     IDLE_CHECK_MS = 1000,
     END_CHECK_MS = 20,
+    TABLES_CHECK_MS = 5000,
     POSITION_COMMIT_MS = 3000 /* how often a position is committed that only records without changes have moved */
 };
 
@@ -32,6 +34,10 @@ typedef struct {
 
     uint64_t ending_token; /* the token of `wait` that the reader's end was found for */
     uint64_t reached_token;
+
+    GPtrArray *named_tables; /* as from feed_settings_named_tables() */
+    int64_t tables_due_ms;
+    bool has_missed_none; /* once true, it stays so while the settings are the same */
 } IngestLoop;
 
 static void report_discards(const IngestLoop *loop, Pb__Report *report)
@@ -47,11 +53,16 @@ static void report_discards(const IngestLoop *loop, Pb__Report *report)
     }
 }
 
+static Pb__FeedProgress *edit_progress(Pb__Report *report)
+{
+    return report->feed = report->feed != NULL ? report->feed : MESSAGE_NEW(feed_progress);
+}
+
 static void report_progress(const IngestLoop *loop, bool is_behind, int64_t lag_us)
 {
     const Position *position = &loop->target->position;
     Pb__Report *report = runner_edit(loop->work->runner);
-    Pb__FeedProgress *feed = report->feed = report->feed != NULL ? report->feed : MESSAGE_NEW(feed_progress);
+    Pb__FeedProgress *feed = edit_progress(report);
 
     position_to_message(position, report->position);
     report->state = loop->is_loading && is_behind ? PB__STATE__LOADING : PB__STATE__STREAMING;
@@ -68,6 +79,39 @@ static void report_progress(const IngestLoop *loop, bool is_behind, int64_t lag_
         message_take_text(&feed->place, feed_place_text(&loop->place));
     }
     runner_publish(loop->work->runner);
+}
+
+/* Sets `*problem` if a table that is to be written has missed changes. */
+static bool find_missed(IngestLoop *loop, GError **problem, GError **error)
+{
+    OracleTables *tables = oracle_tables_read(loop->target, loop->work->settings, error);
+
+    if (tables == NULL) {
+        return false;
+    }
+    loop->has_missed_none = oracle_tables_check_missed(tables, problem);
+    oracle_tables_free(tables);
+    return true;
+}
+
+/* Ingest goes on despite these tables, because their first rows or a snapshot may still come. */
+static bool report_tables(IngestLoop *loop, GError **error)
+{
+    g_autoptr(GPtrArray) labels = loop->target->driver->feed->find_missing(loop->target, loop->named_tables, error);
+    g_autoptr(GError) problem = NULL;
+
+    if (labels == NULL || (!loop->has_missed_none && !find_missed(loop, &problem, error))) {
+        return false;
+    }
+    Pb__FeedProgress *feed = edit_progress(runner_edit(loop->work->runner));
+    message_take_text(&feed->problem, g_strdup(problem != NULL ? problem->message : ""));
+    message_clear_texts(&feed->missing, &feed->n_missing);
+    for (guint i = 0; i < labels->len; i++) {
+        MESSAGE_APPEND(feed, missing, g_strdup(labels->pdata[i]));
+    }
+    runner_publish(loop->work->runner);
+    loop->tables_due_ms = clock_ms() + TABLES_CHECK_MS;
+    return true;
 }
 
 /* Commits the transactions that were taken, with the feed's position. `is_behind` if more are waiting. */
@@ -174,7 +218,7 @@ static bool serve_wait(IngestLoop *loop, GError **error)
     const uint64_t token = *loop->work->wait_token;
 
     if (loop->ending_token > loop->reached_token && feed_reader_has_reached_end(loop->reader)) {
-        if (!commit(loop, false, error)) {
+        if (!commit(loop, false, error) || !report_tables(loop, error)) {
             return false;
         }
         loop->reached_token = loop->ending_token;
@@ -226,13 +270,18 @@ static bool after_transaction(IngestLoop *loop, GError **error)
     return true;
 }
 
+static bool between_batches(IngestLoop *loop, GError **error)
+{
+    return retry_discards(loop, error) && (clock_ms() < loop->tables_due_ms || report_tables(loop, error));
+}
+
 /* Only ever fails. */
 static bool apply_feed(IngestLoop *loop, GError **error)
 {
     const FeedTransaction *transaction = NULL;
     g_autoptr(GError) failure = NULL;
 
-    while (serve_wait(loop, error) && (loop->first_taken != 0 || retry_discards(loop, error))) {
+    while (serve_wait(loop, error) && (loop->first_taken != 0 || between_batches(loop, error))) {
         if (!feed_reader_next(loop->reader, wait_ms(loop), &transaction, &failure)) {
             /* The transactions before a bad record are good. */
             return (latch_is_cancelled(runner_latch(loop->work->runner)) || commit(loop, false, error)) &&
@@ -312,8 +361,9 @@ static bool open_parts(IngestLoop *loop, GError **error)
 bool ingest_loop_run(const IngestWork *work, GError **error)
 {
     const TargetDriver *driver = work->target_options->driver;
+    g_autoptr(GPtrArray) named_tables = feed_settings_named_tables(work->settings);
     IngestLoop loop = {work, driver->open(work->target_options, runner_latch(work->runner), error),
-                       .committed_ms = clock_ms()};
+                       .committed_ms = clock_ms(), .named_tables = named_tables};
     g_autoptr(GError) cause = NULL;
 
     if (loop.target == NULL) {

@@ -1,5 +1,6 @@
 #include "plan/feed_config.h"
 
+#include "plan/capture_config.h"
 #include "plan/on_error_lookup.h"
 #include "proto/message.h"
 
@@ -70,6 +71,32 @@ Pb__Welcome *feed_welcome_from_config(const Config *config, const ConfigSource *
     welcome->feed = feed_settings_from_config(config, source);
     welcome->policies = feed_policies_from_config(source);
     return welcome;
+}
+
+static void add_named_tables(GPtrArray *names, const Pb__Spec *spec, const Pb__Spec *own)
+{
+    for (size_t i = 0; i < spec->n_tables; i++) {
+        const Pb__TableSpec *entry = spec->tables[i];
+        const Pb__TableSpec *replacement = spec_entry(own, entry->schema, entry->name);
+        const Pb__TableSpec *used = replacement != NULL ? replacement : entry;
+
+        if (entry->name[0] != '\0' && !entry->skip && !used->skip) {
+            Pb__TableName *name = MESSAGE_NEW(table_name);
+
+            name->schema = g_strdup(used->target_schema[0] != '\0' ? used->target_schema : entry->schema);
+            name->name = g_strdup(used->target_name[0] != '\0' ? used->target_name : entry->name);
+            g_ptr_array_add(names, name);
+        }
+    }
+}
+
+GPtrArray *feed_settings_named_tables(const Pb__FeedSettings *settings)
+{
+    GPtrArray *names = g_ptr_array_new_with_free_func(message_free);
+
+    add_named_tables(names, settings->own, settings->own);
+    add_named_tables(names, settings->shared, settings->own);
+    return names;
 }
 
 static bool has_mapping(const Pb__TableSpec *entry)

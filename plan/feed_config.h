@@ -15,6 +15,8 @@ Pb__FeedSettings *feed_settings_from_config(const Config *config, const ConfigSo
 Pb__Policies *feed_policies_from_config(const ConfigSource *source);
 /* A welcome with those two. */
 Pb__Welcome *feed_welcome_from_config(const Config *config, const ConfigSource *source);
+/* A Pb__TableName for each table that an entry names and does not skip, by its name in the copy. May have repeats. */
+GPtrArray *feed_settings_named_tables(const Pb__FeedSettings *settings);
 
 /* In a plain migration, the operator expects an entry to apply to the copy. So this adds a finding for each setting
  * that the copy would ignore, except a rule that reads a spoke's vars. Accepts any source. */

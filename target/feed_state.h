@@ -30,6 +30,8 @@ typedef struct {
 
     /* Returns the table with its label, its columns and its best key. If it is missing, its OID is 0. */
     Pb__Table *(*read_table)(Target *target, const char *schema, const char *name, GError **error);
+    /* Returns the sorted labels of those Pb__TableNames that are no tables. */
+    GPtrArray *(*find_missing)(Target *target, const GPtrArray *names, GError **error);
     /* Creates the table with its schema, its map's columns and its key. */
     bool (*create_table)(Target *target, const Pb__Table *table, GError **error);
     bool (*add_column)(Target *target, const Pb__Table *table, const Pb__Column *column, GError **error);

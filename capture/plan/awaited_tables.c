@@ -1,5 +1,6 @@
 #include "capture/plan/awaited_tables.h"
 
+#include "capture/plan/filter_guard.h"
 #include "capture/plan/nearest_table.h"
 #include "plan/capture_config.h"
 #include "plan/feed_config.h"
@@ -38,29 +39,49 @@ static void remove_table(ResolvedTables *resolved, guint index)
     g_ptr_array_remove_index(resolved->faults, index);
 }
 
+/* `count` is of the warnings so far. */
+static bool warn_of_missing(ResolvedTables *resolved, const ResolverInput *input, const CatalogTable *table,
+                            unsigned *count, GError **error)
+{
+    const Pb__TableSpec *entry = table->spec;
+    const Pb__TableSpec *wildcard = spec_entry(input->spec, entry->schema, "");
+    const bool guards_wildcard = wildcard != NULL && !wildcard->skip && filter_guard_entry_guards(entry);
+
+    /* A wildcard that matches nothing has a warning of its own. */
+    if (entry->name[0] == '\0' || (entry->skip && !guards_wildcard)) {
+        return true;
+    }
+    Finding *finding = findings_add(resolved->warnings, SEVERITY_WARNING, "awaited", entry->place,
+                                    entry->skip ? "the copy has no table %s to skip" : "the copy has no table %s yet",
+                                    table->table->label);
+    if ((*count)++ < NEAREST_TABLE_MAX_SUGGESTIONS && !nearest_table_suggest(input->catalog, entry, finding, error)) {
+        return false;
+    }
+    if (guards_wildcard) {
+        finding_remedy(finding,
+                       "compare the name with Oracle's: if it is misspelt, the spokes get the table through %s.*",
+                       entry->schema);
+    }
+    if (!entry->skip) {
+        finding_remedy(finding, AWAITED_TABLE_HINT);
+        finding_remedy(finding, "its rule, key and columns are checked when it appears");
+    }
+    return true;
+}
+
 static bool remove_missing(ResolvedTables *resolved, const ResolverInput *input, GError **error)
 {
     unsigned warnings = 0;
 
     for (guint i = 0; i < resolved->tables->len;) {
         const CatalogTable *table = resolved_table(resolved, i);
-        const Pb__TableSpec *entry = table->spec;
 
         if (!awaited_tables_has(input, table)) {
             i++;
             continue;
         }
-        /* A wildcard that matches nothing has a warning of its own. */
-        if (input->use != CATALOG_FOR_CAPTURE && !entry->skip && entry->name[0] != '\0') {
-            Finding *finding = findings_add(resolved->warnings, SEVERITY_WARNING, "awaited", entry->place,
-                                            "the copy has no table %s yet", table->table->label);
-
-            if (warnings++ < NEAREST_TABLE_MAX_SUGGESTIONS &&
-                !nearest_table_suggest(input->catalog, entry, finding, error)) {
-                return false;
-            }
-            finding_remedy(finding, AWAITED_TABLE_HINT);
-            finding_remedy(finding, "its rule, key and columns are checked when it appears");
+        if (input->use != CATALOG_FOR_CAPTURE && !warn_of_missing(resolved, input, table, &warnings, error)) {
+            return false;
         }
         remove_table(resolved, i);
     }

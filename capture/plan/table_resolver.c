@@ -152,6 +152,16 @@ static bool check_rule(TableResolver *resolver, const CatalogTable *table, GPtrA
     return true;
 }
 
+/* Without spokes, the same entry applied to the copy. */
+static void hint_at_copy(const TableResolver *resolver, GError **fault)
+{
+    if (resolver->input->spec->is_copy) {
+        error_hint(
+            fault,
+            "this entry applies between the copy and the spokes; if it is meant for the copy, move it to feed.tables");
+    }
+}
+
 static void check_mapping(const TableResolver *resolver, const CatalogTable *described, GPtrArray *faults)
 {
     const Pb__TableSpec *entry = described->spec;
@@ -165,10 +175,12 @@ static void check_mapping(const TableResolver *resolver, const CatalogTable *des
     g_autoptr(GError) failure = NULL;
 
     if (!column_filter_decide(table, entry, known, &failure)) {
+        hint_at_copy(resolver, &failure);
         add_fault(faults, "columns", entry->n_columns > 0 ? entry->columns_place : entry->place, table->label, failure);
     }
     g_clear_error(&failure);
     if (!map_columns_check(table, before, &place, &failure)) {
+        hint_at_copy(resolver, &failure);
         add_fault(faults, "map", place, table->label, failure);
     }
     if (other != NULL) {

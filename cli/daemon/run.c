@@ -5,6 +5,7 @@
 #include "cli/common/duplicate_targets.h"
 #include "cli/daemon/daemon.h"
 #include "config/read/config_file.h"
+#include "ingest/ingest.h"
 #include "net/node.h"
 #include "plan/feed_config.h"
 
@@ -70,9 +71,13 @@ bool command_ingest(const Invocation *invocation, GError **error)
         return false;
     }
     const Identity identity = identity_of(ROLE_INGEST, source->name);
+    if (!node_check_configured(config, &identity, error)) {
+        return false;
+    }
     g_autoptr(GPtrArray) findings = findings_new();
-    feed_config_check_migration(config, source, findings);
-    return node_check_configured(config, &identity, error) &&
-           (findings->len == 0 || finding_to_error(findings->pdata[0], error)) &&
+    if (ingest_can_start_alone(config, source)) {
+        feed_config_check_migration(config, source, findings);
+    }
+    return (findings->len == 0 || finding_to_error(findings->pdata[0], error)) &&
            daemon_run(config, &(RoleChoice){.ingests = &(GPtrArray){(void **)&source, 1}}, error);
 }

@@ -338,6 +338,9 @@ bool command_explain(const Invocation *invocation, GError **error)
     }
     g_autoptr(GArray) given = read_values(invocation, error);
     const ConfigSource *source = given != NULL ? choose_source(invocation, &name, error) : NULL;
+    if (source != NULL && config_is_migration(config, source)) {
+        return error_set(error, ERROR_PROBLEM, "there are no spokes, so no row goes further than the copy");
+    }
     g_autoptr(Dsn) dsn = source != NULL ? dsn_resolve(config, &source->dsn, error) : NULL;
     if (dsn == NULL) {
         return false;

@@ -149,6 +149,7 @@ static json_t *json_ingest(const Pb__Status *status, const Pb__AgentStatus *agen
                   feed->committed_us != 0 ? json_time(feed->committed_us / G_USEC_PER_SEC) : NULL, "place",
                   json_optional_text(feed->place), "hop_seconds", json_seconds(agent->lag_us), "diverged",
                   agent->lacks_target_state ? NULL : json_texts((char *const *)diverged->pdata, diverged->len)));
+    json_object_set_new(ingest, "missing", json_texts(feed->missing, feed->n_missing));
     forget_unknown_lag(ingest, agent);
     return ingest;
 }

@@ -317,6 +317,12 @@ bool config_add_spoke(Config *config, const char *name, const char *dsn, GError 
     return add_agent(spoke_read, config, name, dsn, error);
 }
 
+bool config_dials_locally(const Config *config)
+{
+    return config->address.port == config->listen.port &&
+           strcmp(config->address.host, host_to_dial(config->listen.host)) == 0;
+}
+
 void config_dial_locally(Config *config)
 {
     g_clear_pointer(&config->address.host, g_free);

@@ -16,3 +16,5 @@ MUST_CHECK bool config_add_spoke(Config *config, const char *name, const char *d
 MUST_CHECK bool config_set_hub(Config *config, const char *hub, GError **error);
 /* Makes agents connect to hub.listen instead of hub.address. */
 void config_dial_locally(Config *config);
+/* Whether they connect to hub.listen, because hub.address and --hub name no other place. */
+bool config_dials_locally(const Config *config);

@@ -78,6 +78,10 @@ static bool review_ingest(HubWait *wait, const HubSource *source, AwaitedFeed *f
     /* A token above the last one is from an earlier hub, whose clock was ahead. */
     feed->is_reached |= feed->token != 0 && report->feed->reached_token >= feed->token &&
                         report->feed->reached_token <= hub->last_token;
+    if (feed->is_reached && report->feed->problem[0] != '\0') {
+        error_from_peer(error, ERROR_PROBLEM, report->feed->problem);
+        return error_prefix(error, "ingest %s cannot replicate a table: ", name);
+    }
     if (feed->is_reached || note_pause(wait, ROLE_INGEST, name)) {
         return true;
     }
@@ -171,6 +175,11 @@ static bool has_stopped_routing(const HubSource *source)
            hub_capture_is_streaming(&source->capture);
 }
 
+static bool awaits_feed(const HubWait *wait, const HubSource *source)
+{
+    return source->ingest != NULL && wait->resync == NULL && !wait->feeds[source->index].is_reached;
+}
+
 static bool review_routing(HubWait *wait, const HubSource *source, AwaitedMark *mark, GError **error)
 {
     const uint64_t sequence = mark->epoch == source->routing.epoch && source->routing.cut != NULL ? mark->sequence : 0;
@@ -182,7 +191,7 @@ static bool review_routing(HubWait *wait, const HubSource *source, AwaitedMark *
     if (source->routing.failure != NULL) {
         request_note(&wait->request, "routing", source->config->name, "is paused", source->routing.failure->message);
     }
-    if (sequence == 0 && (source->ingest == NULL || wait->feeds[source->index].is_reached)) {
+    if (sequence == 0 && !awaits_feed(wait, source)) {
         ask_for_mark(wait, source, mark);
     }
     if (sequence != 0 && routing_state_table_problem(&source->routing) != NULL) {
@@ -206,7 +215,7 @@ static bool review_source(HubWait *wait, const HubSource *source, GError **error
     if (wait->only_ingest != NULL) {
         return source != wait->only_ingest || review_ingest(wait, source, &wait->feeds[source->index], error);
     }
-    return (source->ingest == NULL || review_ingest(wait, source, &wait->feeds[source->index], error)) &&
+    return (!awaits_feed(wait, source) || review_ingest(wait, source, &wait->feeds[source->index], error)) &&
            (!source->has_capture || review_routing(wait, source, &wait->marks[source->index], error));
 }
 

@@ -1,6 +1,6 @@
 /* The hub's side of `trailhub wait` and `trailhub resync`. The hub first asks each ingest to apply all that its feed
  * holds. Then it asks the source's capture for a mark. The wait ends when each spoke has applied those marks and needs
- * no load. */
+ * no load. `resync` copies what the source has, so it asks no ingest. */
 #pragma once
 
 #include "hub/state/hub_state.h"

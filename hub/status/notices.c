@@ -214,23 +214,43 @@ static void note_server(const NoticeSubject *subject)
     }
 }
 
+static void note_problems(const NoticeSubject *subject)
+{
+    const Pb__AgentStatus *agent = subject->agent;
+
+    for (size_t i = 0; i < agent->n_problems; i++) {
+        add(subject, NOTICE_ERROR, "table", "%s cannot replicate a table: %s%s", subject->who, agent->problems[i],
+            strstr(agent->problems[i], HINT_LEAD) != NULL ? "" : HINT_LEAD "trailhub check");
+    }
+}
+
 static void note_ingest(const NoticeSubject *subject)
 {
     const Pb__AgentStatus *agent = subject->agent;
+    const Pb__FeedProgress *feed = status_feed_progress(agent);
     g_autoptr(GPtrArray) diverged = g_ptr_array_new();
 
     note_state(subject);
+    note_problems(subject);
     note_lag(subject, subject->who, agent->lag_us, agent->lag_us,
-             status_feed_progress(agent)->is_behind ? "it is applying records that wait; if the lag does not fall, "
-                                                      "look for a lock in the copy's pg_stat_activity"
-                                                    : "the records were already old when they arrived; check what "
-                                                      "writes the feed, and Oracle's clock and time zone");
+             feed->is_behind ? "it is applying records that wait; if the lag does not fall, "
+                               "look for a lock in the copy's pg_stat_activity"
+                             : "the records were already old when they arrived; check what "
+                               "writes the feed, and Oracle's clock and time zone");
     if (status_diverged(agent->report, diverged) > 0) {
         g_autofree char *listing = listing_of_tables(diverged);
         add(subject, NOTICE_WARNING, "diverged",
             "%s has skipped changes, so the copy may differ from Oracle in: %s" HINT_LEAD
             "to see them, and how to fix it: trailhub discards %s",
             subject->who, listing, subject->name);
+    }
+    if (feed->n_missing > 0) {
+        g_autofree char *listing = listing_of_tables(&(GPtrArray){(void **)feed->missing, (guint)feed->n_missing});
+        add(subject, NOTICE_NOTE, "missing",
+            "the copy of %s lacks tables that the configuration lists: %s" HINT_LEAD
+            "if Oracle has rows in one, check its spelling, and fill it in the copy; until then no spoke gets it, or "
+            "a table that follows it",
+            subject->name, listing);
     }
 }
 
@@ -247,10 +267,7 @@ static void note_source(const NoticeSubject *subject)
         "it may be reading a large transaction; if not, check how busy the source is, and capture's disk and network");
     note_lag(subject, hub, agent->lag_us, agent->lag_us - capture_lag_us,
              "check the network from capture, and the hub's disk");
-    for (size_t i = 0; i < agent->n_problems; i++) {
-        add(subject, NOTICE_ERROR, "table", "%s cannot replicate a table: %s%s", subject->who, agent->problems[i],
-            strstr(agent->problems[i], HINT_LEAD) != NULL ? "" : HINT_LEAD "trailhub check");
-    }
+    note_problems(subject);
     note_tables(subject, "seeding", hub, "has not yet read these tables into its row store", agent->unfilled,
                 agent->n_unfilled);
     for (size_t i = 0; i < agent->n_skipped_tables; i++) {

@@ -133,16 +133,10 @@ static bool create_table(const BindingScope *scope, const Binding *binding, GErr
 
 static bool check_complete(const BindingScope *scope, OracleTable *oracle, uint64_t snapshot_scn, GError **error)
 {
-    const Pb__FeedTableState *state = oracle->state;
-
-    if (state->has_missed && MAX(oracle->after_scn, snapshot_scn) < MAX(state->missed_scn, 1)) {
-        error_set(error, ERROR_PROBLEM,
-                  "%s has missed changes up to SCN %" PRIu64 ", while it was skipped or not in the configuration",
-                  oracle->label, state->missed_scn);
-        oracle_table_hint_fill(oracle, error);
-        return error_hint(error, "or set `skip: true` for it");
+    if (!oracle_table_check_missed(oracle, snapshot_scn, error)) {
+        return false;
     }
-    if (state->has_missed) {
+    if (oracle->state->has_missed) {
         oracle_tables_reset(scope->tables, oracle);
     }
     return true;

@@ -6,6 +6,7 @@
 #include "postgres/client/quote.h"
 #include "proto/message.h"
 
+#include <inttypes.h>
 #include <xxhash.h>
 
 enum {
@@ -183,6 +184,35 @@ bool oracle_table_hint_fill(const OracleTable *table, GError **error)
     return error_hint(error,
                       "fill the table from Oracle as of an SCN, and set that as after_scn of %s under feed.tables",
                       table->label);
+}
+
+bool oracle_table_check_missed(const OracleTable *table, uint64_t snapshot_scn, GError **error)
+{
+    const Pb__FeedTableState *state = table->state;
+
+    if (!state->has_missed || MAX(table->after_scn, snapshot_scn) >= MAX(state->missed_scn, 1)) {
+        return true;
+    }
+    error_set(error, ERROR_PROBLEM,
+              "%s has missed changes up to SCN %" PRIu64 ", while it was skipped or not in the configuration",
+              table->label, state->missed_scn);
+    oracle_table_hint_fill(table, error);
+    return error_hint(error, "or set `skip: true` for it");
+}
+
+bool oracle_tables_check_missed(const OracleTables *tables, GError **error)
+{
+    GHashTableIter each;
+    const OracleTable *table = NULL;
+
+    g_hash_table_iter_init(&each, tables->by_name);
+    while (g_hash_table_iter_next(&each, NULL, (void **)&table)) {
+        if (!table->entry->skip && (table->is_listed || table->state->layout != NULL) &&
+            !oracle_table_check_missed(table, 0, error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 /* A spoke copies a table again when its map changes. A feed cannot be read again. */

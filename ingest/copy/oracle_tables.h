@@ -30,6 +30,8 @@ Pb__FeedTableState *oracle_tables_edit(OracleTables *tables, OracleTable *table)
 void oracle_tables_note_missed(OracleTables *tables, OracleTable *table, uint64_t scn);
 /* For a table that Oracle has dropped or created: its earlier changes no longer matter. */
 void oracle_tables_reset(OracleTables *tables, OracleTable *table);
+/* oracle_table_check_missed() for each table that is listed or was written, and is not skipped. */
+MUST_CHECK bool oracle_tables_check_missed(const OracleTables *tables, GError **error);
 /* Stores the states that have changed, in the open transaction. */
 MUST_CHECK bool oracle_tables_flush(OracleTables *tables, GError **error);
 
@@ -41,6 +43,8 @@ bool oracle_table_is_written(const OracleTable *table, const Pb__Table *in_copy)
 bool oracle_table_excludes(const OracleTable *table, const char *column);
 /* Its target, map and exclusions as text, for FeedTableState.mapping. */
 char *oracle_table_mapping(const OracleTable *table);
+/* Fails if it has missed changes that neither its `after_scn` nor a snapshot at that SCN covers. */
+MUST_CHECK bool oracle_table_check_missed(const OracleTable *table, uint64_t snapshot_scn, GError **error);
 /* Adds the hint that says how to bring a table back in step by an export. Returns false. */
 bool oracle_table_hint_fill(const OracleTable *table, GError **error);
 

@@ -157,6 +157,7 @@ static const FeedDriver FEED_DRIVER = {
     .write_state = stored_feed_write_state,
     .count_discards = stored_feed_count_discards,
     .read_table = feed_table_read,
+    .find_missing = feed_table_find_missing,
     .create_table = feed_table_create,
     .add_column = feed_table_add_column,
 };

@@ -8,6 +8,11 @@
 #include "target/postgres/session/ddl_statement.h"
 #include "target/postgres/table/privileges.h"
 
+#define MISSING_SQL                                                                                         \
+    "SELECT DISTINCT format('%I.%I', schema, name) FROM unnest($1::name[], $2::name[]) AS t(schema, name) " \
+    "WHERE NOT EXISTS (SELECT FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace "                   \
+    "WHERE nspname = schema AND relname = name) ORDER BY 1"
+
 Pb__Table *feed_table_read(Target *target, const char *schema, const char *name, GError **error)
 {
     Pb__TableSpec entry = PB__TABLE_SPEC__INIT;
@@ -21,6 +26,25 @@ Pb__Table *feed_table_read(Target *target, const char *schema, const char *name,
     g_autoptr(GPtrArray) found =
         database != NULL ? catalog_read(database, &spec, "", CATALOG_FOR_CAPTURE, error) : NULL;
     return found != NULL ? message_copy(((const CatalogTable *)found->pdata[0])->table) : NULL;
+}
+
+GPtrArray *feed_table_find_missing(Target *target, const GPtrArray *names, GError **error)
+{
+    g_autoptr(GString) schemas = array_new();
+    g_autoptr(GString) tables = array_new();
+
+    for (guint i = 0; i < names->len; i++) {
+        const Pb__TableName *name = names->pdata[i];
+
+        array_add(schemas, name->schema);
+        array_add(tables, name->name);
+    }
+    g_autoptr(PGresult) rows = pg_query(target, MISSING_SQL, PARAMETERS(schemas->str, tables->str), error);
+    GPtrArray *labels = rows != NULL ? g_ptr_array_new_with_free_func(g_free) : NULL;
+    for (int row = 0; row < PQntuples(rows); row++) {
+        g_ptr_array_add(labels, result_copy(rows, row, 0));
+    }
+    return labels;
 }
 
 static Pb__ColumnDefinition *define_column(const Pb__Column *column)

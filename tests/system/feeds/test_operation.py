@@ -58,6 +58,7 @@ def test_a_plain_migration_shows_only_its_ingest(rig):
     assert not [series for series in found if "capture" in series]
     assert get(rig, "/readyz")[0] == 200
     assert "nothing to compare" in rig.command("verify", expect=1).stderr
+    assert "no spokes" in rig.command("explain", "public.item", "id=1", expect=1).stderr
     assert "no capture" in rig.command("pause", "capture", "hq", expect=2).stderr
     assert "ingest hq starts" in rig.command("report", "hq").stdout
 
@@ -96,6 +97,7 @@ def test_wait_follows_a_change_from_the_feed_to_the_spokes_through_pauses_and_re
     paused = rig.command("pause", "hq").stdout
     assert paused.startswith("ingest hq is paused") and rig.status().sources["hq"]["state"] == "streaming"
     feed.send(insert(3))
+    rig.command("resync", "n")
     waiting = rig.start("wait")
     wait_until(lambda: "paused ingest hq" in waiting.stderr, "`wait` names the pause")
     rig.roles["ingest hq"].kill()
@@ -158,6 +160,41 @@ def test_an_enrolled_ingest_takes_its_tables_from_the_hub_but_stops_if_its_own_s
     rig.reload()
     rig.wait()
     assert ids(rig.source) == [2]
+
+
+def test_a_remote_ingest_does_not_take_a_part_of_the_configuration_for_a_migration(rig):
+    rig.define(ITEM_SQL, item={"map": {"zone": "upper(zone)"}})
+    feed = DirectoryFeed(rig, "openlogreplicator", spokes=True)
+    feed.send(insert(1))
+    rig.command("certs", "init")
+    own = {"dsn": rig.source.dsn, "feed": feed.settings, "tables": rig.tables}
+    (rig.directory / "own.yaml").write_text(json.dumps({"sources": {"hq": own}}))
+    ingest = rig.start("ingest", "hq", "-c", "own.yaml", "--hub", str(rig.listen), "--data-dir", str(rig.data))
+    wait_until(lambda: "has no connection" in ingest.stderr, "the ingest has tried the hub")
+    rig.start_role("hub")
+    rig.wait("hq")
+    assert rig.source.query("table item") == [(1, "n")]
+
+
+def test_status_names_tables_that_the_copy_lacks_and_wait_fails_for_one_that_has_missed_changes(rig):
+    rig.define(ITEM_SQL, item={"skip": True})
+    rig.tables.update({"shop.itme": {}, "shop.old": {"target": "shop.new"}, "shop.audit": {"skip": True}})
+    feed = DirectoryFeed(rig, "openlogreplicator")
+    feed.send(insert(1))
+    rig.replicate()
+    assert ingest_status(rig)["missing"] == ["shop.itme", "shop.new"]
+    assert "lacks tables that the configuration lists: shop.itme, shop.new" in rig.command("status").stdout
+
+    rig.tables["public.item"] = {}
+    rig.reload()
+    assert f"public.item has missed changes up to SCN {FIRST_SCN + 1}" in feed.stopped()
+    assert "public.item has missed changes" in rig.command("status", expect=1).stdout
+
+    feed.settings["tables"] = {"public.item": {"after_scn": FIRST_SCN + 1}}
+    rig.source.query("create schema shop; create table shop.new (id int)")
+    rig.reload()
+    rig.wait()
+    assert ingest_status(rig)["missing"] == ["shop.itme"]
 
 
 def test_a_reload_changes_the_feed_and_refuses_to_start_or_stop_an_agent(rig):

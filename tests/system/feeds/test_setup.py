@@ -26,6 +26,8 @@ def test_listed_tables_reach_the_spokes_when_ingest_creates_them(rig):
                        "shop.staff": {**BY_ZONE, "key": ["id"], "exclude": ["salary"]},
                        "shop.audit": {"skip": True}, "stock.*": {}})
     assert kinds(check(rig)["warnings"]) == ["awaited"] * 3 + ["empty_wildcard"]
+    rig.tables["stock.prcie"] = {"skip": True}
+    assert "if it is misspelt, the spokes get the table through stock.*" in rig.command("check").stdout
     rig.replicate()
 
     feed.send([ORDERS.insert({"ID": 10, "CLIENT_ID": 1}), ORDERS.insert({"ID": 20, "CLIENT_ID": 2})])
@@ -41,7 +43,8 @@ def test_listed_tables_reach_the_spokes_when_ingest_creates_them(rig):
     rig.tables["shop.later"] = {}
     rig.reload()
     feed.send([STAFF.insert({"ID": 1, "ZONE": "n", "WAGE": 900})])
-    assert "salary" in feed.stopped()
+    problem = feed.stopped()
+    assert "salary" in problem and "move it to feed.tables" in problem
     assert not rig.north.has_table("shop.staff")
     assert kinds(check(rig, expect=2)["errors"]) == ["columns"]
 
