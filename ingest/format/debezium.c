@@ -209,19 +209,59 @@ static guint read_key(DebeziumReader *reader, Cursor text, const KnownTable *tab
     return count;
 }
 
-static void check_value(DebeziumReader *reader, RowImages *row, guint index, const JsonNode *node, bool replaces_nulls)
+/* See has_snapshot_default() in connect_schema.c. */
+static void find_replaced_nulls(RowImages *row, const DebeziumSource *source)
 {
-    TableColumn *column = known_table_column(row->table, index);
-    const Value written = {node->text, node->length, VALUE_TEXT};
+    const bool replaces_nulls = json_node_is(source->snapshot, "false");
 
-    if (replaces_nulls && value_equal(&column->null_replacement, &written)) {
-        row->problems[index] = REPLACED_NULL;
+    for (guint i = 0; replaces_nulls && i < row->table->columns->len; i++) {
+        for (ImageSide side = 0; side < IMAGE_COUNT; side++) {
+            const JsonNode *node = row->nodes[side][i];
+            if (row->values[side][i].kind == VALUE_TEXT &&
+                value_equal(&known_table_column(row->table, i)->null_replacement,
+                            &(Value){node->text, node->length, VALUE_TEXT})) {
+                row->problems[i] = REPLACED_NULL;
+            }
+        }
     }
-    if (column->feed.may_be_base64) {
-        bytes_reset(&reader->scratch);
-        if (node->kind != JSON_NODE_STRING || !oracle_base64_decode(written, reader->scratch)) {
-            column->feed.may_be_base64 = false;
-            row->table->version = NULL;
+}
+
+static bool is_number_string(const JsonNode *node)
+{
+    uint32_t at = node->kind == JSON_NODE_STRING && node->length > 1 && node->text[0] == '-';
+
+    while (node->kind == JSON_NODE_STRING && at < node->length &&
+           (g_ascii_isdigit(node->text[at]) || node->text[at] == '.')) {
+        at++;
+    }
+    return at > 0 && at == node->length;
+}
+
+static void check_base64(DebeziumReader *reader, ParserState *parser, TableColumn *column, const JsonNode *node)
+{
+    bytes_reset(&reader->scratch);
+    const bool is_base64 =
+        node->kind == JSON_NODE_STRING && oracle_base64_decode(json_node_text(node), reader->scratch);
+
+    if (!is_base64 || (parser->has_number_strings && is_number_string(node))) {
+        parser->has_number_strings |= is_number_string(node);
+        column->feed.may_be_base64 = false;
+        parser->row->table->version = NULL;
+    }
+}
+
+/* The connector has one decimal.handling.mode. So "42.50" in any column says how to read "1234", which is base64 too.
+ */
+static void rule_out_base64(DebeziumReader *reader, ParserState *parser)
+{
+    const RowImages *row = parser->row;
+
+    for (guint i = 0; i < row->table->columns->len; i++) {
+        TableColumn *column = known_table_column(row->table, i);
+        for (ImageSide side = 0; side < IMAGE_COUNT; side++) {
+            if (column->feed.may_be_base64 && row->values[side][i].kind == VALUE_TEXT) {
+                check_base64(reader, parser, column, row->nodes[side][i]);
+            }
         }
     }
 }
@@ -248,14 +288,11 @@ static bool read_change(DebeziumReader *reader, ParserState *parser, GArray *col
     if (table == NULL || !row_images_read(row, table, event->kind, envelope->before, envelope->after, error)) {
         return false;
     }
-    /* See has_snapshot_default() in connect_schema.c. */
-    const bool replaces_nulls = json_node_is(source->snapshot, "false");
-    for (guint i = 0; i < table->columns->len; i++) {
-        for (ImageSide side = 0; side < IMAGE_COUNT; side++) {
-            if (row->values[side][i].kind == VALUE_TEXT) {
-                check_value(reader, row, i, row->nodes[side][i], replaces_nulls);
-            }
-        }
+    find_replaced_nulls(row, source);
+    const bool had_number_strings = parser->has_number_strings;
+    rule_out_base64(reader, parser);
+    if (parser->has_number_strings != had_number_strings) {
+        rule_out_base64(reader, parser);
     }
     if (event->kind != FEED_TRUNCATE) {
         known_table_set_key(table, key, read_key(reader, parser->key, table, key));

@@ -28,7 +28,7 @@ typedef struct {
     bool is_not_null;
     bool has_default;
     /* Of an untyped column of Debezium: all its values so far are strings that are valid base64. So "1234" may be the
-     * bytes of a decimal. */
+     * bytes of a decimal, unless the feed has shown that it writes numbers as strings. */
     bool may_be_base64;
     /* NULL, or why the feed cannot give its values exactly, with hints that name the setting. Its values are then
      * VALUE_NULL, VALUE_ABSENT or empty text. That stops ingest only if the copy needs the column. */

@@ -9,6 +9,7 @@ typedef struct {
     JsonReader *json;
     TableVersions *tables;
     RowImages *row;
+    bool has_number_strings; /* see feed_parser.h */
     Cursor key;
     FeedEventVisitor visit;
     void *context;

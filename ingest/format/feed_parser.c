@@ -39,6 +39,16 @@ void feed_parser_free(FeedParser *parser)
     g_free(parser);
 }
 
+bool feed_parser_has_number_strings(const FeedParser *parser)
+{
+    return parser->state.has_number_strings;
+}
+
+void feed_parser_expect_number_strings(FeedParser *parser)
+{
+    parser->state.has_number_strings = true;
+}
+
 const FeedTable *feed_parser_table(const FeedParser *parser, uint32_t id)
 {
     return table_versions_get(parser->state.tables, id);

@@ -116,6 +116,9 @@ FeedReader *feed_reader_open_with(const FeedReaderOptions *options, const FeedRe
 
     reader->limits = *limits;
     reader->parser = feed_parser_new(feed->format);
+    if (position->has_number_strings) {
+        feed_parser_expect_number_strings(reader->parser);
+    }
     reader->context = (OrderingContext){
         .feed = feed,
         .who = options->who,
@@ -383,6 +386,7 @@ static GBytes *make_position(FeedReader *reader)
     }
     position->forgotten = message_copy(history_forgotten(reader->context.history));
     position->partition = message_copy(reader->context.partition);
+    position->has_number_strings = feed_parser_has_number_strings(reader->parser);
     ordering->save(ordering, start->end_count, position);
     return message_pack(position);
 }

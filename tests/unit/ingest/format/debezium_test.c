@@ -156,10 +156,19 @@ Test(debezium, an_untyped_column_may_be_base64_until_a_value_is_not)
     const char *const values[] = {"'1234'", "null", "'EJo='", "1234", "'1234'"};
 
     for (size_t i = 0; i < G_N_ELEMENTS(values); i++) {
-        parse(CHANGE("c", "'after':{'A':%s,'B':'12.5'}"), values[i]);
+        parse(CHANGE("c", "'after':{'A':%s,'B':'a b'}"), values[i]);
         cr_expect_eq(parsed_table()->columns[0].may_be_base64, i < 3);
         cr_expect_not(parsed_table()->columns[1].may_be_base64);
     }
+}
+
+Test(debezium, digits_are_no_base64_once_any_column_has_had_a_number_as_a_string)
+{
+    parse(CHANGE("c", "'after':{'A':'1234','B':7,'C':'EJo=','D':''}"));
+    cr_expect(parsed_table()->columns[0].may_be_base64);
+    parse(CHANGE("c", "'after':{'A':'1234','B':7,'C':'EJo=','D':'-12.5'}"));
+    cr_expect_not(parsed_table()->columns[0].may_be_base64);
+    cr_expect(parsed_table()->columns[2].may_be_base64);
 }
 
 static const char *insert_with_defaults(const char *snapshot, const char *value)

@@ -20,6 +20,22 @@ Test(debezium_ordering, transactions_go_in_the_order_of_their_ends)
     cr_assert_str_eq(fake_drain(), "1.1;2.1 2.2;3.1;");
 }
 
+Test(debezium_ordering, that_numbers_are_strings_is_still_known_after_a_restart)
+{
+    const FeedTransaction *transaction = NULL;
+    const FeedEvent *event = NULL;
+    FeedPlace place;
+
+    fake_add(0, debezium_row(FIRST_SCN, "42.50"));
+    fake_drain();
+    fake_crash();
+    fake_drain();
+    fake_add(0, debezium_row(FIRST_SCN, "1234"));
+    cr_assert(feed_reader_next(fake.reader, 60000, &transaction, NULL) && transaction != NULL);
+    cr_assert(feed_reader_next_change(fake.reader, &event, &place, NULL) && event != NULL);
+    cr_assert_not(event->table->columns[0].may_be_base64);
+}
+
 Test(debezium_ordering, transactions_may_overlap)
 {
     fake_spell("2[ 1[ 2.1 1.1 1]1");
