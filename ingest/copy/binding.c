@@ -34,7 +34,11 @@ static bool describe(const BindingScope *scope, Binding *binding, GError **error
 
     if (!target->driver->describe(target, &(GPtrArray){(void **)&binding->layout.table, 1}, DESCRIBE_EXISTING, found,
                                   error)) {
-        return false;
+        return binding->feed != NULL && !binding->feed->has_schema && binding->layout.table->n_map > 0 &&
+               !error_is(*error, ERROR_RETRY) &&
+               error_hint(
+                   error,
+                   "if the map reads a column that no record has named yet, add it to the copy's table until one has");
     }
     if (found->len > 0) {
         binding->target_table = g_ptr_array_steal_index(found, 0);
@@ -59,9 +63,25 @@ bool binding_lacks_column(const Binding *binding, uint32_t index, const char *wh
     return error_hint(error, "or leave it out, with `exclude` for %s under feed.tables", binding->oracle->label);
 }
 
+/* Whether the copy still has a column that the feed has lost since the last change. */
+static bool has_lost_column(const Binding *binding, const Pb__Table *in_copy)
+{
+    const Pb__Table *before = binding->oracle->state->layout;
+
+    for (size_t i = 0; before != NULL && i < before->n_columns; i++) {
+        const char *name = before->columns[i]->name;
+        if (column_named(binding->layout.table, name) == NULL && column_named(in_copy, name) != NULL &&
+            !oracle_table_excludes(binding->oracle, name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Oracle logs no change for the rows that exist when a column is added. So it can be added here only if those rows have
  * NULL in it. */
-static bool add_column(const BindingScope *scope, const Binding *binding, uint32_t index, bool has_rows, GError **error)
+static bool add_column(const BindingScope *scope, const Binding *binding, const Pb__Table *in_copy, uint32_t index,
+                       bool has_rows, GError **error)
 {
     const FeedColumn *from = &binding->feed->columns[index];
     const Pb__FeedTableState *state = binding->oracle->state;
@@ -75,6 +95,11 @@ static bool add_column(const BindingScope *scope, const Binding *binding, uint32
     if (has_rows && !is_new && !is_announced) {
         return binding_lacks_column(binding, index, "its rows may have values there in Oracle", error);
     }
+    if (has_rows && !is_announced && has_lost_column(binding, in_copy)) {
+        binding_lacks_column(binding, index, "the feed has lost another column, so Oracle may have renamed that",
+                             error);
+        return error_hint(error, "if Oracle has renamed a column, rename it in the copy instead");
+    }
     Pb__Column *column = layout_new_column(from);
     const bool ok = scope->target->driver->feed->add_column(scope->target, binding->layout.table, column, error);
     if (ok) {
@@ -85,7 +110,7 @@ static bool add_column(const BindingScope *scope, const Binding *binding, uint32
     return ok;
 }
 
-static bool add_columns(const BindingScope *scope, const Binding *binding, GError **error)
+static bool add_columns(const BindingScope *scope, const Binding *binding, const Pb__Table *in_copy, GError **error)
 {
     Target *target = scope->target;
     g_autoptr(Binding) bare = binding_new_bare(scope, binding->oracle, error);
@@ -94,7 +119,7 @@ static bool add_columns(const BindingScope *scope, const Binding *binding, GErro
                                target->driver->has_local_rows(target, bare->target_table, &has_rows, error));
 
     for (guint i = 0; ok && i < binding->layout.lacking->len; i++) {
-        ok = add_column(scope, binding, index_at(binding->layout.lacking, i), has_rows, error);
+        ok = add_column(scope, binding, in_copy, index_at(binding->layout.lacking, i), has_rows, error);
     }
     return ok;
 }
@@ -176,7 +201,7 @@ static bool bind_written(const BindingScope *scope, Binding *binding, const Pb__
         return false;
     }
     if (in_copy->oid == 0 || (binding->feed->has_schema && binding->layout.lacking->len > 0)) {
-        if (!(in_copy->oid == 0 ? create_table(scope, binding, error) : add_columns(scope, binding, error)) ||
+        if (!(in_copy->oid == 0 ? create_table(scope, binding, error) : add_columns(scope, binding, in_copy, error)) ||
             (changed = oracle_table_read_copy(binding->oracle, scope->target, error)) == NULL ||
             !build_layout(scope, binding, changed, error)) {
             return false;
@@ -212,14 +237,16 @@ Binding *binding_new_bare(const BindingScope *scope, OracleTable *oracle, GError
     return in_copy != NULL ? g_steal_pointer(&binding) : NULL;
 }
 
-bool binding_new_stored(const BindingScope *scope, const char *label, Binding **binding, GError **error)
+bool binding_new_stored(const BindingScope *scope, const char *label, uint64_t column_hash, Binding **binding,
+                        GError **error)
 {
     OracleTable *oracle = oracle_tables_find_writer(scope->tables, label);
+    Pb__Table *table = oracle != NULL ? layout_as_it_was(oracle->state->layout, column_hash) : NULL;
 
-    if (oracle == NULL) {
+    if (table == NULL) {
         return true;
     }
     *binding = binding_for(oracle, NULL);
-    (*binding)->layout.table = message_copy(oracle->state->layout);
+    (*binding)->layout.table = table;
     return describe(scope, *binding, error);
 }

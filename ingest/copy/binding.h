@@ -22,8 +22,10 @@ typedef struct {
 Binding *binding_new(const BindingScope *scope, const FeedTable *feed, uint64_t snapshot_scn, GError **error);
 /* Enough to truncate the table. Its `target_table` is also NULL if the copy does not have the table. */
 Binding *binding_new_bare(const BindingScope *scope, OracleTable *oracle, GError **error);
-/* For the discards of the table that the copy has under `label`. Leaves `*binding` NULL if there is none. */
-MUST_CHECK bool binding_new_stored(const BindingScope *scope, const char *label, Binding **binding, GError **error);
+/* For the discards of the table that the copy has under `label`, which have `column_hash`. Leaves `*binding` NULL if
+ * there is none. */
+MUST_CHECK bool binding_new_stored(const BindingScope *scope, const char *label, uint64_t column_hash,
+                                   Binding **binding, GError **error);
 /* Accepts NULL. */
 void binding_free(Binding *binding);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binding, binding_free)

@@ -366,14 +366,15 @@ static bool find_stored_table(void *context, const OpenDiscard *discard, const T
 {
     StoredBindings *stored = context;
 
-    if (stored->last == NULL || strcmp(stored->last->layout.table->label, discard->label) != 0) {
+    if (stored->last == NULL || strcmp(stored->last->layout.table->label, discard->label) != 0 ||
+        stored->last->layout.table->column_hash != discard->column_hash) {
         g_clear_pointer(&stored->last, binding_free);
-        if (!binding_new_stored(stored->scope, discard->label, &stored->last, error)) {
+        if (!binding_new_stored(stored->scope, discard->label, discard->column_hash, &stored->last, error)) {
             return false;
         }
     }
     const Pb__Table *table = stored->last != NULL ? stored->last->layout.table : NULL;
-    if (table != NULL && table->column_hash == discard->column_hash && table->load_hash == discard->load_hash) {
+    if (table != NULL && table->load_hash == discard->load_hash) {
         *found = stored->last->target_table;
         *index = 0;
     }

@@ -5,6 +5,7 @@
 #include "plan/type_oids.h"
 #include "postgres/catalog/column_names.h"
 #include "proto/message.h"
+#include "proto/record.h"
 
 #include <xxhash.h>
 
@@ -90,9 +91,10 @@ static Pb__Column *overwritten_column(const Pb__Table *table, const FeedColumn *
 }
 
 /* Returns NULL if the changes need not carry the column. */
-static Pb__Column *column_for(const LayoutBuilder *builder, uint32_t index, const char *name)
+static Pb__Column *column_for(const LayoutBuilder *builder, int index, const char *name)
 {
-    const FeedColumn *from = &builder->feed->columns[index];
+    const FeedColumn *from =
+        index != NOT_IN_FEED ? &builder->feed->columns[index] : &(FeedColumn){.name = (char *)name};
     const Pb__Table *table = builder->layout->table;
     const Pb__Column *stored = column_named(builder->in_copy, name);
 
@@ -109,8 +111,28 @@ static Pb__Column *column_for(const LayoutBuilder *builder, uint32_t index, cons
     if (builder->in_copy->oid == 0 || map_mentions(table, name, "")) {
         return layout_new_column(from);
     }
-    g_array_append_val(builder->layout->lacking, index);
+    g_array_append_vals(builder->layout->lacking, &index, index != NOT_IN_FEED);
     return NULL;
+}
+
+/* Without a schema, a feed's table has only the columns that its records have named since ingest started. A map still
+ * needs the others, and discards need them in the same order. */
+static void add_known_columns(const LayoutBuilder *builder, const Pb__Table *known, bool only_inputs)
+{
+    const Pb__Table *table = builder->layout->table;
+
+    for (size_t i = 0; known != NULL && i < known->n_columns; i++) {
+        const char *name = known->columns[i]->name;
+        const bool is_wanted = (!only_inputs || map_mentions(table, name, "")) && column_named(table, name) == NULL;
+        Pb__Column *column = is_wanted ? column_for(builder, NOT_IN_FEED, name) : NULL;
+
+        /* With NOT NULL, the operator says that a column is the copy's own, and gets its default. */
+        if (column != NULL && column->not_null && !known->columns[i]->not_null) {
+            message_free(column);
+        } else if (column != NULL) {
+            add_column(builder->layout, column, NOT_IN_FEED);
+        }
+    }
 }
 
 static bool add_feed_columns(const LayoutBuilder *builder, GError **error)
@@ -126,9 +148,13 @@ static bool add_feed_columns(const LayoutBuilder *builder, GError **error)
                              "two columns of %s begin with %s, and PostgreSQL keeps only that much of a name",
                              builder->oracle->label, name);
         }
-        Pb__Column *column = column_for(builder, i, name);
+        const Pb__Column *column = column_named(builder->layout->table, name);
+        Pb__Column *added = column == NULL ? column_for(builder, (int)i, name) : NULL;
         if (column != NULL) {
-            add_column(builder->layout, column, (int)i);
+            g_array_index(builder->layout->from, int, column->attnum - 1) = (int)i;
+        } else if (added != NULL) {
+            add_column(builder->layout, added, (int)i);
+            column = added;
         }
         if (column != NULL && from->problem != NULL) {
             error_from_peer(error, ERROR_PROBLEM, from->problem);
@@ -231,27 +257,53 @@ void layout_build_bare(Layout *layout, const OracleTable *oracle, const Pb__Tabl
     table->source->label = g_strdup(oracle->label);
 }
 
+static uint64_t hash_columns(const Pb__Table *table)
+{
+    uint64_t hash = 0;
+
+    for (size_t i = 0; i < table->n_columns; i++) {
+        hash = XXH3_64bits_withSeed(table->columns[i]->name, strlen(table->columns[i]->name), hash);
+    }
+    return hash;
+}
+
 bool layout_build(Layout *layout, Pb__FeedFormat format, const OracleTable *oracle, const FeedTable *feed,
                   const Pb__Table *in_copy, GError **error)
 {
     const LayoutBuilder builder = {layout, oracle, feed, in_copy};
+    const bool may_omit_columns = !feed->has_schema && format != PB__FEED_FORMAT__DEBEZIUM;
 
     layout_build_bare(layout, oracle, in_copy);
     Pb__Table *table = layout->table;
     for (size_t i = 0; i < oracle->entry->n_map; i++) {
         MESSAGE_APPEND(table, map, (Pb__MappedColumn *)message_copy(oracle->entry->map[i]));
     }
+    if (may_omit_columns) {
+        add_known_columns(&builder, oracle->state->layout, false);
+    }
     if (!add_feed_columns(&builder, error)) {
         return false;
+    }
+    if (may_omit_columns) {
+        add_known_columns(&builder, in_copy, true);
     }
     if (format == PB__FEED_FORMAT__OPENLOGREPLICATOR && !feed->has_schema) {
         add_unnamed_columns(&builder);
     }
-    for (size_t i = 0; i < table->n_columns; i++) {
-        table->column_hash =
-            XXH3_64bits_withSeed(table->columns[i]->name, strlen(table->columns[i]->name), table->column_hash);
-    }
+    table->column_hash = hash_columns(table);
     return choose_key(&builder, format, error);
+}
+
+Pb__Table *layout_as_it_was(const Pb__Table *table, uint64_t column_hash)
+{
+    g_autoptr(Pb__Table) earlier = message_copy(table);
+
+    while (earlier->column_hash != column_hash && earlier->n_columns > 0 &&
+           !table_has_in_key(earlier, (uint32_t)earlier->n_columns - 1)) {
+        message_free(earlier->columns[--earlier->n_columns]);
+        earlier->column_hash = hash_columns(earlier);
+    }
+    return earlier->column_hash == column_hash ? g_steal_pointer(&earlier) : NULL;
 }
 
 void layout_clear(Layout *layout)

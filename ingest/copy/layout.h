@@ -24,6 +24,8 @@ MUST_CHECK bool layout_build(Layout *layout, Pb__FeedFormat format, const Oracle
 /* Only the names, which is enough to truncate the table. */
 void layout_build_bare(Layout *layout, const OracleTable *oracle, const Pb__Table *in_copy);
 void layout_clear(Layout *layout);
+/* A copy of a layout's table, from when it had that hash. NULL if more has changed than that columns were added. */
+Pb__Table *layout_as_it_was(const Pb__Table *table, uint64_t column_hash);
 
 /* A column of the copy for one of the feed's. */
 Pb__Column *layout_new_column(const FeedColumn *from);

@@ -163,6 +163,11 @@ def test_on_error_discards_and_overwrites_as_on_a_spoke(rig):
     assert rig.source.query("table shop.other order by id") == [
         (1, "n", 5, "kept"), (3, "n", Decimal("1.50"), None), (4, "s", Decimal("1.50"), None)]
 
+    # The first record after a restart need not name all columns.
+    rig.restart()
+    feed.send([ITEM.update({"ID": 2}, {"ID": 2, "ZONE": "s"})])
+    rig.wait()
+
     # A value that the copy would round is never written, not even by a retry.
     rig.source.query("alter table shop.item drop constraint item_price_check")
     rig.command("discards", "--retry", "hq", expect=None)

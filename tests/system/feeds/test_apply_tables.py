@@ -73,6 +73,11 @@ def test_a_table_or_column_that_would_lack_values_stops(rig):
     rig.start_role("run")
     assert "ALTER TABLE shop.stock ADD COLUMN \"quantity\" numeric(12,3)" in feed.stopped()
     rig.source.query("alter table shop.stock add quantity numeric")
+    rig.wait()
+
+    feed.send([stock(ID, ZONE, Column("AMOUNT", "NUMBER")).insert({"ID": 5})])
+    assert "Oracle may have renamed that" in feed.stopped()
+    rig.source.query("alter table shop.stock rename quantity to amount")
 
     feed.send([stock(ID, Column("NOTE", "CLOB")).insert({"ID": 3, "NOTE": "x"})], typed=False)
     assert "has no column note, and the feed has no schema" in feed.stopped()
@@ -84,7 +89,7 @@ def test_a_table_or_column_that_would_lack_values_stops(rig):
     feed.send([late.insert({"ID": 2})], [late.insert({"ID": 3})])
     assert f"shop.late has missed changes up to SCN {FIRST_SCN + 1}" in feed.stopped()
     rig.source.query("create table shop.late (id int primary key); insert into shop.late values (1), (2)")
-    feed.settings["tables"] = {"shop.late": {"after_scn": FIRST_SCN + 4}}
+    feed.settings["tables"] = {"shop.late": {"after_scn": FIRST_SCN + 5}}
     rig.reload()
     rig.wait()
     assert rig.source.column("table shop.late order by id") == [1, 2, 3]

@@ -140,6 +140,27 @@ Test(layout, reads_an_untyped_value_whole_where_a_map_overwrites_it)
     }
 }
 
+Test(layout, keeps_the_columns_that_a_feed_without_a_schema_has_named_before)
+{
+    copy_has("id* price own tax");
+    assert_text(build(PB__FEED_FORMAT__GOLDENGATE, "price id"), "price id*");
+    oracle.state->layout = message_copy(layout.table);
+    assert_text(build(PB__FEED_FORMAT__GOLDENGATE, "tax id"), "price id* tax");
+    cr_assert_eq(g_array_index(layout.from, int, 0), NOT_IN_FEED);
+    cr_assert_eq(g_array_index(layout.from, int, 1), 1);
+
+    g_autoptr(Pb__Table) earlier = layout_as_it_was(layout.table, oracle.state->layout->column_hash);
+    cr_assert(message_equal(earlier, oracle.state->layout));
+    cr_assert_null(layout_as_it_was(layout.table, 1));
+}
+
+Test(layout, carries_a_maps_input_that_no_record_has_named)
+{
+    copy_has("id* price cents own");
+    map("cents", "price * 100");
+    assert_text(build(PB__FEED_FORMAT__GOLDENGATE, "id"), "id* price");
+}
+
 Test(layout, refuses_two_names_that_are_cut_to_one)
 {
     g_autofree char *start = g_strnfill(63, 'x');
