@@ -48,7 +48,7 @@ def test_a_transaction_without_begin_and_commit_is_not_applied_in_parts_even_aft
     item = Table("SHOP", "ITEM", [Column("ID", "NUMBER(9)")])
     feed = DirectoryFeed(rig, "openlogreplicator")
     records = spell(feed.format, [[item.insert({"ID": key}) for key in keys] for keys in ([1], [2, 3], [4], [5])])
-    feed.write(lines(record for record in records if '"after"' in record.value))
+    feed.write(lines(record for index, record in enumerate(records) if index < 3 or '"after"' in record.value))
     rig.prepare()
     rig.start_role("run")
     assert '"message"' in feed.stopped()
