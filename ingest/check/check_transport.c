@@ -78,6 +78,16 @@ static void report_no_marks(const FeedSample *sample, const char *place, GPtrArr
                    "provide.transaction.metadata=true");
 }
 
+/* The error about a Kafka property starts with that property's line. NULL for other errors. */
+static char *place_in(const GError *failure, const char *path)
+{
+    const char *text = failure->message;
+    const char *end =
+        g_str_has_prefix(text, path) && text[strlen(path)] == ':' ? strstr(text + strlen(path), ": ") : NULL;
+
+    return end != NULL ? g_strndup(text, (gsize)(end - text)) : NULL;
+}
+
 FeedReport feed_check_transport(const ConfigFeed *feed, GPtrArray *findings)
 {
     g_autofree char *place = g_strdup_printf("%s:%u", feed->path, feed->line);
@@ -91,8 +101,10 @@ FeedReport feed_check_transport(const ConfigFeed *feed, GPtrArray *findings)
         /* Like a topic, a directory may be made only when the feed starts. */
         const bool is_awaited = feed->directory != NULL && !g_file_test(feed->directory, G_FILE_TEST_EXISTS);
         const Severity severity = is_mistake ? SEVERITY_MISTAKE : is_awaited ? SEVERITY_WARNING : SEVERITY_PROBLEM;
+        g_autofree char *own_place = place_in(failure, feed->path);
 
-        findings_add_error(findings, severity, is_mistake ? "feed" : "unreachable", place, failure);
+        findings_add_error(findings, severity, is_mistake ? "feed" : "unreachable",
+                           own_place != NULL ? own_place : place, failure);
     } else if (feed->directory != NULL) {
         if (!sample_directory(feed, latch, &sample, &failure)) {
             findings_add_error(findings, SEVERITY_PROBLEM, "feed", place, failure);

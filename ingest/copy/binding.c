@@ -196,6 +196,7 @@ static bool bind_written(const BindingScope *scope, Binding *binding, const Pb__
     g_autoptr(Pb__Table) changed = NULL;
 
     if (!check_complete(scope, binding->oracle, snapshot_scn, error) ||
+        !oracle_table_check_columns(binding->oracle, binding->feed, error) ||
         (in_copy->oid == 0 && !check_creatable(scope, binding, in_copy->label, snapshot_scn, error)) ||
         !build_layout(scope, binding, in_copy, error)) {
         return false;

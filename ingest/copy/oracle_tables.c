@@ -13,8 +13,6 @@ enum {
     MAX_NAME_BYTES = 63
 };
 
-static const Pb__TableSpec NO_ENTRY = PB__TABLE_SPEC__INIT;
-
 struct OracleTables {
     Target *target;
     const Pb__FeedSettings *settings;
@@ -57,6 +55,7 @@ static void oracle_table_free(void *data)
     OracleTable *table = data;
 
     g_free(table->label);
+    message_free(table->entry);
     message_free(table->state);
     g_free(table);
 }
@@ -77,15 +76,33 @@ static const Pb__TableSpec *entry_in(const Pb__Spec *spec, const Pb__FeedTableSt
     return spec != NULL ? spec_entry(spec, state->schema, name) : NULL;
 }
 
+/* Returns a copy, or NULL if the table is not listed. */
+static Pb__TableSpec *choose_entry(const Pb__FeedSettings *settings, const Pb__FeedTableState *state)
+{
+    const Pb__TableSpec *own = entry_in(settings->own, state);
+    const Pb__TableSpec *shared = entry_in(settings->shared, state);
+
+    if (own == NULL) {
+        return shared != NULL ? message_copy(shared) : NULL;
+    }
+    Pb__TableSpec entry = *own;
+    /* The source's entry has the copy's names, which are Oracle's unless these two change them. */
+    if (shared != NULL && own->n_key == 0 && own->n_map == 0 && own->target_schema[0] == '\0') {
+        entry.key = shared->key;
+        entry.n_key = shared->n_key;
+        entry.key_place = shared->key_place;
+    }
+    return message_copy(&entry);
+}
+
 /* Takes over `state`. */
 static OracleTable *add_table(OracleTables *tables, Pb__FeedTableState *state)
 {
-    const Pb__TableSpec *own = entry_in(tables->settings->own, state);
-    const Pb__TableSpec *entry = own != NULL ? own : entry_in(tables->settings->shared, state);
+    Pb__TableSpec *entry = choose_entry(tables->settings, state);
     OracleTable *table = g_new(OracleTable, 1);
 
     *table = (OracleTable){.label = g_strconcat(state->schema, ".", state->name, NULL),
-                           .entry = entry != NULL ? entry : &NO_ENTRY,
+                           .entry = entry != NULL ? entry : MESSAGE_NEW(table_spec),
                            .is_listed = entry != NULL,
                            .after_scn = MAX(entry != NULL ? entry->after_scn : 0, tables->settings->after_scn),
                            .state = state};
@@ -290,4 +307,29 @@ bool oracle_table_excludes(const OracleTable *table, const char *column)
     const Pb__TableSpec *entry = table->entry;
 
     return column_names_contain(entry->columns, entry->n_columns, column) != (bool)entry->lists_sent;
+}
+
+bool oracle_table_check_columns(const OracleTable *table, const FeedTable *feed, GError **error)
+{
+    const Pb__TableSpec *entry = table->entry;
+    g_autofree char *mapping = oracle_table_mapping(table);
+
+    if (!feed->has_schema || strcmp(mapping, table->state->mapping) == 0) {
+        return true;
+    }
+    g_autoptr(Pb__Table) in_oracle = MESSAGE_NEW(table);
+    for (size_t i = 0; i < feed->column_count; i++) {
+        Pb__Column *column = MESSAGE_NEW(column);
+
+        column->name = name_in_copy(feed->columns[i].name);
+        MESSAGE_APPEND(in_oracle, columns, column);
+    }
+    for (size_t i = 0; i < entry->n_columns; i++) {
+        if (!column_names_check(in_oracle, entry->columns[i], error)) {
+            error_prefix(error, "%s: %s of %s: ", entry->columns_place, entry->lists_sent ? "columns" : "exclude",
+                         table->label);
+            return error_hint(error, "name only columns that the feed has, and run: trailhub reload");
+        }
+    }
+    return true;
 }

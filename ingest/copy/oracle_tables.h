@@ -1,12 +1,13 @@
 /* The tables that a feed has named, with their entries in the configuration and their states in the copy. */
 #pragma once
 
+#include "ingest/format/feed_event.h"
 #include "proto/feed.pb-c.h"
 #include "target/target.h"
 
 typedef struct {
-    char *label;                /* schema.name, by Oracle's folded names */
-    const Pb__TableSpec *entry; /* an empty one if the configuration has none */
+    char *label;          /* schema.name, by Oracle's folded names */
+    Pb__TableSpec *entry; /* an empty one if the configuration has none */
     bool is_listed;
     uint64_t after_scn; /* its own, or else the feed's; 0 for none */
     Pb__FeedTableState *state;
@@ -41,6 +42,9 @@ Pb__Table *oracle_table_read_copy(const OracleTable *table, Target *target, GErr
 bool oracle_table_is_written(const OracleTable *table, const Pb__Table *in_copy);
 /* Whether `exclude` or `columns` keeps that column out of the copy. */
 bool oracle_table_excludes(const OracleTable *table, const char *column);
+/* Fails if those two name a column that Oracle's table lacks, so that a spelling mistake cannot leak or lose one.
+ * Checks only until the table has been written with them, because Oracle may drop the column later. */
+MUST_CHECK bool oracle_table_check_columns(const OracleTable *table, const FeedTable *feed, GError **error);
 /* Its target, map and exclusions as text, for FeedTableState.mapping. */
 char *oracle_table_mapping(const OracleTable *table);
 /* Fails if it has missed changes that neither its `after_scn` nor a snapshot at that SCN covers. */

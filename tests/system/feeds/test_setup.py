@@ -1,5 +1,6 @@
 """`check`, `prepare` and capture, for a source that is the copy of a feed."""
 import json
+import re
 
 from support.feed_records import Column, Table, lines, spell
 from system.feeds.directory_feed import DirectoryFeed
@@ -52,6 +53,21 @@ def test_listed_tables_reach_the_spokes_when_ingest_creates_them(rig):
     assert "no table shop.orders" in feed.stopped()
 
 
+def test_a_misspelt_exclusion_stops_ingest_before_the_column_reaches_the_copy(rig):
+    entry = {"exclude": ["pinn"]}
+    rig.tables["shop.client"] = {"key": ["id"]}
+    feed = DirectoryFeed(rig, "openlogreplicator", tables={"shop.client": entry})
+    feed.send([CLIENT.insert({"ID": 1, "ZONE": "n", "PIN": "1111"})])
+    rig.start_role("run")
+    assert "exclude of shop.client: there is no column pinn\nhint: did you mean pin?" in feed.stopped()
+
+    entry["exclude"] = ["pin"]
+    rig.reload()
+    rig.wait()
+    assert rig.source.query("table shop.client") == [(1, "n")]
+    assert rig.source.value("select to_regclass('shop.client_pkey') is not null")
+
+
 def test_a_migration_needs_only_the_rights_of_a_target(rig):
     copy = rig.north
     assert copy.value("show wal_level") == "replica"
@@ -96,3 +112,8 @@ def test_check_reads_the_first_records_of_a_directory(rig):
     feed.settings["directory"] = str(file)
     assert kinds(check(rig, expect=1)["errors"]) == ["unreachable"]
     rig.command("prepare")
+
+    del feed.settings["directory"]
+    feed.settings["kafka"] = {"brokers": str(rig.listen), "topics": "hq", "properties": {"sasl.jaas.config": "secret"}}
+    report = rig.command("check", expect=2).stdout
+    assert re.search(r"^error \(source hq\): \S+:\d+: librdkafka", report, re.MULTILINE) and "secret" not in report
