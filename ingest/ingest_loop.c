@@ -11,7 +11,7 @@ enum {
     MAX_BATCH_MS = 1000, /* how long a batch may grow while the feed has more */
     IDLE_CHECK_MS = 1000,
     END_CHECK_MS = 20,
-    TABLES_CHECK_MS = 5000,
+    TABLES_CHECK_MS = 1000,
     POSITION_COMMIT_MS = 3000 /* how often a position is committed that only records without changes have moved */
 };
 

@@ -4,6 +4,7 @@
 #include "cli/common/client.h"
 #include "cli/monitor/status_report.h"
 #include "hub/state/lag.h"
+#include "hub/status/status_summary.h"
 #include "net/agent_directory.h"
 
 #include <errno.h>
@@ -44,6 +45,7 @@ static Pb__AgentStatus *describe_local_ingest(Pb__Report *report)
     ingest->lacks_lag = report->state >= PB__STATE__PAUSED;
     ingest->lag_us = ingest->lacks_lag ? 0 : lag_of_ingest(&timing, now_us, 0);
     ingest->lacks_target_state = !report->has_target_state;
+    status_add_feed_problem(ingest);
     return ingest;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "hub/snapshot/snapshot_scheduler.h"
+#include "hub/status/status_summary.h"
 #include "net/agent_runner.h"
 
 enum {
@@ -104,10 +105,7 @@ static Pb__AgentStatus *describe_ingest(const HubSource *source, const LagView *
     status->changes = ingest->report->feed->changes;
     status->paused_by_operator = pauses_contain(source->hub->pauses, ROLE_INGEST, source->config->name);
     status->lacks_target_state = !ingest->report->has_target_state;
-    /* An ingest that has stopped on that table says the same in its error. */
-    if (ingest->report->feed->problem[0] != '\0' && ingest->report->state != PB__STATE__STOPPED) {
-        MESSAGE_APPEND(status, problems, g_strdup(ingest->report->feed->problem));
-    }
+    status_add_feed_problem(status);
     if (!ingest->report_is_current) {
         describe_absence(status, source->hub, &ingest->mismatch, ingest->left_ms);
     }

@@ -1,6 +1,7 @@
 #include "hub/status/status_summary.h"
 
 #include "base/clock.h"
+#include "proto/message.h"
 
 #include <stdbool.h>
 
@@ -71,6 +72,16 @@ const Pb__FeedProgress *status_feed_progress(const Pb__AgentStatus *ingest)
 {
     static const Pb__FeedProgress unknown = PB__FEED_PROGRESS__INIT;
     return ingest->report->feed != NULL ? ingest->report->feed : &unknown;
+}
+
+void status_add_feed_problem(Pb__AgentStatus *ingest)
+{
+    const char *problem = status_feed_progress(ingest)->problem;
+
+    /* An ingest that has stopped on that table says the same in its error. */
+    if (problem[0] != '\0' && ingest->report->state != PB__STATE__STOPPED) {
+        MESSAGE_APPEND(ingest, problems, g_strdup(problem));
+    }
 }
 
 uint64_t status_changes(const Pb__Counts *counts)

@@ -25,6 +25,8 @@ const Pb__Stage *status_stage(const Pb__Stage *stage);
 int64_t status_capture_lag_us(const Pb__AgentStatus *source);
 /* Never NULL. */
 const Pb__FeedProgress *status_feed_progress(const Pb__AgentStatus *ingest);
+/* Adds the problem in an ingest's report, if there is one, to its `problems`. */
+void status_add_feed_problem(Pb__AgentStatus *ingest);
 /* Inserts, updates, deletes and moves together. */
 uint64_t status_changes(const Pb__Counts *counts);
 uint64_t status_discards(const Pb__Report *report);
