@@ -59,7 +59,7 @@ static Cursor take_delimited_string(Cursor *in)
 {
     static const char opening[] = "[{(<";
     const char delimiter = (char)cursor_u8(in);
-    const char *bracket = memchr(opening, delimiter, strlen(opening));
+    const char *bracket = delimiter != '\0' ? strchr(opening, delimiter) : NULL;
     char end[] = {delimiter, '\'', '\0'};
 
     if (bracket != NULL) {

@@ -353,7 +353,10 @@ Test(batch, notices_old_values_that_differ_from_what_it_has_written)
 
 Test(batch, knows_when_a_change_gives_up_a_key_that_it_has_given_to_another_row)
 {
-    add("U0:2,n,?/1,?,? U0:5,s,?/5,n,?");
+    target_table.may_share_keys = true;
+    add("U0:2,n,?/1,?,? U0:5,s,?/5,n,? I0:7,n,a U0:8,?,?/7,?,?");
+    row_of("8,?,?", change.old_row);
+    cr_assert(batch_has_moved_row(batch, &target_table, RECORD_DELETE, &change));
     row_of("2,?,?", change.old_row);
     row_of("3,?,?", change.new_row);
     cr_assert(batch_has_moved_row(batch, &target_table, RECORD_UPDATE, &change));

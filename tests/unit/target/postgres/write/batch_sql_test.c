@@ -146,8 +146,8 @@ Test(batch_sql, tells_a_value_that_was_not_sent_from_null)
     table->whole_old_rows = false;
     describe();
     assert_contains(build("U0:1,n,?/?,?,? U0:2,n,~/?,?,?"),
-                    "\"body\" = CASE WHEN u.c4 IS NULL THEN u.c3::text ELSE t.\"body\" END");
-    assert_text(parameters->str, "{1,2} {n,n} {~,~} {,~}");
+                    "\"body\" = CASE WHEN u.c3 IS NULL THEN u.c4::text ELSE t.\"body\" END");
+    assert_text(parameters->str, "{1,2} {n,n} {,~} {~,~}");
 }
 
 Test(batch_sql, replaces_the_row_to_change_an_identity_and_keeps_the_sites_columns)
