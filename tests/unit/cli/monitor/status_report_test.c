@@ -231,7 +231,7 @@ Test(status, shows_an_scn_of_64_bits_with_every_digit)
     ingest->feed->scn = UINT64_MAX;
     assert_json("ingests", "[{'name': 'shop', 'state': 'streaming', 'position': '18446744073709551615', "
                            "'lag_seconds': 0.0, 'lag_level': 'normal', 'hop_seconds': 0.0, 'committed': null, "
-                           "'place': null, 'diverged': []}]");
+                           "'place': null, 'diverged': [], 'missing': []}]");
 }
 
 Test(status, is_not_healthy_while_an_ingest_is_stopped)
