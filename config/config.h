@@ -67,6 +67,7 @@ typedef struct {
     GPtrArray *tables;    /* of ConfigTable; empty in the configuration of a remote capture */
     GPtrArray *sequences; /* of Pb__TableSpec, with only a name and a place */
     protobuf_c_boolean event_trigger;
+    protobuf_c_boolean allows_missing_skips;
     const char *path; /* borrowed from the Config */
     unsigned line;
 } ConfigSource;

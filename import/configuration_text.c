@@ -15,9 +15,16 @@ static void append_key(GString *text, int indent, const char *key, const char *v
 static void append_entries(GString *text, const GPtrArray *entries)
 {
     bool has_entry = false;
+    bool has_skip = false;
 
     for (guint i = 0; i < entries->len; i++) {
-        has_entry = has_entry || ((const ImportedEntry *)entries->pdata[i])->lines != NULL;
+        const ImportedEntry *entry = entries->pdata[i];
+
+        has_entry = has_entry || entry->lines != NULL;
+        has_skip = has_skip || texts_have(entry->lines, "skip: true");
+    }
+    if (has_skip) {
+        g_string_append(text, "    allow_missing_skips: true  # As in GoldenGate, an excluded table need not exist.\n");
     }
     append_key(text, 4, "tables", has_entry ? "" : "{}");
     for (guint i = 0; i < entries->len; i++) {

@@ -28,6 +28,7 @@ Pb__Spec *spec_from_config(const Config *config, const ConfigSource *source)
         MESSAGE_APPEND(spec, sequences, (Pb__TableSpec *)message_copy(source->sequences->pdata[i]));
     }
     spec->is_copy = source->feed != NULL;
+    spec->allows_missing_skips = source->allows_missing_skips;
     spec->polls = !source->event_trigger;
     return spec;
 }

@@ -102,6 +102,10 @@ bool skipped_tables_remove(ResolvedTables *resolved, const ResolverInput *input,
         const Pb__FilterGuard *guard = g_hash_table_lookup(filter_guards, GUINT_TO_POINTER(table->oid));
         const bool is_skipped = table->spec->skip && table->oid != 0 && !table->is_partition;
 
+        if (table->spec->skip && table->oid == 0 && input->spec->allows_missing_skips && !input->spec->is_copy) {
+            g_ptr_array_remove_index(resolved->tables, i);
+            continue;
+        }
         if (!is_skipped && (guard == NULL || !filter_guard_forbids_wildcard(guard, input->spec, table))) {
             continue;
         }

@@ -62,6 +62,7 @@ bool source_read(const YamlEntry *entry, void *target, GError **error)
         {"tables", tables_read, 0},
         {"sequences", read_sequences, 0},
         {"event_trigger", setting_read_boolean, offsetof(ConfigSource, event_trigger)},
+        {"allow_missing_skips", setting_read_boolean, offsetof(ConfigSource, allows_missing_skips)},
         {"feed", feed_section_read, 0},
         {0},
     };

@@ -164,6 +164,11 @@ static const Formula *take_leaf(FormulaParser *parser)
         }
         return formula_leaf(arena, FORMULA_NUMBER, digits);
     }
+    if (prm_is(token, ".") && token[1].kind == PRM_WORD && !token[1].is_spaced &&
+        token[1].text[strspn(token[1].text, G_CSET_DIGITS)] == '\0') {
+        parser->at += 2;
+        return formula_leaf(arena, FORMULA_NUMBER, arena_format(arena, "0.%s", token[1].text));
+    }
     const bool is_name = token->kind != PRM_WORD || g_ascii_isalpha(token->text[0]) || token->text[0] == '_' ||
                          (unsigned char)token->text[0] >= 0x80;
     const char *column = is_name ? prm_column_take(arena, &parser->at) : NULL;

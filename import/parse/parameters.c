@@ -1,6 +1,7 @@
 #include "import/parse/parameters.h"
 
 #include "config/agent_name.h"
+#include "import/parse/excluded_changes.h"
 #include "import/parse/keywords.h"
 #include "import/parse/statements.h"
 
@@ -14,7 +15,8 @@ typedef struct {
     PrmProcess *process; /* without a name before EXTRACT or REPLICAT */
     PrmContext context;
     const char *host;
-    PrmPlace unused_policy; /* of a REPERROR or a switch that no statement has followed yet */
+    const char *login; /* the user or the alias; never shown */
+    GArray *unused;    /* the keyword of each REPERROR and switch that no TABLE or MAP has followed yet */
     GError **error;
 } ParameterReader;
 
@@ -56,15 +58,18 @@ static void begin_process(ParameterReader *reader)
     reader->process->excludes_only_wildcards = reader->globals->excludes_only_wildcards;
     reader->context = (PrmContext){.catalog = "*", .quotes = reader->quotes};
     reader->host = "";
+    reader->login = NULL;
 }
 
 static void end_process(ParameterReader *reader)
 {
-    if (reader->unused_policy.file != NULL) {
-        importer_drop(reader->importer, reader->unused_policy, "this parameter",
+    for (guint i = 0; i < reader->unused->len; i++) {
+        const PrmToken *keyword = &g_array_index(reader->unused, PrmToken, i);
+
+        importer_drop(reader->importer, keyword->place, prm_keyword(reader->importer->arena, keyword),
                       "it applies to the TABLE and MAP statements after it, and there are none");
     }
-    reader->unused_policy = (PrmPlace){0};
+    g_array_set_size(reader->unused, 0);
 }
 
 static bool read_name(ParameterReader *reader, const PrmToken *keyword, const PrmToken *at)
@@ -119,7 +124,7 @@ static bool read_selection(ParameterReader *reader, const PrmToken *keyword, con
     if (selection == NULL) {
         return false;
     }
-    reader->unused_policy = (PrmPlace){0};
+    g_array_set_size(reader->unused, 0);
     if (selection->is_for_exceptions) {
         importer_drop(reader->importer, keyword->place, "MAP with EXCEPTIONSONLY",
                       "the table trailhub.discards takes the place of an exceptions table");
@@ -174,7 +179,7 @@ static bool read_catalog(ParameterReader *reader, const PrmToken *keyword, const
 
 static bool read_reperror(ParameterReader *reader, const PrmToken *keyword, const PrmToken *at)
 {
-    reader->unused_policy = keyword->place;
+    g_array_append_vals(reader->unused, keyword, 1);
     return prm_policy_take(reader->importer, &at, &reader->context.switches.reperror, reader->error);
 }
 
@@ -255,9 +260,12 @@ static void learn_from(ParameterReader *reader, const PrmToken *keyword)
         reader->host = take_lower(reader, &at);
     } else if (prm_is(keyword, "SOURCEDB TARGETDB")) {
         process->database = take_lower(reader, &at);
-    } else if (prm_is(keyword, "USERID")) {
-        const char *sign = strrchr(take_lower(reader, &at), '@');
+    } else if (prm_is(keyword, "USERID USERIDALIAS")) {
+        const char *login = take_lower(reader, &at);
+        const char *sign = strrchr(login, '@');
+
         process->database = sign != NULL ? sign + 1 : process->database;
+        reader->login = arena_copy(reader->importer->arena, login, strcspn(login, "/@"));
     }
 }
 
@@ -265,9 +273,14 @@ static void drop_parameter(ParameterReader *reader, const PrmToken *keyword, con
 {
     Importer *importer = reader->importer;
     const PrmToken *count = find_after(keyword, "PARALLELISM MAX_PARALLELISM");
+    const PrmObstacle exclusion = prm_is(keyword, "TRANLOGOPTIONS EXCLUDETAG")
+                                      ? excluded_changes_obstacle(importer->arena, keyword, reader->login)
+                                      : (PrmObstacle){0};
 
     learn_from(reader, keyword);
-    if (dropped->hint != NULL) {
+    if (exclusion.reason != NULL) {
+        reader->process->obstacle = exclusion;
+    } else if (dropped->hint != NULL) {
         reader->process->obstacle = (PrmObstacle){dropped->reason, dropped->hint, keyword->place};
     } else if (prm_is(keyword, "DBOPTIONS") && count->kind != PRM_END) {
         for (; count->kind != PRM_END; count = find_after(count, "PARALLELISM MAX_PARALLELISM")) {
@@ -279,9 +292,9 @@ static void drop_parameter(ParameterReader *reader, const PrmToken *keyword, con
         importer_drop(importer, keyword->place, "TARGETDB LIBFILE",
                       "a spoke writes to PostgreSQL; if this Replicat writes trailhub's feed, do not import it");
     } else if (prm_is(keyword, "TRANLOGOPTIONS") &&
-               has_word(keyword, "EXCLUDEUSER EXCLUDEUSERID EXCLUDETAG EXCLUDETRANS FILTERTABLE")) {
+               has_word(keyword, "EXCLUDEUSER EXCLUDETAG EXCLUDETRANS FILTERTABLE")) {
         importer_drop(importer, keyword->place, "TRANLOGOPTIONS",
-                      "trailhub takes every change that the feed has, also those that this line excludes");
+                      "it excludes what GoldenGate itself writes to the source, and trailhub takes every change");
     } else {
         importer_drop(importer, keyword->place, prm_keyword(importer->arena, keyword), dropped->reason);
     }
@@ -297,7 +310,7 @@ static bool read_statement(ParameterReader *reader, const PrmToken *keyword)
         return read(reader, keyword, keyword + 1);
     }
     if (prm_switch_take(reader->importer, &at, &reader->context.switches)) {
-        reader->unused_policy = keyword->place;
+        g_array_append_vals(reader->unused, keyword, 1);
     } else if (dropped != NULL) {
         drop_parameter(reader, keyword, dropped);
     } else {
@@ -327,9 +340,10 @@ static QuoteStyle guess_quotes(const PrmToken *tokens)
 bool parameters_read(Importer *importer, const PrmToken *tokens, const PrmGlobals *globals, GPtrArray *processes,
                      GError **error)
 {
-    ParameterReader reader = {importer, globals,
-                              globals->quotes != QUOTES_UNKNOWN ? globals->quotes : guess_quotes(tokens), processes,
-                              .error = error};
+    g_autoptr(GArray) unused = tokens_new();
+    ParameterReader reader = {
+        importer,  globals,          globals->quotes != QUOTES_UNKNOWN ? globals->quotes : guess_quotes(tokens),
+        processes, .unused = unused, .error = error};
 
     begin_process(&reader);
     for (;;) {

@@ -169,7 +169,9 @@ static bool take_other_clause(ClauseParser *parser)
             (void)prm_take_text(parser->importer->arena, &parser->at);
         }
         skip_parentheses(&parser->at);
-    } else if (prm_is(keyword, "MAP TABLE SEQUENCE") || prm_dropped_parameter(keyword) != NULL) {
+    } else if (prm_is(keyword, "MAP TABLE SEQUENCE DDL SOURCECATALOG EXTTRAIL RMTTRAIL") ||
+               prm_is(keyword, "TABLEEXCLUDE MAPEXCLUDE SCHEMAEXCLUDE CATALOGEXCLUDE") ||
+               prm_dropped_parameter(keyword) != NULL) {
         return place_error(parser->error, parser->selection->place, "the %s statement does not end with a semicolon",
                            parser->selection->keyword);
     } else if (keyword->kind != PRM_WORD) {

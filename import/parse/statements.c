@@ -2,14 +2,25 @@
 
 #include "import/parse/switches.h"
 
+#define CHOOSES_TABLES_OR_ROWS                                                                                 \
+    "TABLEEXCLUDE MAPEXCLUDE SCHEMAEXCLUDE CATALOGEXCLUDE SOURCECATALOG EXTTRAIL RMTTRAIL REPERROR CUSEREXIT " \
+    "COLMATCH "                                                                                                \
+    "CHARMAP"
+
 /* Several parameters may share a line. Those that choose rows must not be dropped with the one before them. */
-static bool starts_another(const PrmToken *first, const PrmToken *at)
+static bool starts_another(const PrmToken *first, const PrmToken *at, KeywordTest *is_parameter)
 {
-    if (!at->is_spaced || prm_is(at - 1, "PASSWORD ENCRYPTKEY") || prm_is(first, "ADD ALTER DDL DDLERROR")) {
+    if (!at->is_spaced || prm_is(at - 1, "PASSWORD ENCRYPTKEY")) {
         return false;
     }
-    return prm_is_switch(first) || prm_is_switch(at) || prm_is(at, "TABLEEXCLUDE MAPEXCLUDE SCHEMAEXCLUDE REPERROR") ||
-           (prm_is(at, "MAP TABLE") && at[1].kind > PRM_LINE_END && prm_is(at + 2, "."));
+    if (prm_is(at, "MAP TABLE SEQUENCE") && at[1].kind > PRM_LINE_END && prm_is(at + 2, ".")) {
+        return true;
+    }
+    if (prm_is(first, "EXTRACT REPLICAT")) {
+        return at > first + 1 && is_parameter(at);
+    }
+    return !prm_is(first, "ADD ALTER DELETE INFO DDL DDLERROR") &&
+           (prm_is_switch(first) || prm_is_switch(at) || prm_is(at, CHOOSES_TABLES_OR_ROWS));
 }
 
 /* GoldenGate asks for an & here, but accepts many statements without one. */
@@ -46,7 +57,7 @@ static const PrmToken *find_end(const PrmToken *first, KeywordTest *is_parameter
             if (is_parameter(at + 1) || !continues(first, last, at + 1, depth)) {
                 break;
             }
-        } else if (starts_another(first, at) || is_final_semicolon(at, is_parameter)) {
+        } else if (starts_another(first, at, is_parameter) || is_final_semicolon(at, is_parameter)) {
             break;
         }
         depth += prm_is(at, "(") - prm_is(at, ")");

@@ -22,6 +22,7 @@ static const struct {
     {"IGNOREUPDATES", "GETUPDATES", "IGNOREUPDATES keeps updates back, but " EQUAL_TABLES},
     {"IGNOREUPDATEAFTERS", "GETUPDATEAFTERS", "IGNOREUPDATEAFTERS keeps updates back, but " EQUAL_TABLES},
     {"IGNOREDELETES", "GETDELETES", "IGNOREDELETES keeps deletes back, but " EQUAL_TABLES},
+    {"IGNORETRUNCATES", "GETTRUNCATES", "IGNORETRUNCATES keeps the rows of a truncated table, but " EQUAL_TABLES},
     {"IGNOREAPPLOPS", "GETAPPLOPS", "IGNOREAPPLOPS keeps the application's changes back, but " EQUAL_TABLES},
     {"INSERTALLRECORDS", "NOINSERTALLRECORDS", "INSERTALLRECORDS makes a row of each change, but " EQUAL_TABLES},
     {"INSERTUPDATES", "NOINSERTUPDATES", "INSERTUPDATES makes a row of each update, but " EQUAL_TABLES},

@@ -11,7 +11,7 @@ typedef struct {
 } PrmObstacle;
 
 enum {
-    PRM_SWITCHES = 15
+    PRM_SWITCHES = 16
 };
 
 typedef struct {

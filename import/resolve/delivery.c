@@ -38,7 +38,8 @@ void delivery_refuse(Arena *arena, Delivery *delivery, PrmObstacle obstacle)
 
 static void apply_filters(const Follower *follower, TableFlow *flow, const PrmSelection *selection)
 {
-    const PrmChanges kinds[] = {PRM_INSERT, PRM_UPDATE, PRM_DELETE};
+    /* Deletes may be tested less than inserts: a site has no other rows to delete than those that passed. */
+    const PrmChanges kinds[] = {PRM_INSERT, PRM_UPDATE, PRM_INSERT | PRM_DELETE};
     Arena *arena = follower->arena;
     Sql *parts = ARENA_ARRAY(arena, Sql, selection->filters->len);
     Sql rules[G_N_ELEMENTS(kinds)];
@@ -113,7 +114,9 @@ static TableFlow *apply_selection(const Follower *follower, const TableFlow *bef
     delivery->policy = prm_switches_policy(&selection->switches);
     apply_filters(follower, flow, selection);
     if (!row_columns_apply(arena, &flow->row, selection, &place, &problem) ||
-        !layout_describe(arena, &flow->row, follower->table, &delivery->layout, &place, &problem)) {
+        !layout_describe(arena, &flow->row, follower->table, &delivery->layout, &place, &problem) ||
+        (!process->is_replicat && selection->assignments != NULL &&
+         !layout_check_withheld(follower->importer, arena, &flow->row, &place, &problem))) {
         take_problem(arena, delivery, place, &problem);
     } else if (selection->key != NULL) {
         apply_key(follower, flow, selection, process->is_replicat ? &flow->row : &before->row);

@@ -181,6 +181,50 @@ bool layout_describe(Arena *arena, const RowColumns *row, const PrmName *source,
     return true;
 }
 
+/* Whether the row has the value of this column of the source, under any name. */
+static bool has_value_of(Arena *arena, const RowColumns *row, const char *column)
+{
+    const Formula *own = row_column(arena, row, column);
+
+    for (guint i = 0; i < row->computed->len; i++) {
+        const Formula *formula = ((const PrmAssignment *)row->computed->pdata[i])->formula;
+
+        if (formula->kind == FORMULA_COLUMN && g_str_equal(formula->text, column)) {
+            return true;
+        }
+    }
+    return own != NULL && own->kind == FORMULA_COLUMN && g_str_equal(own->text, column);
+}
+
+bool layout_check_withheld(Importer *importer, Arena *arena, const RowColumns *row, PrmPlace *place, GError **error)
+{
+    for (guint i = 0; i < row->computed->len; i++) {
+        const PrmAssignment *assignment = row->computed->pdata[i];
+        g_autoptr(GPtrArray) inputs = g_ptr_array_new();
+
+        formula_add_columns(assignment->formula, inputs);
+        for (guint k = 0; k < inputs->len; k++) {
+            if (!has_value_of(arena, row, inputs->pdata[k])) {
+                *place = assignment->place;
+                error_set(error, ERROR_PROBLEM,
+                          "this COLMAP keeps the value of %s from the site, but a spoke would need it for the map",
+                          (const char *)inputs->pdata[k]);
+                return error_hint(error, "remove the COLMAP, and compute the column in the copy, with a map in "
+                                         "feed.tables; or, if the site may see the value, move it to the Replicat");
+            }
+        }
+        if (!has_value_of(arena, row, assignment->column) && !texts_have(row->excluded, assignment->column) &&
+            (row->listed == NULL || texts_have(row->listed, assignment->column))) {
+            importer_note(
+                importer, assignment->place,
+                "if the source has a column %s, its value travels to the spoke; to prevent that, also name it "
+                "in COLSEXCEPT",
+                assignment->column);
+        }
+    }
+    return true;
+}
+
 void layout_note_differences(Importer *importer, Arena *arena, const RowColumns *row, PrmPlace place)
 {
     const GPtrArray *inputs = find_inputs(arena, row);
@@ -193,7 +237,8 @@ void layout_note_differences(Importer *importer, Arena *arena, const RowColumns 
     }
     if (extra->len > 0) {
         importer_note(importer, place,
-                      "the spoke needs %s to compute the map, and writes it if its table has such a column",
+                      "the spoke needs %s to compute the map, and a table that it creates has that too; to prevent "
+                      "it, create the site's table first",
                       arena_join(arena, extra, ", "));
     }
     for (guint i = 0; i < row->computed->len; i++) {

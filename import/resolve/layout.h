@@ -23,6 +23,10 @@ MUST_CHECK bool row_columns_apply(Arena *arena, RowColumns *row, const PrmSelect
 /* Fills in all but the target. */
 MUST_CHECK bool layout_describe(Arena *arena, const RowColumns *row, const PrmName *source, TableLayout *layout,
                                 PrmPlace *place, GError **error);
+/* For a row that an Extract or a pump has mapped. Fails if the map reads a value that GoldenGate keeps from the site.
+ */
+MUST_CHECK bool layout_check_withheld(Importer *importer, Arena *arena, const RowColumns *row, PrmPlace *place,
+                                      GError **error);
 
 /* Notes where the site's table is not quite as GoldenGate made it. */
 void layout_note_differences(Importer *importer, Arena *arena, const RowColumns *row, PrmPlace place);

@@ -150,6 +150,31 @@ static void append_filled(Expander *expander, GArray *filled, PrmToken token, co
     }
 }
 
+static const PrmMacro *find_macro(const Expander *expander, const PrmToken *token)
+{
+    g_autofree char *name = is_macro_name(expander, token) ? g_ascii_strdown(token->text, -1) : NULL;
+
+    return name != NULL ? g_hash_table_lookup(expander->macros, name) : NULL;
+}
+
+/* A word such as #table_old would otherwise become the name of a table. */
+static bool check_whole_word(const Expander *expander, const PrmMacro *macro, const PrmToken *token)
+{
+    const char *sign = token->kind == PRM_WORD ? strchr(token->text, expander->macro_sign) : NULL;
+
+    if (sign == NULL || find_macro(expander, token) != NULL ||
+        g_ptr_array_find_with_equal_func(macro->parameters, token->text, are_same_name, NULL)) {
+        return true;
+    }
+    for (guint i = 0; i < macro->parameters->len; i++) {
+        if (g_ascii_strncasecmp(sign, macro->parameters->pdata[i], strlen(macro->parameters->pdata[i])) == 0) {
+            place_error(expander->error, token->place, "a parameter of the macro is only a part of a word here");
+            return error_hint(expander->error, "give the macro another parameter for the whole word");
+        }
+    }
+    return true;
+}
+
 static bool call_macro(Expander *expander, const PrmMacro *macro, const PrmToken **next)
 {
     const PrmToken *name = (*next)++;
@@ -164,10 +189,12 @@ static bool call_macro(Expander *expander, const PrmMacro *macro, const PrmToken
                            macro->parameters->len, arguments->len);
     }
     for (guint i = 0; i < macro->body->len; i++) {
+        const PrmToken *token = &g_array_index(macro->body, PrmToken, i);
         const guint before = filled->len;
 
-        append_filled(expander, filled, g_array_index(macro->body, PrmToken, i), macro, arguments);
-        if (!count_tokens(expander, 1 + filled->len - before, name->place)) {
+        append_filled(expander, filled, *token, macro, arguments);
+        if (!check_whole_word(expander, macro, token) ||
+            !count_tokens(expander, 1 + filled->len - before, name->place)) {
             return false;
         }
     }
@@ -208,13 +235,6 @@ static bool include_file(Expander *expander, const PrmToken **next)
     g_autofree char *path = prm_file_find(expander->files, place, name, expander->error);
     g_autofree char *text = path != NULL ? prm_file_text(expander->files, path, expander->error) : NULL;
     return text != NULL && expand_file(expander, path, text, place);
-}
-
-static const PrmMacro *find_macro(const Expander *expander, const PrmToken *token)
-{
-    g_autofree char *name = is_macro_name(expander, token) ? g_ascii_strdown(token->text, -1) : NULL;
-
-    return name != NULL ? g_hash_table_lookup(expander->macros, name) : NULL;
 }
 
 static bool expand_next(Expander *expander, const PrmToken **next)

@@ -1,4 +1,6 @@
 /* Translates conditions. A rule lacks most functions, so some comparisons become others with the same result. */
+#include "import/translate/arithmetic.h"
+#include "import/translate/letter_case.h"
 #include "import/translate/translator.h"
 
 #include <string.h>
@@ -24,18 +26,6 @@ static bool holds(gint64 left, const char *symbol, gint64 right)
 static bool is_order(const char *symbol)
 {
     return !word_is_among(symbol, "= <>");
-}
-
-static const char *mirrored(const char *symbol)
-{
-    const char *const pairs[][2] = {{"<", ">"}, {">", "<"}, {"<=", ">="}, {">=", "<="}};
-
-    for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {
-        if (g_str_equal(symbol, pairs[i][0])) {
-            return pairs[i][1];
-        }
-    }
-    return symbol;
 }
 
 static const Formula *number(const Translator *translator, gint64 value)
@@ -125,31 +115,6 @@ static Sql compare_length(Translator *translator, const Formula *string, const c
 
 static Sql compare(Translator *translator, const Formula *left, const char *symbol, const Formula *right);
 
-/* Moves a whole number from the sum or the product to the other side. */
-static Sql compare_arithmetic(Translator *translator, const Formula *call, const char *symbol, gint64 value)
-{
-    gint64 constant = 0;
-    const bool is_first = formula_is_integer(call->operands[0], &constant);
-    const Formula *rest = call->operands[is_first];
-    gint64 moved = 0;
-
-    if (!is_first && !formula_is_integer(call->operands[1], &constant)) {
-        return (Sql){0};
-    }
-    if (formula_is(call, "*")) {
-        return constant == 0 || value % constant != 0
-                   ? (Sql){0}
-                   : compare(translator, rest, constant < 0 ? mirrored(symbol) : symbol,
-                             number(translator, value / constant));
-    }
-    const bool is_subtracted = is_first && formula_is(call, "-");
-    const bool overflows = is_subtracted           ? __builtin_sub_overflow(constant, value, &moved)
-                           : formula_is(call, "+") ? __builtin_sub_overflow(value, constant, &moved)
-                                                   : __builtin_add_overflow(value, constant, &moved);
-    return overflows ? (Sql){0}
-                     : compare(translator, rest, is_subtracted ? mirrored(symbol) : symbol, number(translator, moved));
-}
-
 /* Its text is NULL if the comparison needs no other form, or has none. */
 static Sql compare_with_integer(Translator *translator, const Formula *left, const char *symbol, gint64 value)
 {
@@ -180,10 +145,7 @@ static Sql compare_with_integer(Translator *translator, const Formula *left, con
     if (formula_is(left, "@STRFIND")) {
         return compare_position(translator, left, symbol, value);
     }
-    if (formula_is(left, "@STRLEN")) {
-        return compare_length(translator, left->operands[0], symbol, value);
-    }
-    return formula_is(left, "+ - *") ? compare_arithmetic(translator, left, symbol, value) : (Sql){0};
+    return formula_is(left, "@STRLEN") ? compare_length(translator, left->operands[0], symbol, value) : (Sql){0};
 }
 
 /* A rule has no CASE. A condition that gives NULL counts as false there. */
@@ -266,19 +228,28 @@ static Sql compare_with_string(Translator *translator, const Formula *left, cons
                               translate_operand(translator, left, SQL_CONCATENATION), symbol,
                               translate_operand(translator, right, SQL_ATOM));
     }
-    return translator->is_rule ? compare_middle(translator, left, symbol, right->text) : (Sql){0};
+    if (!translator->is_rule) {
+        return (Sql){0};
+    }
+    const Formula *list = letter_case_list(translator->arena, left, &right, 1);
+    return list != NULL ? by_outcome(translator, translate_condition(translator, list), *symbol == '=', *symbol != '=')
+                        : compare_middle(translator, left, symbol, right->text);
 }
 
 static Sql compare(Translator *translator, const Formula *left, const char *symbol, const Formula *right)
 {
     gint64 value = 0;
     Sql other_form = {0};
+    FormulaComparison moved = {left, symbol, right};
 
     if (translator->problem != NULL) {
         return SQL_FALSE;
     }
     if (is_constant(left) && !is_constant(right)) {
-        return compare(translator, right, mirrored(symbol), left);
+        return compare(translator, right, comparison_mirror(moved).symbol, left);
+    }
+    if (translator->is_rule && comparison_solve(translator->arena, &moved)) {
+        return compare(translator, moved.left, moved.symbol, moved.right);
     }
     if (formula_is(right, "@NULL @PRESENT @ABSENT")) {
         return compare_state(translator, left, symbol, right);
@@ -299,8 +270,12 @@ static Sql compare(Translator *translator, const Formula *left, const char *symb
 
 static Sql translate_list(Translator *translator, const Formula *call)
 {
+    const Formula *spelled = translator->is_rule ? letter_case_list(translator->arena, call->operands[0],
+                                                                    call->operands + 1, call->count - 1)
+                                                 : NULL;
     g_autoptr(GPtrArray) values = g_ptr_array_new();
 
+    call = spelled != NULL ? spelled : call;
     for (guint i = 1; i < call->count; i++) {
         g_ptr_array_add(values, (void *)translate_value(translator, call->operands[i]).text);
     }

@@ -24,6 +24,9 @@ FILTERS = {
     "@STRLEN (s) = 3": [2, 4],
     "n \\ 2": [1, 2],
     "@COMPUTE (3 - n * 2) > 3": [2],
+    "n * 3 > 20": [1, 3],
+    "n / 2 = -3.5": [2],
+    "@STREQ (@STRUP (s), 'AB')": [1, 2],
     "@IF (n > 0, 0, 1)": [2, 4, 5],
     "@CASE (n, 7, 1, 0, 2) = 2 OR @COLTEST (n, NULL)": [4, 5],
 }
@@ -70,7 +73,7 @@ def test_imported_rules_and_maps_give_goldengates_results(rig):
         f"create table a.{table} (id int primary key, s text, n int, d int); insert into a.{table} values {ROWS};"
         for table in tables))
     colmap = ", ".join(f"c{number} = {expression}" for number, expression in enumerate(EXPRESSIONS))
-    extract = "EXTRACT e\nUSERID gg, PASSWORD sekret\nTABLE a.*;\nTABLEEXCLUDE a.gone\n" + "".join(
+    extract = "EXTRACT e\nUSERID gg, PASSWORD sekret\nTABLE a.*;\nTABLEEXCLUDE a.gone, a.later\n" + "".join(
         f"TABLE a.f{number}, FILTER ({condition});\n" for number, condition in enumerate(FILTERS))
     shared = f"MAP a.*, TARGET a.*;\nMAP a.computed, TARGET a.computed, COLMAP (id = id, {colmap});\n"
     (rig.directory / "shared.inc").write_text(shared + "MAP a.ranged, TARGET a.ranged, FILTER (@RANGE (1, 2));")
@@ -92,7 +95,9 @@ def test_imported_rules_and_maps_give_goldengates_results(rig):
     assert {expression: rig.north.column(f"select c{number} from a.computed where id in (1, 2, 5) order by id")
             for number, expression in enumerate(EXPRESSIONS)} == EXPRESSIONS
     assert [target.column("select id from a.split") for target in rig.spokes.values()] == [[1], [2]]
-    assert not rig.north.has_table("a.ranged") and not rig.north.has_table("a.gone")
+    rig.source.script("create table a.later (id int primary key); insert into a.later values (1)")
+    rig.wait()
+    assert not any(rig.north.has_table(table) for table in ("a.ranged", "a.gone", "a.later"))
 
     for name in ("missing.prm", "logs"):
         refused = rig.command("import", name, expect=2)

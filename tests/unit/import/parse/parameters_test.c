@@ -22,23 +22,27 @@ Test(parameters, several_may_share_a_line)
     assert_left_out(IMPORT_REPLICAT("ASSUMETARGETDEFS MAP a.b, TARGET a.b; GROUPTRANSOPS 9 IGNOREDELETES\n"
                                     "MAP a.c, TARGET a.c;"),
                     "r.prm:2: left out a.c: IGNOREDELETES", "a.b");
+    assert_tables(IMPORT("e", "EXTRACT e USERID a SEQUENCE a.s; DDL INCLUDE ALL &\nTABLE a.b;"), "a.b\nsequence a.s");
+    assert_spokes(IMPORT("r", "REPLICAT r APPLY_PARALLELISM 3"), "r workers=3");
+    assert_left_out(IMPORT_REPLICAT("USERID a CUSEREXIT x.so F\n" MAP_AB), "CUSEREXIT", "");
 }
 
 Test(parameters, each_dropped_one_is_listed_with_its_line_and_a_reason)
 {
     assert_noted(IMPORT_REPLICAT("REPORTCOUNT EVERY 5 MINUTES,\n RATE\n" MAP_AB), "r.prm:2: dropped REPORTCOUNT: `");
     assert_noted(IMPORT_REPLICAT("MAP a.b, TARGET a.b,\n FETCHCOLS (x);"), "r.prm:3: dropped FETCHCOLS: ");
-    assert_noted(IMPORT_REPLICAT(MAP_AB "HANDLECOLLISIONS"), "r.prm:3: dropped this parameter: it applies to");
+    assert_noted(IMPORT_REPLICAT(MAP_AB "HANDLECOLLISIONS\nREPERROR (1, IGNORE)"),
+                 "r.prm:3: dropped HANDLECOLLISIONS: it applies to");
     assert_noted(IMPORT_REPLICAT("SQLEXEC 'alter session set x = 1;'\n" MAP_AB), "r.prm:2: dropped SQLEXEC");
 }
 
 Test(parameters, a_password_is_printed_from_no_place)
 {
-    assert_tables(
-        IMPORT_REPLICAT("USERID gg/sekret@db, PASSWORD \"sekret\" ENCRYPTKEY sekret\nUSERID a PASSWORD (se'kret\n"
-                        "USERID a, PASSWORD\n sekret\nSETENV (PW = 'sekret')\nTARGETDB x, PASSWORD a;sekret\n"
-                        "DBOPTIONS DECRYPTPASSWORD sekret\n" MAP_AB),
-        "a.b");
+    assert_tables(IMPORT_REPLICAT(
+                      "USERID gg/sekret@db, PASSWORD \"sekret\" ENCRYPTKEY sekret\nUSERID a PASSWORD (se'kret\n"
+                      "USERID a, PASSWORD\n sekret\nSETENV (PW = 'sekret')\nTARGETDB x, PASSWORD a;sekret\n"
+                      "DBOPTIONS DECRYPTPASSWORD sekret\nASMPASSWORD sekret\nFETCHUSERID a, PASSWORD sekret\n" MAP_AB),
+                  "a.b");
     assert_left_out(IMPORT_REPLICAT("sekret\n" MAP_AB), "r.prm:2: left out this parameter", "a.b");
     assert_left_out(IMPORT_REPLICAT("MAP a.b, TARGET a.b, sekret;"), "a clause that trailhub does not know", "");
     assert_malformed(IMPORT_REPLICAT("MAP a.b, TARGET a.b\nUSERID a, PASSWORD sekret;"), "r.prm:2: the MAP statement");
@@ -49,6 +53,9 @@ Test(parameters, a_malformed_statement_is_refused_at_its_line)
     assert_malformed(IMPORT_REPLICAT("MAP a.b, TARGET a.b"), "r.prm:2: expected a semicolon");
     assert_malformed(IMPORT_REPLICAT("MAP a.b, TARGET a.b, SQLEXEC (x)\n" MAP_AB),
                      "r.prm:2: the MAP statement does not");
+    assert_malformed(IMPORT_REPLICAT("MAP a.*, TARGET a.*\nMAPEXCLUDE a.b;"), "r.prm:2: the MAP statement does not");
+    assert_malformed(IMPORT_REPLICAT("MACRO #m PARAMS (#t) BEGIN\nMAP a.#t, TARGET a.#t_old;\nEND;\n#m (b)"),
+                     "r.prm:3: a parameter of the macro is only a part of a word");
     assert_malformed(IMPORT_REPLICAT("MAP a.b.c.d;"), "at most three parts");
     assert_malformed(IMPORT_REPLICAT("MAP a.;"), "expected a name");
     assert_malformed(IMPORT_REPLICAT("MAP a.b,\n COLS ();"), "r.prm:3: expected the name of a column");
@@ -84,6 +91,19 @@ Test(parameters, what_keeps_changes_back_leaves_out_the_tables_that_it_applies_t
     assert_left_out(IMPORT_REPLICAT("MAP a.b, TARGET a.b, SQLEXEC (ID x, QUERY 'select\n 1', NOPARAMS);"),
                     "left out a.b: SQLEXEC", "");
     assert_left_out(IMPORT_REPLICAT(MAP_AB "CUSEREXIT x.so F"), "r.prm:3: left out a.b: CUSEREXIT", "");
+    assert_left_out(IMPORT_REPLICAT("IGNORETRUNCATES\n" MAP_AB "GETTRUNCATES\nMAP a.c, TARGET a.c;"),
+                    "r.prm:2: left out a.b: IGNORETRUNCATES", "a.c");
+}
+
+#define IMPORT_EXTRACT(text) IMPORT("e", "EXTRACT e\nUSERID repl@db, PASSWORD sekret\n" text "\nTABLE a.b;")
+
+Test(parameters, only_goldengates_own_changes_may_be_excluded)
+{
+    assert_tables(IMPORT_EXTRACT("TRANLOGOPTIONS EXCLUDEUSER REPL, EXCLUDEUSER pdb.GGADMIN EXCLUDETAG 00"), "a.b");
+    assert_left_out(IMPORT_EXTRACT("TRANLOGOPTIONS EXCLUDEUSER c##ogg EXCLUDEUSER logger"), "e:3: left out a.b", "");
+    assert_left_out(IMPORT_EXTRACT("TRANLOGOPTIONS EXCLUDEUSERID 90"), "keeps the changes of a user", "");
+    assert_left_out(IMPORT_EXTRACT("EXCLUDETAG 0935"), "keeps the changes of a user", "");
+    assert_left_out(IMPORT_EXTRACT("TRANLOGOPTIONS INCLUDETAG 00"), "keeps the changes of a user", "");
 }
 
 Test(parameters, reperror_and_handlecollisions_become_the_spokes_policy)

@@ -98,6 +98,15 @@ Test(entries, an_excluded_column_reaches_no_site)
                     "COLMAP reads the excluded column pin", "");
 }
 
+Test(entries, a_value_that_an_extract_masks_reaches_no_site)
+{
+    assert_left_out(IMPORT(EXTRACT("TABLE a.b, COLMAP (USEDEFAULTS,\n card = @STREXT (card, 13, 16));")),
+                    "ext.prm:4: left out a.b: this COLMAP keeps the value of card from the site", "");
+    assert_left_out(IMPORT(EXTRACT("TABLE a.b, COLMAP (id = id, n = @STRLEN (pin));")), "keeps the value of pin", "");
+    assert_tables(IMPORT(EXTRACT("TABLE a.b, COLMAP (no = id, n = id + 1);")), "a.b columns=id no:=(id) n:=(id + 1)");
+    assert_noted(IMPORT(EXTRACT("TABLE a.b, COLMAP (USEDEFAULTS, pin = 'x');")), "if the source has a column pin");
+}
+
 Test(entries, constants_that_differ_become_vars)
 {
     g_auto(Imported) imported = IMPORT(

@@ -50,8 +50,32 @@ Test(translate, arithmetic_on_constants_is_done_or_moved)
     assert_rule("n > @COMPUTE (2 * (3 + 4) - 10 / 5)", "n > 12");
     assert_rule("@COMPUTE (n * 100 + 50) >= 1050", "n >= 10");
     assert_rule("10 - n > 3 AND -2 * m < 6 AND 007 < k", "n < 7 AND m > -3 AND k > 7");
-    assert_no_rule("n * 3 > 10", "a rule cannot use * in this way");
+    assert_rule("n / 4 + .5 <= 1 AND m * -0.2 < 1.5 AND 10 / 4 < k", "n <= 2 AND m > -7.5 AND k > 2.5");
+    assert_rule("@COMPUTE (paid - due) < 0", "paid < due");
+    assert_no_rule("10 / n > 3", "a rule cannot use / in this way");
+    assert_no_rule("n / 0 > 3", "a rule cannot use / in this way");
+    assert_no_rule("n * 0 > 3", "a rule cannot use * in this way");
+    assert_no_rule("n / 900000000000000000 > 900000000000000000", "a rule cannot use / in this way");
     assert_no_rule("@COMPUTE (price * amount) > 10000", "a rule cannot use *");
+}
+
+#define THIRDS "3333333333333333333333333333333333333333"
+
+Test(translate, a_quotient_without_an_end_has_more_digits_than_any_number)
+{
+    assert_rule("n * 3 >= 10 AND m * 3 < 10", "n > 3." THIRDS " AND m <= 3." THIRDS);
+    assert_rule("n * 3 > -10 AND m * 30 <= -1", "n >= -3." THIRDS " AND m < -0.03" THIRDS);
+    assert_rule("n * 3 = 10 OR m * 3 <> 10", "n <> n OR m = m");
+}
+
+Test(translate, upper_case_becomes_a_list_of_spellings)
+{
+    assert_rule("@STREQ (@STRUP (s), 'E-U')", "s::bpchar IN ('E-U', 'e-U', 'E-u', 'e-u')");
+    assert_rule("@VALONEOF (@STRUP (s), 'Y', '1') AND @STRUP (t) <> 'N'",
+                "s IN ('Y', 'y', '1') AND NOT (t IN ('N', 'n'))");
+    assert_no_rule("@STREQ (@STRUP (s), 'NORTHEAST')", "a rule cannot use @STRUP");
+    assert_no_rule("@STREQ (@STRUP (s), '\xc3\x89')", "a rule cannot use @STRUP");
+    assert_no_rule("@STREQ (@STRUP (s), 'eu')", "a rule cannot use @STRUP");
 }
 
 Test(translate, string_functions_become_left_and_like)
@@ -93,10 +117,14 @@ Test(translate, what_a_rule_cannot_say_leaves_the_table_out)
     assert_no_rule("n > 1, RAISEERROR 21000", "RAISEERROR");
 }
 
-Test(translate, filters_must_treat_all_changes_alike)
+Test(translate, filters_must_treat_inserts_and_updates_alike_and_hold_back_no_delete)
 {
     assert_rule("n > 1), FILTER (m > 2", "n > 1 AND m > 2");
     assert_rule("ON INSERT, ON UPDATE, n > 1), FILTER (n > 1, IGNORE INSERT, IGNORE UPDATE", "n > 1");
+    assert_rule("IGNORE DELETE, n > 1", "n > 1");
+    assert_rule("ON INSERT, ON UPDATE, n > 1), FILTER (m > 2", "n > 1 AND m > 2");
+    assert_no_rule("ON DELETE, n > 1", "treats inserts, updates and deletes differently");
+    assert_no_rule("IGNORE INSERT, n > 1", "treats inserts, updates and deletes differently");
     assert_no_rule("ON UPDATE, n > 1", "treats inserts, updates and deletes differently");
 }
 
