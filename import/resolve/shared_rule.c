@@ -16,7 +16,7 @@ enum {
 /* A constant of a rule, or the constants after IN. */
 typedef struct {
     const char *column; /* the last one before it */
-    const char *sql;    /* a list with its IN */
+    const char *sql;    /* a list with its IN or = */
     GPtrArray *values;  /* as YAML */
     bool is_list;
     bool is_numeric; /* it has a number that is no bigint */
@@ -26,6 +26,12 @@ typedef struct {
     const char *shape; /* the rule with gaps for its constants */
     GPtrArray *constants;
 } RuleShape;
+
+/* What `= CONSTANT` counts as. */
+typedef enum {
+    EQUALITY_AS_VALUE,
+    EQUALITY_AS_LIST,
+} EqualityForm;
 
 static bool take_literal(Arena *arena, const Token **at, RuleConstant *constant)
 {
@@ -45,10 +51,11 @@ static bool take_literal(Arena *arena, const Token **at, RuleConstant *constant)
 }
 
 /* Moves past the constant, if one starts here. */
-static RuleConstant *take_constant(Arena *arena, const Token **next)
+static RuleConstant *take_constant(Arena *arena, const Token **next, EqualityForm form)
 {
     const Token *at = *next;
-    const bool is_list = token_is(at, "in");
+    const bool has_parentheses = token_is(at, "in");
+    const bool is_list = has_parentheses || (form == EQUALITY_AS_LIST && token_is(at, "="));
 
     if (!is_list && at->kind != TOKEN_NUMBER && at->kind != TOKEN_STRING && !token_is(at, "-")) {
         return NULL;
@@ -57,16 +64,16 @@ static RuleConstant *take_constant(Arena *arena, const Token **next)
     *constant = (RuleConstant){.values = arena_list(arena), .is_list = is_list};
     at += is_list;
     do {
-        at += is_list;
-        if (!take_literal(arena, &at, constant)) {
+        at += has_parentheses;
+        if (!take_literal(arena, &at, constant) || (is_list && token_is(at, "%"))) {
             return NULL;
         }
-    } while (is_list && !token_is(at, ")"));
-    *next = at + is_list;
+    } while (has_parentheses && !token_is(at, ")"));
+    *next = at + has_parentheses;
     return constant;
 }
 
-static RuleShape find_shape(Arena *arena, const char *rule)
+static RuleShape find_shape(Arena *arena, const char *rule, EqualityForm form)
 {
     const Token *at = lexer_split(arena, rule, NULL);
     g_autoptr(GString) shape = g_string_new(NULL);
@@ -76,7 +83,7 @@ static RuleShape find_shape(Arena *arena, const char *rule)
 
     while (at != NULL && at->kind != TOKEN_END) {
         const Token *first = at;
-        RuleConstant *constant = take_constant(arena, &at);
+        RuleConstant *constant = take_constant(arena, &at, form);
         const char *start = text + strspn(text, " ");
 
         g_string_append_len(shape, text, start - text);
@@ -97,6 +104,28 @@ static RuleShape find_shape(Arena *arena, const char *rule)
         }
     }
     return (RuleShape){arena_format(arena, "%s%s", shape->str, text), constants};
+}
+
+/* The shape of each rule, in the form that makes the most of them alike. */
+static const RuleShape *find_shapes(Arena *arena, const Sql *rules, guint count)
+{
+    const RuleShape *best = NULL;
+    guint fewest = 0;
+
+    for (EqualityForm form = EQUALITY_AS_VALUE; form <= EQUALITY_AS_LIST && fewest != 1; form++) {
+        RuleShape *shapes = ARENA_ARRAY(arena, RuleShape, count);
+        GHashTable *different = arena_table(arena);
+
+        for (guint i = 0; i < count; i++) {
+            shapes[i] = find_shape(arena, rules[i].text, form);
+            g_hash_table_add(different, (void *)shapes[i].shape);
+        }
+        if (best == NULL || g_hash_table_size(different) < fewest) {
+            best = shapes;
+            fewest = g_hash_table_size(different);
+        }
+    }
+    return best;
 }
 
 static bool has_values(const ImportedVar *var, const char *const *values, guint count)
@@ -186,14 +215,11 @@ Sql shared_rule_make(SpokeVars *vars, const Sql *rules)
     Arena *arena = vars->arena;
     g_autoptr(Arena) scratch = arena_new();
     const guint count = vars->spokes->len;
-    RuleShape *shapes = ARENA_ARRAY(scratch, RuleShape, count);
+    const RuleShape *shapes = find_shapes(scratch, rules, count);
     Sql *parts = ARENA_ARRAY(scratch, Sql, count);
     GHashTable *done = arena_table(scratch);
     guint part_count = 0;
 
-    for (guint i = 0; i < count; i++) {
-        shapes[i] = find_shape(scratch, rules[i].text);
-    }
     for (guint i = 0; i < count; i++) {
         if (sql_equal(rules[i], SQL_FALSE) || !g_hash_table_add(done, (void *)shapes[i].shape)) {
             continue;

@@ -316,7 +316,7 @@ Sql translate_condition(Translator *translator, const Formula *formula)
         }
         return formula_is(formula, "NOT")
                    ? sql_not(arena, parts[0])
-                   : (formula_is(formula, "OR") ? sql_any : sql_all)(arena, parts, formula->count);
+                   : (formula_is(formula, "OR") ? sql_any_listed : sql_all)(arena, parts, formula->count);
     }
     if (formula_is(formula, COMPARISONS)) {
         return compare(translator, formula->operands[0], formula->text, formula->operands[1]);

@@ -48,6 +48,27 @@ Sql sql_any(Arena *arena, const Sql *parts, size_t count)
     return join(arena, SQL_OR, parts, count);
 }
 
+Sql sql_any_listed(Arena *arena, const Sql *parts, size_t count)
+{
+    g_autoptr(GRegex) equality =
+        g_regex_new("^(\\w+(?:::bpchar| % \\d+)?) = ('[^']*'|-?[\\d.]+)$", G_REGEX_DOLLAR_ENDONLY, 0, NULL);
+    GPtrArray *constants = arena_list(arena);
+    const char *subject = NULL;
+
+    for (size_t i = 0; i < count; i++) {
+        g_autoptr(GMatchInfo) match = NULL;
+        const char *own =
+            g_regex_match(equality, parts[i].text, 0, &match) ? arena_text(arena, g_match_info_fetch(match, 1)) : NULL;
+
+        if (own == NULL || (i > 0 && !g_str_equal(own, subject))) {
+            return sql_any(arena, parts, count);
+        }
+        subject = own;
+        g_ptr_array_add(constants, arena_text(arena, g_match_info_fetch(match, 2)));
+    }
+    return (Sql){arena_format(arena, "%s IN (%s)", subject, arena_join(arena, constants, ", ")), SQL_COMPARISON};
+}
+
 Sql sql_and(Arena *arena, Sql one, Sql other)
 {
     return sql_all(arena, (const Sql[]){one, other}, 2);

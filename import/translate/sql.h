@@ -34,3 +34,5 @@ Sql sql_any(Arena *arena, const Sql *parts, size_t count);
 Sql sql_and(Arena *arena, Sql one, Sql other);
 Sql sql_or(Arena *arena, Sql one, Sql other);
 Sql sql_not(Arena *arena, Sql sql);
+/* Like sql_any() for at least one part, but `a = 1 OR a = 2` becomes `a IN (1, 2)`, so that a var can hold the list. */
+Sql sql_any_listed(Arena *arena, const Sql *parts, size_t count);

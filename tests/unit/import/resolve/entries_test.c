@@ -122,6 +122,16 @@ Test(entries, constants_that_differ_become_vars)
                      "x site=NO n=-1 own_name=[a, b] site_2=null\ny site=07 n=1.5 own_name=[c|] site_2=it's");
 }
 
+Test(entries, alternatives_for_one_column_become_a_list_var)
+{
+    g_auto(Imported) imported = IMPORT(REPLICAT("x", "MAP a.b, WHERE (n = 5 \\ m AND s = 'A');"),
+                                       REPLICAT("y", "MAP a.b, WHERE (n = 6 \\ m AND (s = 'B' OR s = 'C'));"),
+                                       REPLICAT("z", "MAP a.b, FILTER (n = 7 \\ m AND @VALONEOF (s, 'D', 'E', 'F'));"));
+
+    cr_expect_str_eq(imported.tables, "a.b where=(n = spoke.n % m AND s = ANY(spoke.s))");
+    cr_expect_str_eq(imported.spokes, "x n=5 s=[A]\ny n=6 s=[B|C]\nz n=7 s=[D|E|F]");
+}
+
 Test(entries, other_differences_in_rows_name_the_spokes)
 {
     g_auto(Imported) imported =

@@ -23,7 +23,7 @@ Test(expand, a_parameter_alone_in_quotes_is_replaced)
     assert_tables(
         IMPORT_REPLICAT("MACRO #m PARAMS (#s) BEGIN MAP a.b, TARGET a.b, WHERE (s = '#s' OR s = 'x#s'); END;\n"
                         "#m (B-1)"),
-        "a.b where=(s = 'B-1' OR s = 'x#s')");
+        "a.b where=(s IN ('B-1', 'x#s'))");
 }
 
 Test(expand, macrochar_frees_the_hash_sign_for_names)
