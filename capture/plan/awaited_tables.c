@@ -1,5 +1,6 @@
 #include "capture/plan/awaited_tables.h"
 
+#include "base/suggest.h"
 #include "capture/plan/filter_guard.h"
 #include "capture/plan/nearest_table.h"
 #include "plan/capture_config.h"
@@ -39,13 +40,41 @@ static void remove_table(ResolvedTables *resolved, guint index)
     g_ptr_array_remove_index(resolved->faults, index);
 }
 
+/* The wildcard that would send the entry's table whole, if the entry did not match it. Or NULL. */
+static const Pb__TableSpec *guarded_wildcard(const Pb__Spec *spec, const Pb__TableSpec *entry)
+{
+    const Pb__TableSpec *wildcard = entry->name[0] != '\0' ? spec_entry(spec, entry->schema, "") : NULL;
+
+    return wildcard != NULL && !wildcard->skip && filter_guard_entry_guards(entry) ? wildcard : NULL;
+}
+
+/* A name that matches nothing may be misspelt. So a table with nearly that name must not go out through the wildcard.
+ */
+static void refuse_near_names(const ResolvedTables *resolved, const Pb__Spec *spec, const Pb__TableSpec *missing)
+{
+    const Pb__TableSpec *wildcard =
+        missing->skip && spec->allows_missing_skips ? NULL : guarded_wildcard(spec, missing);
+
+    for (guint i = 0; wildcard != NULL && i < resolved->tables->len; i++) {
+        const CatalogTable *other = resolved_table(resolved, i);
+        const char *name = other->table->name;
+
+        if (other->spec == wildcard && other->oid != 0 && suggest_nearest(missing->name, &name, 1) != NULL) {
+            Finding *finding = findings_add(resolved_faults(resolved, i), SEVERITY_MISTAKE, "awaited", missing->place,
+                                            "the copy has no table %s.%s, but it has %s, which %s.* would send",
+                                            missing->schema, missing->name, other->table->label, missing->schema);
+            finding_remedy(finding, "correct the name; if these are two tables, give %s an entry of its own",
+                           other->table->label);
+        }
+    }
+}
+
 /* `count` is of the warnings so far. */
 static bool warn_of_missing(ResolvedTables *resolved, const ResolverInput *input, const CatalogTable *table,
                             unsigned *count, GError **error)
 {
     const Pb__TableSpec *entry = table->spec;
-    const Pb__TableSpec *wildcard = spec_entry(input->spec, entry->schema, "");
-    const bool guards_wildcard = wildcard != NULL && !wildcard->skip && filter_guard_entry_guards(entry);
+    const bool guards_wildcard = guarded_wildcard(input->spec, entry) != NULL;
 
     /* A wildcard that matches nothing has a warning of its own. */
     if (entry->name[0] == '\0' || (entry->skip && !guards_wildcard)) {
@@ -80,6 +109,7 @@ static bool remove_missing(ResolvedTables *resolved, const ResolverInput *input,
             i++;
             continue;
         }
+        refuse_near_names(resolved, input->spec, table->spec);
         if (input->use != CATALOG_FOR_CAPTURE && !warn_of_missing(resolved, input, table, &warnings, error)) {
             return false;
         }

@@ -53,6 +53,20 @@ def test_listed_tables_reach_the_spokes_when_ingest_creates_them(rig):
     assert "no table shop.orders" in feed.stopped()
 
 
+def test_a_wildcard_does_not_send_a_table_whose_entry_is_misspelt(rig):
+    feed = DirectoryFeed(rig, "openlogreplicator", spokes=True)
+    rig.tables.update({"shop.*": {}, "shop.cleint": BY_ZONE})
+    rig.replicate()
+    feed.send([CLIENT.insert({"ID": 1, "ZONE": "s", "PIN": "1111"})])
+    assert "no table shop.cleint, but it has shop.client" in feed.stopped()
+    assert not rig.north.has_table("shop.client")
+
+    rig.tables["shop.client"] = rig.tables.pop("shop.cleint")
+    rig.reload()
+    rig.assert_exact()
+    assert rig.south.column("select id from shop.client") == [1]
+
+
 def test_a_misspelt_exclusion_stops_ingest_before_the_column_reaches_the_copy(rig):
     entry = {"exclude": ["pinn"]}
     rig.tables["shop.client"] = {"key": ["id"]}
