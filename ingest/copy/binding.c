@@ -167,16 +167,25 @@ static bool check_complete(const BindingScope *scope, OracleTable *oracle, uint6
     return true;
 }
 
-static bool remember(const BindingScope *scope, const Binding *binding, const Pb__Table *in_copy, GError **error)
+static bool check_sole_writer(const BindingScope *scope, const OracleTable *oracle, const Pb__Table *in_copy,
+                              GError **error)
 {
     const OracleTable *other = oracle_tables_find_writer(scope->tables, in_copy->label);
-    Pb__FeedTableState *state = oracle_tables_edit(scope->tables, binding->oracle);
 
-    if (other != NULL && other != binding->oracle) {
-        error_set(error, ERROR_PROBLEM, "both %s and %s would go to %s in the copy", other->label,
-                  binding->oracle->label, in_copy->label);
-        return error_hint(error, "give %s another `target` under feed.tables, or `skip: true`", binding->oracle->label);
+    if (other == NULL || other == oracle) {
+        return true;
     }
+    error_set(error, ERROR_PROBLEM, "both %s and %s would go to %s in the copy", other->label, oracle->label,
+              in_copy->label);
+    return error_hint(error, "give %s another `target` under feed.tables, or `skip: true`", oracle->label);
+}
+
+static bool remember(const BindingScope *scope, const Binding *binding, const Pb__Table *in_copy, GError **error)
+{
+    if (!check_sole_writer(scope, binding->oracle, in_copy, error)) {
+        return false;
+    }
+    Pb__FeedTableState *state = oracle_tables_edit(scope->tables, binding->oracle);
     message_free(state->layout);
     state->layout = message_copy(binding->layout.table);
     message_take_text(&state->mapping, oracle_table_mapping(binding->oracle));
@@ -233,7 +242,9 @@ Binding *binding_new_bare(const BindingScope *scope, OracleTable *oracle, GError
 
     if (in_copy != NULL && oracle_table_is_written(oracle, in_copy)) {
         layout_build_bare(&binding->layout, oracle, in_copy);
-        return describe(scope, binding, error) ? g_steal_pointer(&binding) : NULL;
+        return check_sole_writer(scope, oracle, in_copy, error) && describe(scope, binding, error)
+                   ? g_steal_pointer(&binding)
+                   : NULL;
     }
     return in_copy != NULL ? g_steal_pointer(&binding) : NULL;
 }

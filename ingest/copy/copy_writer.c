@@ -147,13 +147,18 @@ static bool write_rows(CopyWriter *writer, const Binding *binding, const FeedEve
 
 static bool truncate_table(CopyWriter *writer, OracleTable *table, GError **error)
 {
-    g_autoptr(Binding) bare = finish_writes(writer, error) ? binding_new_bare(&writer->scope, table, error) : NULL;
-
-    if (bare != NULL && bare->layout.table == NULL) {
+    if (!finish_writes(writer, error)) {
+        return false;
+    }
+    g_autoptr(Binding) bare = binding_new_bare(&writer->scope, table, error);
+    if (bare == NULL) {
+        writer->may_skip = false;
+        return prefix_place(writer, error);
+    }
+    if (bare->layout.table == NULL) {
         oracle_tables_note_missed(writer->scope.tables, table, writer->transaction->scn);
     }
-    return bare != NULL &&
-           (bare->target_table == NULL || change_apply(writer->changes, bare, RECORD_TRUNCATE, NULL, error));
+    return bare->target_table == NULL || change_apply(writer->changes, bare, RECORD_TRUNCATE, NULL, error);
 }
 
 /* A snapshot has all of a table's rows. It may replace those of one that was interrupted, but nothing else. */

@@ -99,6 +99,16 @@ def test_a_table_or_column_that_would_lack_values_stops(rig):
     assert "shop.stock is gone from the copy" in feed.stopped()
 
 
+def test_a_truncate_leaves_the_rows_of_another_table_alone(rig):
+    feed = DirectoryFeed(rig, "goldengate", tables={"shop.old": {"target": "shop.stock"}})
+    rig.source.script(STOCK_SQL)
+    rig.tables["shop.stock"] = {}
+    rig.replicate()
+    feed.send([stock(ID).insert({"ID": 1})], [stock(ID, name="OLD").truncate()])
+    assert "both shop.stock and shop.old would go to" in feed.stopped()
+    assert rig.source.column("select id from shop.stock") == [1]
+
+
 def test_the_manuals_example_runs(rig):
     feed = DirectoryFeed(rig, "openlogreplicator", spokes=True)
     whole, settings = (yaml.safe_load(text) for text in examples("docs/reference/feeds.md", "yaml"))
