@@ -238,13 +238,34 @@ static bool join_batch(CopyWriter *writer, const Binding *binding, GError **erro
     return true;
 }
 
+/* In a table without a key, equal rows may all be real. But files are often made to overlap, so a row that equals an
+ * earlier one counts as real only after a new row in the same file. */
+static bool check_equal_row(CopyWriter *writer, const OracleTable *table, GError **error)
+{
+    const FeedPlace *place = &writer->changes->place;
+
+    if (strcmp(place->unit, FEED_UNIT_LINE) != 0 || writer->changes->plan->is_skipped ||
+        g_strcmp0(place->stream, table->snapshot_stream) == 0) {
+        return true;
+    }
+    error_set(error, ERROR_PROBLEM,
+              "%s has no key, and this row of its snapshot equals an earlier one, so it may be a repeat", table->label);
+    error_hint(error, "if it is, take the repeated rows out of this file, or set `key` for %s", table->label);
+    error_hint(error, "if Oracle has the row twice, keep it as a discard, and then retry that: trailhub skip %s",
+               writer->scope.target->source);
+    return prefix_place(writer, error);
+}
+
 static bool add_snapshot_row(CopyWriter *writer, const Binding *binding, const FeedEvent *event, GError **error)
 {
     const uint64_t scn = MAX(writer->transaction->scn, 1);
 
-    /* Without a key, equal rows may all be real. */
-    if (writer->transaction->may_be_repeat && table_has_firm_key(binding->layout.table)) {
+    if (!writer->transaction->may_be_repeat) {
+        binding->oracle->snapshot_stream = writer->changes->place.stream;
+    } else if (table_has_firm_key(binding->layout.table)) {
         return true;
+    } else if (!check_equal_row(writer, binding->oracle, error)) {
+        return false;
     }
     return (scn == binding->oracle->state->snapshot_scn || begin_snapshot(writer, binding, scn, error)) &&
            join_batch(writer, binding, error) && write_rows(writer, binding, event, error);

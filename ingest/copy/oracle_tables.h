@@ -11,7 +11,8 @@ typedef struct {
     bool is_listed;
     uint64_t after_scn; /* its own, or else the feed's; 0 for none */
     Pb__FeedTableState *state;
-    bool is_dirty; /* `state` has changed since it was stored */
+    bool is_dirty;               /* `state` has changed since it was stored */
+    const char *snapshot_stream; /* the FeedPlace.stream of its last snapshot row that was surely new, or NULL */
 } OracleTable;
 
 typedef struct OracleTables OracleTables;

@@ -255,7 +255,7 @@ static bool give_record(FeedFile *file, FeedRecord *record, GError **error)
         return error_set(error, ERROR_RETRY, "%s became shorter while it was read", file->path);
     }
     record->value = buffered(file, start + scan.lead_bytes, end);
-    record->place = (FeedPlace){file->path, "line", file->point.line + scan.lead_newlines};
+    record->place = (FeedPlace){file->path, FEED_UNIT_LINE, file->point.line + scan.lead_newlines};
     file->previous = file->point;
     file->point.offset = end;
     file->point.line += scan.newlines;

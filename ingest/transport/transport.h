@@ -8,10 +8,12 @@
 #include "base/latch.h"
 #include "config/config.h"
 
+#define FEED_UNIT_LINE "line"
+
 /* Where a record is, for messages. */
 typedef struct {
     const char *stream; /* a file's path, a topic and partition, or an address; lives as long as the transport */
-    const char *unit;   /* static: "line", "offset" or "c_scn" */
+    const char *unit;   /* static: FEED_UNIT_LINE, "offset" or "c_scn" */
     uint64_t number;
 } FeedPlace;
 

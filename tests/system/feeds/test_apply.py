@@ -291,3 +291,21 @@ def test_debezium_may_change_each_column_of_the_widest_table_and_shift_its_keys(
     assert "contradicts the copy in the column c1 " in feed.stopped()
     assert rig.source.query("table shop.wide order by c0") == [(key + 1, *list(row(key, 2).values())[1:])
                                                                for key in (1, 2)]
+
+
+def test_a_snapshot_without_a_key_keeps_equal_rows_but_stops_where_files_overlap(rig):
+    ping = Table("SHOP", "PING", [Column("N", "NUMBER(9)")])
+    feed = DirectoryFeed(rig, "debezium")
+    rig.tables["shop.ping"] = {}
+    feed.write(lines(debezium_snapshot(ping, [{"N": 1}, {"N": 1}, {"N": 2}])))
+    rig.replicate()
+    overlapping = feed.write(lines(debezium_snapshot(ping, [{"N": 2}, {"N": 3}])))
+    assert "0002.json line 1: shop.ping has no key, and this row of its snapshot equals an earlier" in feed.stopped()
+    overlapping.write_text(lines(debezium_snapshot(ping, [{"N": 3}])))
+    rig.wait()
+
+    feed.write(lines(debezium_snapshot(ping, [{"N": 3}, {"N": 4}])))
+    feed.stopped()
+    rig.command("skip", "hq")
+    rig.command("discards", "--retry", "hq")
+    assert rig.source.column("table shop.ping order by n") == [1, 1, 2, 3, 3, 4]
