@@ -28,7 +28,7 @@ include_directories(SYSTEM ${PROJECT_BINARY_DIR}/generated)
 
 find_package(PkgConfig REQUIRED)
 foreach(package glib-2.0 libevent libevent_pthreads libevent_openssl openssl libpq libprotobuf-c yaml-0.1 jansson
-        libzstd libxxhash lmdb rdkafka yajl sqlite3)
+        libzstd libxxhash lmdb rdkafka yajl sqlite3 odbc)
     pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
 endforeach()
 
@@ -47,7 +47,7 @@ trailhub_folder(trail net plan PkgConfig::libzstd)
 trailhub_folder(routing trail store)
 trailhub_folder(capture routing postgres)
 trailhub_folder(hub routing PkgConfig::jansson)
-trailhub_folder(target net postgres PkgConfig::jansson)
+trailhub_folder(target net postgres PkgConfig::jansson PkgConfig::sqlite3 PkgConfig::odbc)
 trailhub_folder(spoke target trail)
 trailhub_folder(ingest routing target PkgConfig::rdkafka PkgConfig::yajl PkgConfig::sqlite3)
 trailhub_folder(import routing)

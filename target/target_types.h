@@ -17,8 +17,9 @@ typedef struct {
     const char *who; /* for the log, and as the application name */
     const char *spoke;
     const char *source;
-    _Atomic Pb__LoadPolicy load_policy; /* any thread may change these two */
+    _Atomic Pb__LoadPolicy load_policy; /* any thread may change these three */
     atomic_bool halts_on_ddl;
+    atomic_bool stores_empty_as_null;
     GData *driver_data; /* what the driver remembers from one connection to the next */
 } TargetOptions;
 
@@ -67,6 +68,7 @@ typedef struct {
     bool is_aborted;                /* the transaction can only be rolled back */
     bool may_lack_object;           /* a value may name an object that the target lacks: see object_columns.h */
     bool may_lack_replica_identity; /* add_replica_identities() may help */
+    bool needs_replay;              /* the driver has rolled back to run DDL, and the same changes will now succeed */
 } TargetFailure;
 
 /* All borrowed until the sink is freed. */

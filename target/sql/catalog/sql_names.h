@@ -1,0 +1,19 @@
+/* The names that a source's tables and columns have on a SQL target, and the one function that quotes them. No I/O. */
+#pragma once
+
+#include "base/error.h"
+#include "proto/plan.pb-c.h"
+#include "target/sql/dialect/dialect.h"
+
+/* trailhub's own tables, and the temporary names of tables and columns, start with this. */
+#define SQL_OWN_PREFIX "trailhub_"
+
+/* `public.t` is `t`, and `other.t` is `other_t`. These return names as the catalog spells them, without quotes. */
+char *sql_table_name(const Dialect *dialect, const char *schema, const char *name);
+char *sql_column_name(const Dialect *dialect, const char *name);
+char *sql_quote(const Dialect *dialect, const char *name);
+/* A text that is equal for two names that the database cannot tell apart. */
+char *sql_name_key(const Dialect *dialect, const char *name);
+
+/* Fails with ERROR_PROBLEM if the database cannot have the name of the table or of a column, or two columns collide. */
+MUST_CHECK bool sql_names_check(const Dialect *dialect, const Pb__Table *table, GError **error);
