@@ -4,7 +4,7 @@ import textwrap
 
 from support.deployment import Deployment
 from support.host import Failure
-from support.postgres import Database
+from support.database import AnyDatabase
 from support.subsets import differences
 
 
@@ -16,7 +16,7 @@ def show(text: str) -> None:
     print(textwrap.indent(text.rstrip(), "    "), flush=True)
 
 
-def show_customers(databases: dict[str, Database], query: str, last_column: str) -> None:
+def show_customers(databases: dict[str, AnyDatabase], query: str, last_column: str) -> None:
     layout = "{:10}{:10}{:4}{:8}{:11}{}"
     show(layout.format("database", "region", "id", "name", "city", last_column))
     for name, database in databases.items():

@@ -12,6 +12,7 @@ from soak.commands import REPAIR, VERIFY, Commands
 from soak.mix_schema import DEPENDENTS, MIGRATED, OPTIONAL, OWN_ZONE, ROUTED, RULES, SPOKES, WILDCARD, ZONES
 from support.deployment import Deployment, Process
 from support.host import PATIENCE_SECONDS, Failure, wait_until
+from support.postgres import Database
 
 OPTIONAL_SPOKE = SPOKES[-1]
 LOSSES = {"capture": "capture hq", "hub": "hub", "hub/trails/hq/*/rows": "hub"}  # a directory, and whose it is
@@ -84,6 +85,7 @@ class Operator:
 
     def crash(self) -> str:
         database = self._rng.choice([self._deployment.sources["hq"], self._deployment.spokes[SPOKES[0]]])
+        assert isinstance(database, Database)
         database.cluster.crash()
         database.cluster.start()
         return database.name

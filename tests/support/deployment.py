@@ -14,6 +14,7 @@ from typing import Any
 
 import yaml
 
+from support.database import AnyDatabase
 from support.host import PATIENCE_SECONDS, Failure, Port, wait_until
 from support.postgres import Database
 
@@ -112,7 +113,7 @@ class Deployment:
                                        "sources": {}, "spokes": {}}
         self.environment = dict(ENVIRONMENT)
         self.sources: dict[str, Database] = {}
-        self.spokes: dict[str, Database] = {}
+        self.spokes: dict[str, AnyDatabase] = {}
         self.processes: list[Process] = []
         self._starting = threading.Lock()
         (self.directory / "logs").mkdir()
@@ -121,7 +122,7 @@ class Deployment:
         self.sources[name] = database
         self.config["sources"][name] = {"dsn": database.dsn, "tables": tables}
 
-    def add_spoke(self, name: str, database: Database, variables: dict[str, Any], **settings: str) -> None:
+    def add_spoke(self, name: str, database: AnyDatabase, variables: dict[str, Any], **settings: str) -> None:
         self.spokes[name] = database
         self.config["spokes"][name] = {"dsn": database.dsn, "vars": dict(variables), **settings}
 

@@ -1,17 +1,15 @@
 """Throwaway PostgreSQL clusters on loopback, and the databases in them."""
-import contextlib
 import os
 import secrets
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import psycopg2
 import psycopg2.extensions
 
+from support.database import AnyDatabase, Row
 from support.host import LOOPBACK, Failure, Port, cpu_seconds, wait_until
 
 # PostgreSQL refuses to run as root.
@@ -22,7 +20,10 @@ SESSION_OPTIONS = ("-c DateStyle=ISO -c IntervalStyle=postgres -c TimeZone=UTC -
                    "-c bytea_output=hex -c array_nulls=on -c standard_conforming_strings=on -c xmloption=content "
                    "-c search_path=public -c statement_timeout=0 -c idle_in_transaction_session_timeout=0")
 
-Row = tuple[Any, ...]
+
+def memory_if_ample() -> str | None:
+    """/dev/shm if it is large. Each test creates and drops three databases, which is faster in memory."""
+    return "/dev/shm" if os.path.isdir("/dev/shm") and shutil.disk_usage("/dev/shm").free > 16 << 30 else None
 
 
 def source_programs() -> Path:
@@ -51,8 +52,8 @@ def _run(path: Path, *arguments: str, user: str | None = None, script: str = "")
     return done.stdout
 
 
-class Database:
-    """One session with a database, opened at its first use. Each statement commits by itself."""
+class Database(AnyDatabase):
+    kind = "postgres"
 
     def __init__(self, cluster: "Cluster", name: str, plain_dsn: str | None = None) -> None:
         """With `plain_dsn`, queries connect by that, and take the settings as they find them."""
@@ -80,13 +81,6 @@ class Database:
             cursor.execute(sql, parameters or None)
             return cursor.fetchall() if cursor.description is not None else []
 
-    def column(self, sql: str, *parameters: object) -> list[Any]:
-        return [row[0] for row in self.query(sql, *parameters)]
-
-    def value(self, sql: str, *parameters: object) -> Any:
-        (only,) = self.column(sql, *parameters)
-        return only
-
     def script(self, text: str) -> str:
         """Feeds `text` to psql, which stops at the first error, and returns what psql prints."""
         return _run(self.cluster.programs / "psql", "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", self.dsn,
@@ -100,14 +94,10 @@ class Database:
         for name, value in settings.items():
             self.query(f"alter database {self.name} set {name} = %s", str(value))
 
-    @contextlib.contextmanager
-    def session(self) -> Iterator["Database"]:
-        """Another session with the same database."""
-        with contextlib.closing(Database(self.cluster, self.name)) as other:
-            yield other
+    def _another(self) -> "Database":
+        return Database(self.cluster, self.name)
 
     def close(self) -> None:
-        """Ends the session; the next query opens another."""
         if self._connection is not None:
             self._connection.close()
             self._connection = None

@@ -4,8 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from support.database import AnyDatabase
 from support.deployment import Deployment, Tables
 from support.postgres import Database
+from support.sql_databases import SqlDatabase
+from support.stored_values import wanted_and_held
 
 
 def literal(value: Any) -> str:
@@ -31,39 +34,48 @@ def _settings(source: Database, tables: Tables) -> Tables:
     return by_wildcard | by_name
 
 
-def _rows_query(database: Database, table: str, columns: str, condition: str, entered: Sequence[str]) -> str:
+def _rows(database: Database, table: str, condition: str, entered: Sequence[str]) -> str:
+    """The FROM and WHERE of a query."""
     parts = database.value("""
         with recursive part(oid) as (
             select %s::regclass::oid union select inhrelid from part join pg_inherits on inhparent = part.oid
              where inhrelid::regclass::text <> all(%s))
         select array_agg(oid)::text from part""", table, list(entered))
-    return f"select row({columns})::text from {table} where tableoid = any('{parts}') and ({condition})"
+    return f"from {table} where tableoid = any('{parts}') and ({condition})"
 
 
-def _sample(rows: Counter[str]) -> str:
-    return f"{rows.total()} {[row[:100] for row in sorted(rows)[:3]]}"
+def _sample(rows: Counter[Any]) -> str:
+    return f"{rows.total()} {[row[:300] for row in sorted(map(str, rows))[:3]]}"
 
 
-def difference(source: Database, target: Database, table: str, condition: str,
-               excluded: Sequence[str] = (), entered: Sequence[str] = ()) -> str | None:
+def _unequal(table: str, wanted: Counter[Any], held: Counter[Any]) -> str | None:
+    if wanted == held:
+        return None
+    return f"{table} lacks {_sample(wanted - held)} and should not have {_sample(held - wanted)}"
+
+
+def difference(source: Database, target: AnyDatabase, table: str, condition: str,
+               excluded: Sequence[str] = (), entered: Sequence[str] = (), empty_as_null: bool = False) -> str | None:
     """How `table` on the target differs from the source's rows that meet `condition`. Duplicates count.
     The rows of a child by inheritance count too, unless that is `entered` in the file."""
+    subset = _rows(source, table, condition, entered)
+    if isinstance(target, SqlDatabase):
+        both = wanted_and_held(source, target, table, subset, excluded, empty_as_null)
+        return both if isinstance(both, str) else _unequal(table, *both)
+    assert isinstance(target, Database)
     if not target.has_table(table):
         return f"{table} does not exist"
     columns = ", ".join(source.column("select quote_ident(attname) from pg_attribute where attrelid = %s::regclass "
                                       "and attnum > 0 and not attisdropped and attname <> all(%s) order by attnum",
                                       table, list(excluded)))
-    sides = [(source, _rows_query(source, table, columns, condition, entered)),
-             (target, _rows_query(target, table, columns, "true", entered))]
+    sides = [(source, f"select row({columns})::text {subset}"),
+             (target, f"select row({columns})::text {_rows(target, table, 'true', entered)}")]
     # Comparing digests first avoids fetching a large table that is correct.
     expected, found = (database.query(f"select count(*), sum(hashtextextended(line, 0)) from ({rows}) t (line)")
                        for database, rows in sides)
     if expected == found:
         return None
-    wanted, held = (Counter(database.column(rows)) for database, rows in sides)
-    if wanted == held:
-        return None
-    return f"{table} lacks {_sample(wanted - held)} and should not have {_sample(held - wanted)}"
+    return _unequal(table, *(Counter(database.column(rows)) for database, rows in sides))
 
 
 def _condition(spokes: dict[str, Any], spoke: str, settings: dict[str, Any]) -> str:
@@ -111,6 +123,7 @@ def _subset(source: Database, tables: Tables, table: str, spokes: dict[str, Any]
 def differences(deployment: Deployment, *spokes: str) -> Iterator[str]:
     """A line for each table that is not exactly its subset, on those spokes or on all."""
     for spoke in spokes or deployment.spokes:
+        empty_as_null = deployment.config["spokes"][spoke].get("empty_as_null", False)
         for name, source in deployment.sources.items():
             tables = _settings(source, deployment.config["sources"][name]["tables"])
             for table, settings in tables.items():
@@ -118,5 +131,5 @@ def differences(deployment: Deployment, *spokes: str) -> Iterator[str]:
                     continue
                 condition = _subset(source, tables, table, deployment.config["spokes"], spoke)
                 if problem := difference(source, deployment.spokes[spoke], table, condition,
-                                         settings.get("exclude", ()), list(tables)):
+                                         settings.get("exclude", ()), list(tables), empty_as_null):
                     yield f"spoke {spoke}: {problem}"

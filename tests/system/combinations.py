@@ -3,9 +3,12 @@ from collections import defaultdict
 
 
 def _axes(test):
-    """The names that each `parametrize` of the test sets."""
+    """The names that each `parametrize` of the test sets, and `target_kind` if a fixture varies it."""
     names = [marker.args[0] for marker in test.iter_markers("parametrize")]
-    return [tuple(group.replace(",", " ").split() if isinstance(group, str) else group) for group in names]
+    axes = [tuple(group.replace(",", " ").split() if isinstance(group, str) else group) for group in names]
+    if "target_kind" in test.callspec.params and not any("target_kind" in axis for axis in axes):
+        axes.append(("target_kind",))
+    return axes
 
 
 def _places(runs, axis):
@@ -31,7 +34,7 @@ def _surplus_of_test(runs):
 
 def surplus(items):
     """The runs with a rig that `in_ci` does not name. Without that mark, those that are left when each value of each
-    `parametrize` has run once, in one `mode`."""
+    `parametrize` and each `target_kind` has run once, in one `mode`."""
     tests = defaultdict(list)
     for item in items:
         if hasattr(item, "callspec") and "rig" in item.fixturenames:

@@ -1,5 +1,5 @@
+import functools
 import os
-import shutil
 from pathlib import Path
 
 import pytest
@@ -7,19 +7,15 @@ import pytest
 from support.deployment import default_binary
 from support.disk import Disk
 from support.pooler import Pooler
-from support.postgres import Cluster, Template, source_programs, target_programs
+from support.postgres import Cluster, Template, memory_if_ample, source_programs, target_programs
 from support.proxy import Proxy
 from system.combinations import surplus
+from system.kinds import SERVERS
 from system.rig import Rig
 
 # A server that is killed loses nothing that it has written, so even the crash tests can do without fsync.
 SETTINGS = {"fsync": "off", "max_wal_senders": 20, "max_replication_slots": 20}
 SHARED_SETTINGS = {**SETTINGS, "max_wal_size": "256MB", "full_page_writes": "off", "wal_init_zero": "off"}
-
-
-def memory_if_ample():
-    """/dev/shm if it is large. Each test creates and drops three databases, which is faster in memory."""
-    return "/dev/shm" if os.path.isdir("/dev/shm") and shutil.disk_usage("/dev/shm").free > 16 << 30 else None
 
 
 @pytest.fixture(scope="session")
@@ -55,11 +51,38 @@ def cluster_for(request, side):
     return request.getfixturevalue(f"shared_{side}")
 
 
+@pytest.fixture(scope="session")
+def shared_server(request):
+    """Gives this process's server of a kind, which starts when a test first asks for it."""
+    @functools.cache
+    def server(kind):
+        if kind == "postgres":
+            return request.getfixturevalue("shared_target")
+        return closed_afterwards(request, SERVERS[kind](request))
+
+    return server
+
+
 @pytest.fixture
-def rig(request):
+def target_kind():
+    """Of the rig's spokes. The mark `kinds()` replaces it."""
+    return "postgres"
+
+
+@pytest.fixture
+def target_server(request, target_kind, shared_server):
+    if target_kind == "postgres":
+        return cluster_for(request, "target")
+    if marker := request.node.get_closest_marker("own_target"):
+        return closed_afterwards(request, SERVERS[target_kind](request, **marker.kwargs))
+    return shared_server(target_kind)
+
+
+@pytest.fixture
+def rig(request, target_server):
     optimised = Path(os.environ.get("TRAILHUB_OPTIMISED", default_binary())).absolute()
     binary = optimised if request.node.get_closest_marker("optimised") else default_binary()
-    rig = closed_afterwards(request, Rig(binary, cluster_for(request, "source"), cluster_for(request, "target")))
+    rig = closed_afterwards(request, Rig(binary, cluster_for(request, "source"), target_server))
     rig.unsanitized = {binary: optimised}
     if (since := request.node.get_closest_marker("since")) and rig.source_version < since.args[0]:
         pytest.skip(f"needs PostgreSQL {since.args[0]}")

@@ -3,6 +3,7 @@ import re
 
 from support.deployment import Deployment
 from support.host import wait_until
+from support.sql_databases import SqlServer
 from support.subsets import differences
 
 VARS = {"n": {"zone": "n", "zones": ["n", "ne"], "shard": 0, "low": 0, "high": 999},
@@ -43,11 +44,13 @@ class Rig(Deployment):
         self.source = self.new_database(self.source_cluster, "hq_anew", options)
         self.add_source("hq", self.source, self.tables)
 
-    def replace_target(self, spoke, options):
-        self.add_spoke(spoke, self.new_database(self.target_cluster, f"{spoke}_anew", options), VARS[spoke])
+    def replace_target(self, spoke, options="", server=None):
+        self.add_spoke(spoke, self.new_database(server or self.target_cluster, f"{spoke}_anew", options), VARS[spoke])
         self.north, self.south = self.spokes["n"], self.spokes["s"]
 
     def new_database(self, cluster, name, options=""):
+        if isinstance(cluster, SqlServer):
+            self.environment.update(cluster.environment)
         self._databases.append(cluster.create_database(name, options))
         return self._databases[-1]
 

@@ -1,0 +1,25 @@
+"""The kinds of database that a rig's spokes can have."""
+import os
+
+import pytest
+
+from support.mariadb import MariadbServer, MysqlServer
+from support.postgres import memory_if_ample
+from support.sqlite import SqliteDirectory
+
+# Each is called with pytest's request, and with the settings of the mark `own_target`.
+SERVERS = {
+    "sqlite": lambda request: SqliteDirectory(memory_if_ample()),
+    "mariadb": lambda request, **settings: MariadbServer(memory_if_ample(), **settings),
+    "mysql": lambda request, **settings: MysqlServer(memory_if_ample(), **settings),
+}
+
+
+def with_mysql(*names):
+    """Debian has no MySQL. If $MYSQL_BIN names one, it runs all that MariaDB runs."""
+    return [*names, *["mysql"] * ("mariadb" in names and "MYSQL_BIN" in os.environ)]
+
+
+def kinds(*names):
+    """A mark that runs a test with the rig's spokes on each of these."""
+    return pytest.mark.parametrize("target_kind", with_mysql(*names))
