@@ -52,6 +52,13 @@ class MariadbDatabase(SqlDatabase):
     def column_names(self, table: str) -> list[str]:
         return self.column(f"show columns from {self.quote(table)}")
 
+    def is_filling(self) -> bool:
+        with self.session() as session, contextlib.suppress(pymysql.ProgrammingError):  # a table has been renamed
+            session.query("set session transaction isolation level read uncommitted")
+            return any(session.query(f"select 1 from {self.quote(table)} limit 1 offset 2000")
+                       for table in session.table_names())
+        return False
+
 
 class MariadbServer(SqlServer):
     """Debian's server, running in a temporary directory. `settings` are its options, such as max_allowed_packet."""

@@ -51,6 +51,10 @@ class SqlDatabase(AnyDatabase):
     def column_names(self, table: str) -> list[str]:
         """As the catalog spells them, in their order. `table` is one of table_names()."""
 
+    def is_filling(self) -> bool:
+        """Whether thousands of rows have been written, committed or not."""
+        raise NotImplementedError(f"{self.kind} does not show rows before their commit")
+
     def table_name(self, schema: str, name: str) -> str:
         """The name that a table of the source has here."""
         return name if schema == "public" else f"{schema}_{name}"

@@ -34,6 +34,10 @@ class SqliteDatabase(SqlDatabase):
     def column_names(self, table: str) -> list[str]:
         return self.column("select name from pragma_table_xinfo(%s) order by cid", table)
 
+    def is_filling(self) -> bool:
+        # Pages that do not fit into the writer's cache go to the WAL before the commit.
+        return sum(path.stat().st_size for path in self.path.parent.glob(f"{self.path.name}*")) > 500_000
+
 
 class SqliteDirectory(SqlServer):
     def __init__(self, parent: str | None = None) -> None:

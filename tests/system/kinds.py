@@ -23,3 +23,6 @@ def with_mysql(*names):
 def kinds(*names):
     """A mark that runs a test with the rig's spokes on each of these."""
     return pytest.mark.parametrize("target_kind", with_mysql(*names))
+
+
+on_each_kind = kinds("postgres", "sqlite", "mariadb")

@@ -1,5 +1,6 @@
 """The test setup that the fixture `rig` gives: a deployment with source `hq`, and spokes `n` and `s`."""
 import re
+import secrets
 
 from support.deployment import Deployment
 from support.host import wait_until
@@ -154,6 +155,25 @@ def row_versions(database, table, condition="true"):
     versions = database.column(f"select xmin::text from {table} where {condition} order by 1")
     assert versions
     return versions
+
+
+def row_marks(database, table, condition="true"):
+    """Stays the same for as long as those rows are not loaded again, on a target of any kind."""
+    if database.kind == "postgres":
+        return row_versions(database, table, condition)
+    if "mark" not in database.column_names(table):
+        database.query(f"alter table {table} add mark char(8)")
+    database.query(f"update {table} set mark = '{secrets.token_hex(4)}' where mark is null and {condition}")
+    marks = database.column(f"select mark from {table} where {condition} order by 1")
+    assert marks
+    return marks
+
+
+def is_filling(database, table):
+    """Whether rows are being written to a table that was empty, or have been."""
+    if database.kind == "postgres":
+        return database.value("select coalesce(pg_relation_size(to_regclass(%s)), 0) > 0", table)
+    return database.is_filling()
 
 
 def commit_and_locate(database, statement):

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from support.host import Failure, wait_until
+from system.kinds import on_each_kind
 from system.rig import BY_ZONE, row_versions
 
 SEED = int(os.environ.get("TRAILHUB_TEST_SEED", 1))
@@ -246,13 +247,15 @@ def random_change(chance, table):
     return f"begin {statement}; exception when integrity_constraint_violation then end;"
 
 
+@on_each_kind
 @pytest.mark.parametrize("rule", [BY_ZONE, {}], ids=["routed", "shared"])
-@pytest.mark.in_ci("routed")
-def test_random_changes_end_exact_under_every_identity(rig, rule):
+@pytest.mark.in_ci("routed-postgres")
+def test_random_changes_end_exact_under_every_identity(rig, target_kind, rule):
     chance = random.Random(SEED)
+    text = "text charset utf8mb4" if target_kind in ("mariadb", "mysql") else "text"
     for table, (clauses, settings, is_bare) in SHAPES.items():
         rig.define(f"create table {table} (a int, b int, zone text, c int, {clauses};", **{table: rule | settings})
-        rig.on_targets(f"create table {table} (c int, zone text, b int, a int);" if is_bare else "")
+        rig.on_targets(f"create table {table} (c int, zone {text}, b int, a int);" if is_bare else "")
     rig.source.script("alter table by_unique alter a set not null, alter b set not null;" + "".join(
         f"create table part{i} partition of by_nullable_parted for values with (modulus 2, remainder {i});"
         for i in range(2)))

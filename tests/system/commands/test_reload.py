@@ -8,7 +8,8 @@ import pytest
 from support.host import wait_until
 from system.bank import auditing, open_bank, trading
 from system.hints import follow_hint
-from system.rig import BY_ZONE, ITEMS, PINGS, ROLES, noise, row_versions
+from system.kinds import on_each_kind
+from system.rig import BY_ZONE, ITEMS, PINGS, ROLES, noise, row_marks, row_versions
 
 
 @pytest.fixture(autouse=True)
@@ -26,40 +27,46 @@ def published(rig):
     return rig.source.column("select tablename from pg_publication_tables where schemaname = 'public' order by 1")
 
 
+@on_each_kind
+@pytest.mark.in_ci("reload-postgres", "restart-postgres", "reload-sqlite", "reload-mariadb")
 def test_a_changed_rule_writes_only_the_rows_that_arrive_and_leave_in_one_transaction(rig, reapply):
     rig.define(PINGS + "insert into ping values ('n', 1), ('n', 1), ('n', 2), ('s', 2), ('s', 2);", ping=BY_ZONE)
     rig.replicate()
-    untouched = [row_versions(rig.north, *where) for where in (("tariff",), ("item", "id = 2"))]
+    untouched = [row_marks(rig.north, *where) for where in (("tariff",), ("item", "id = 2"))]
     rig.tables["public.item"] = {"where": "id % 2 = spoke.shard"}
     rig.tables["public.ping"] = {"where": "n % 2 = spoke.shard"}
     reapply()
     rig.assert_exact()
-    assert [row_versions(rig.north, *where) for where in (("tariff",), ("item", "id = 2"))] == untouched
-    assert len({*row_versions(rig.south, "item", "id = 1"), *row_versions(rig.south, "ping")}) == 1
+    assert [row_marks(rig.north, *where) for where in (("tariff",), ("item", "id = 2"))] == untouched
+    if rig.south.kind == "postgres":
+        assert len({*row_versions(rig.south, "item", "id = 1"), *row_versions(rig.south, "ping")}) == 1
     assert "3 rows arrive, and 3 leave" in rig.roles["run"].stderr
 
 
-@pytest.mark.in_ci("reload")
+@on_each_kind
+@pytest.mark.in_ci("reload-postgres")
 def test_a_table_gains_a_rule_and_loses_it_again(rig, reapply):
     rig.source.query("insert into tariff values (2)")
     rig.replicate()
-    untouched = row_versions(rig.north, "tariff", "id = 2")
+    untouched = row_marks(rig.north, "tariff", "id = 2")
     for settings in ({"where": "id % 2 = spoke.shard"}, {}):
         rig.tables["public.tariff"] = settings
         reapply()
         rig.assert_exact()
         rig.source.query("update tariff set id = id + 3 where id <> 2")
         rig.assert_exact()
-    assert row_versions(rig.north, "tariff", "id = 2") == untouched
+    assert row_marks(rig.north, "tariff", "id = 2") == untouched
 
 
+@on_each_kind
+@pytest.mark.in_ci("postgres")
 def test_changed_vars_affect_that_spoke_only(rig):
     rig.replicate()
-    untouched = row_versions(rig.south, "item")
+    untouched = row_marks(rig.south, "item")
     rig.config["spokes"]["n"]["vars"]["zone"] = "s"
     rig.deliver("update item set qty = 0 where zone = 'n';", "backlog")
     rig.assert_exact()
-    assert row_versions(rig.south, "item") == untouched
+    assert row_marks(rig.south, "item") == untouched
     assert "spoke s applies a rule change" not in rig.roles["run"].stderr
 
 
@@ -90,10 +97,12 @@ def test_only_the_difference_is_sent(rig, proxy_to):
     assert loaded > 1_000_000 and proxy.passed_bytes - loaded < 10_000
 
 
+@on_each_kind
+@pytest.mark.in_ci("postgres")
 def test_an_offline_spoke_catches_up_with_each_change_by_its_difference(rig):
     rig.tables["public.item"] = {"where": "zone = any(spoke.zones)"}
     rig.replicate(ROLES)
-    untouched = row_versions(rig.north, "item", "id = 1")
+    untouched = row_marks(rig.north, "item", "id = 1")
     rig.roles["spoke n"].stop()
     for zones in (["n", "s"], ["n", "e"]):
         rig.config["spokes"]["n"]["vars"]["zones"] = zones
@@ -102,9 +111,11 @@ def test_an_offline_spoke_catches_up_with_each_change_by_its_difference(rig):
         rig.source.query("insert into item select max(id) + 1, 'e', 0 from item; update item set qty = 7 where id = 3")
     rig.start_role("spoke n")
     rig.assert_exact()
-    assert row_versions(rig.north, "item", "id = 1") == untouched
+    assert row_marks(rig.north, "item", "id = 1") == untouched
 
 
+@on_each_kind
+@pytest.mark.in_ci("postgres")
 def test_a_difference_that_is_lost_or_does_not_fit_becomes_a_load(rig):
     rig.replicate(ROLES)
     rig.roles["spoke n"].stop()
@@ -144,10 +155,12 @@ def test_rules_that_are_reverted_while_they_wait_never_take_effect(rig):
     assert row_versions(rig.north, "item") == untouched
 
 
+@on_each_kind
+@pytest.mark.in_ci("postgres")
 def test_readers_see_whole_transactions_while_the_rules_change_under_traffic(rig):
     open_bank(rig)
     rig.replicate()
-    untouched = row_versions(rig.north, "charter")
+    untouched = row_marks(rig.north, "charter")
     with trading(rig, seed=1) as traffic, auditing(rig):
         for north, south in ("sn", "xn", "ns"):
             traffic.wait_for(30)
@@ -155,7 +168,7 @@ def test_readers_see_whole_transactions_while_the_rules_change_under_traffic(rig
             rig.reload()
         rig.wait()
     rig.assert_exact()
-    assert row_versions(rig.north, "charter") == untouched
+    assert row_marks(rig.north, "charter") == untouched
     # A reload may replace the snapshot that the one before has asked for.
     assert set(rig.load_reasons().values()) <= {"the snapshot for the rule change was interrupted"}
 

@@ -4,7 +4,10 @@ import subprocess
 import sys
 import textwrap
 
+import pytest
+
 from system.bank import repeating
+from system.kinds import on_each_kind
 from system.rig import BY_ZONE, ROLES
 
 ENVIRONMENT = """
@@ -61,6 +64,8 @@ def write_project(directory, dsn):
             body=textwrap.indent(textwrap.dedent(" " * 7 + body), "    ")))
 
 
+@on_each_kind
+@pytest.mark.in_ci("postgres")
 def test_a_dozen_migrations_leave_every_spoke_exact(rig, tmp_path):
     chance = random.Random(1)
 

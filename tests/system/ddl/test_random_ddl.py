@@ -1,22 +1,36 @@
 """Seeded DDL among writes. The spokes end with the source's tables, columns and rows."""
 import os
+import re
 
 import pytest
 
 from soak.schema import FIRST_TABLE, SCHEMA, Churn
+from system.kinds import on_each_kind
 from system.rig import BY_ZONE
 
 COLUMNS = f"""select relname, attname, format_type(atttypid, atttypmod) from pg_attribute, pg_class c
                where c.oid = attrelid and relnamespace = '{SCHEMA}'::regnamespace and relkind in ('r', 'p')
                  and not relispartition and attnum > 0 and not attisdropped order by 1, 2"""
+OWN_TABLE = re.compile("trailhub_(?!new_|old_).*")  # temporary ones must be gone
 # How many transactions, and whether trailhub runs meanwhile.
 ROUNDS = [(1, True)] * 8 + [(8, True), (8, False)] * 2
 
 
+def assert_same_columns(source, target):
+    wanted = source.query(COLUMNS)
+    if target.kind == "postgres":
+        assert target.query(COLUMNS) == wanted
+    else:
+        assert sorted((table, column) for table in target.table_names() if not OWN_TABLE.fullmatch(table)
+                      for column in target.column_names(table)) == \
+            sorted((target.table_name(SCHEMA, table), column) for table, column, _ in wanted)
+
+
+@on_each_kind
 @pytest.mark.parametrize("seed", os.environ.get("TRAILHUB_TEST_SEED", "1").split())
 @pytest.mark.parametrize("rule, has_trigger", [(BY_ZONE, True), ({}, True), (BY_ZONE, False)],
                          ids=["routed", "whole", "polling"])
-@pytest.mark.in_ci("routed-1", "polling-1")
+@pytest.mark.in_ci("routed-1-postgres", "polling-1-postgres", "routed-1-sqlite", "routed-1-mariadb")
 def test_random_ddl_leaves_the_spokes_exact(rig, seed, rule, has_trigger):
     rig.config["sources"]["hq"]["event_trigger"] = has_trigger
     rig.source.script(FIRST_TABLE)
@@ -32,7 +46,7 @@ def test_random_ddl_leaves_the_spokes_exact(rig, seed, rule, has_trigger):
             if not is_up:
                 rig.start_role("run")
             rig.assert_exact()
-            assert rig.north.query(COLUMNS) == rig.source.query(COLUMNS)
+            assert_same_columns(rig.source, rig.north)
             churn.journal.append("-- exact")
     finally:
         print(";\n".join(churn.journal))

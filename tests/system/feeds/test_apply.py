@@ -72,6 +72,20 @@ def test_a_history_with_repeats_and_kills_ends_exact_on_the_copy_and_the_spokes(
     assert items(rig.source) == rows
 
 
+def test_a_feed_reaches_a_spoke_of_each_kind(rig, shared_server):
+    transactions, rows = random_history(seed=1, count=100)
+    feed = DirectoryFeed(rig, "openlogreplicator", spokes=True)
+    for kind, zone in (("sqlite", "n"), ("mariadb", "s")):
+        rig.add_spoke(kind, rig.new_database(shared_server(kind), f"on_{kind}"), {"zone": zone})
+    rig.source.script(ITEM_SQL)
+    rig.tables["shop.item"] = BY_ZONE
+    feed.send(*transactions[:30])
+    rig.replicate()
+    feed.send(*transactions[30:])
+    rig.assert_exact()
+    assert items(rig.source) == rows and {"n", "s"} <= {zone for _, zone, _, _ in rows}
+
+
 def test_a_failure_at_each_point_of_a_commit_loses_and_repeats_nothing(rig):
     """The copy ends the session in each statement in turn: in a row, in the feed's state, and at the commit."""
     ping = Table("SHOP", "PING", [Column("N", "NUMBER(9)")])

@@ -7,20 +7,22 @@ import pytest
 
 from support.host import wait_until
 from system.bank import auditing, open_bank, repeating, trading
-from system.rig import BY_ZONE, PINGS, ROLES, row_versions
+from system.kinds import kinds, on_each_kind
+from system.rig import BY_ZONE, PINGS, ROLES, is_filling, row_marks
 
 SEED = int(os.environ.get("TRAILHUB_TEST_SEED", 1))
 KILLS = int(os.environ.get("TRAILHUB_TEST_KILLS", 8))
 
 
+@on_each_kind
 @pytest.mark.parametrize("victim", ["capture hq", "hub", "spoke n", "run"])
-@pytest.mark.in_ci("capture hq", "hub", "spoke n")
+@pytest.mark.in_ci("capture hq-postgres", "hub-postgres", "spoke n-postgres", "spoke n-sqlite", "spoke n-mariadb")
 def test_kill_9_at_random_moments_loses_and_repeats_nothing(rig, victim):
     chance = random.Random(f"{SEED} {victim}")
     open_bank(rig)
     rig.use_small_segments(retain="0s")
     rig.replicate(["run"] if victim == "run" else ROLES)
-    loaded = row_versions(rig.north, "charter")
+    loaded = row_marks(rig.north, "charter")
 
     with auditing(rig):
         with trading(rig, SEED) as traffic:
@@ -34,24 +36,28 @@ def test_kill_9_at_random_moments_loses_and_repeats_nothing(rig, victim):
                 traffic.wait_for(chance.randint(0, 40))
                 rig.start_role(victim)
         rig.assert_exact()
-    assert row_versions(rig.north, "charter") == loaded, "a reload may have hidden a lost change"
+    assert row_marks(rig.north, "charter") == loaded, "a reload may have hidden a lost change"
 
 
+@on_each_kind
 @pytest.mark.parametrize("victim", ["capture hq", "hub", "spoke n"])
-@pytest.mark.in_ci("capture hq", "spoke n")
-def test_kill_9_during_the_first_load_ends_exact(rig, victim):
+@pytest.mark.in_ci("capture hq-postgres", "spoke n-postgres")
+def test_kill_9_during_the_first_load_ends_exact(rig, target_kind, victim):
     rig.define(PINGS + "insert into ping select 'n', g from generate_series(1, 300000) g;", ping=BY_ZONE)
-    rig.on_targets(PINGS)
+    if target_kind == "postgres":  # a new table is not visible there before the load commits
+        rig.on_targets(PINGS)
     rig.prepare()
     rig.start_role(*ROLES)
-    wait_until(lambda: rig.north.value("select pg_relation_size('ping')"), "rows are being loaded")
+    wait_until(lambda: is_filling(rig.north, "ping"), "rows are being loaded")
     rig.roles[victim].kill()
     rig.source.query("update ping set zone = 's' where n <= 10")
     rig.start_role(victim)
     rig.assert_exact()
 
 
+@on_each_kind
 @pytest.mark.parametrize("victim", ["capture hq", "hub", "spoke n"])
+@pytest.mark.in_ci("capture hq-postgres", "hub-postgres", "spoke n-postgres")
 def test_a_transaction_of_many_segments_is_whole_after_a_kill_in_its_middle(rig, victim):
     """It is sent again from its start, so the part that had arrived must be ignored. So must the part that was rolled
     back to a savepoint."""
@@ -61,7 +67,7 @@ def test_a_transaction_of_many_segments_is_whole_after_a_kill_in_its_middle(rig,
     rig.replicate(ROLES)
     has_begun = {"capture hq": lambda: len(rig.segments("capture")) > 2,
                  "hub": lambda: len(rig.segments("n")) > 2,
-                 "spoke n": lambda: rig.north.value("select pg_relation_size('scan')")}[victim]
+                 "spoke n": lambda: is_filling(rig.north, "scan")}[victim]
 
     def sees_all_or_nothing(session):
         assert session.value("select count(*) from scan") in (0, rows)
@@ -79,14 +85,7 @@ def test_a_transaction_of_many_segments_is_whole_after_a_kill_in_its_middle(rig,
         rig.assert_exact()
 
 
-@pytest.mark.own_target(synchronous_commit="off", wal_writer_delay="10s")
-def test_a_crash_of_the_target_that_loses_its_last_commits_is_replayed(rig):
-    """The spoke must continue from the position that the target kept, and the hub must not have purged beyond it."""
-    open_bank(rig)
-    rig.use_small_segments(retain="0s")
-    rig.replicate()
-    rig.target_cluster.admin.query("checkpoint")
-    loaded = row_versions(rig.north, "charter")
+def crash_the_target_twice_under_traffic(rig):
     with trading(rig, SEED) as traffic:
         for _ in range(2):
             traffic.wait_for(400)
@@ -94,9 +93,45 @@ def test_a_crash_of_the_target_that_loses_its_last_commits_is_replayed(rig):
             rig.target_cluster.crash()
             rig.target_cluster.start()
     rig.assert_exact()
-    assert row_versions(rig.north, "charter") == loaded
 
 
+@pytest.mark.own_target(synchronous_commit="off", wal_writer_delay="10s")
+def test_a_crash_of_the_target_that_loses_its_last_commits_is_replayed(rig):
+    """The spoke must continue from the position that the target kept, and the hub must not have purged beyond it."""
+    open_bank(rig)
+    rig.use_small_segments(retain="0s")
+    rig.replicate()
+    rig.target_cluster.admin.query("checkpoint")
+    loaded = row_marks(rig.north, "charter")
+    crash_the_target_twice_under_traffic(rig)
+    assert row_marks(rig.north, "charter") == loaded
+
+
+@kinds("mariadb")
+@pytest.mark.own_target
+@pytest.mark.in_ci("mariadb")
+def test_a_killed_mariadb_server_loses_nothing(rig):
+    open_bank(rig)
+    rig.use_small_segments(retain="0s")
+    rig.replicate()
+    loaded = row_marks(rig.north, "charter")
+    crash_the_target_twice_under_traffic(rig)
+    assert row_marks(rig.north, "charter") == loaded
+
+
+@kinds("mariadb")
+@pytest.mark.own_target(innodb_flush_log_at_trx_commit=0)
+@pytest.mark.slow
+def test_a_killed_mariadb_server_that_loses_its_last_commits_ends_exact(rig):
+    """A session cannot ask for durable commits there, so the tables may have to be copied again."""
+    open_bank(rig)
+    rig.use_small_segments(retain="0s")
+    rig.replicate()
+    crash_the_target_twice_under_traffic(rig)
+
+
+@kinds("postgres", "mariadb")
+@pytest.mark.in_ci("postgres")
 def test_a_commit_that_completes_after_its_agent_died_is_not_applied_again(rig, proxy_to):
     """The next agent reads the position from before that commit, so its update of the position's row must fail."""
     open_bank(rig)
@@ -117,6 +152,8 @@ def test_a_commit_that_completes_after_its_agent_died_is_not_applied_again(rig, 
         rig.assert_exact()
 
 
+@on_each_kind
+@pytest.mark.in_ci("postgres", "sqlite")
 def test_two_agents_for_one_spoke_repeat_nothing(rig):
     """Both may be sent the same transactions, and only one may commit them."""
     open_bank(rig)
@@ -131,7 +168,9 @@ def test_two_agents_for_one_spoke_repeat_nothing(rig):
         rig.assert_exact()
 
 
+@on_each_kind
 @pytest.mark.parametrize("role, directory", [("hub", "hub"), ("capture hq", "capture")])
+@pytest.mark.in_ci("hub-hub-postgres", "capture hq-capture-postgres")
 def test_spokes_end_exact_after_a_directory_is_lost(rig, role, directory):
     open_bank(rig)
     rig.use_small_segments(retain="0s")

@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from system.kinds import on_each_kind
 from system.rig import ROLES
 from system.shop import snapshots
 
@@ -55,8 +56,9 @@ def statement(chance, links):
     ], [50, 45, 8, 0.3])[0]
 
 
+@on_each_kind
 @pytest.mark.parametrize("seed", os.environ.get("TRAILHUB_TEST_SEED", "1 2 3").split())
-@pytest.mark.in_ci("1")
+@pytest.mark.in_ci("1-postgres", "1-sqlite")
 def test_random_trees_agree_with_joins(rig, seed):
     def write(transactions):
         """Runs as a replica, so that foreign keys do not refuse any link."""

@@ -8,11 +8,15 @@ import yaml
 
 from support.deployment import PROJECT
 from support.subsets import literal
+from system.kinds import on_each_kind
 from system.random_rules import COLUMNS, TYPES, Generator
 
 PAGE = (PROJECT / "docs/reference/rules.md").read_text()
 RULES = 120
 ROWS = 40
+# The columns that have values, such as NaN or year 12030, which such a target refuses. Rules still read them.
+UNSTORABLE = {"sqlite": ("f4", "f8", "da", "ts", "tz"),
+              **dict.fromkeys(("mariadb", "mysql"), ("nu", "mo", "f4", "f8", "da", "ts", "tz"))}
 
 
 def example(language):
@@ -57,13 +61,16 @@ def runs_on_sample(rig, test):
     return True
 
 
-def test_random_rules_pick_the_rows_that_postgres_picks(rig):
+@on_each_kind
+@pytest.mark.in_ci("postgres")
+def test_random_rules_pick_the_rows_that_postgres_picks(rig, target_kind):
     generator = Generator(int(os.environ.get("TRAILHUB_TEST_SEED", 1)), lambda test: runs_on_sample(rig, test))
     for name in ("e", "w"):  # two spokes are too few for lookups
         rig.add_spoke(name, rig.new_database(rig.target_cluster, name), {})
     for spoke in rig.config["spokes"].values():
         spoke["vars"] = generator.vars()
-    rig.on_targets(TYPES)
+    if target_kind == "postgres":
+        rig.on_targets(TYPES)
     rig.source.script(TYPES + example("sql") + "create table sample (id int, " +
                       ", ".join(f"{name} {column[0]}" for name, column in COLUMNS.items()) + ");")
     for number in range(2 * ROWS):
@@ -75,6 +82,8 @@ def test_random_rules_pick_the_rows_that_postgres_picks(rig):
         columns = ", ".join(name for name in COLUMNS if re.search(rf"\b{name}\b", rule))
         if columns:
             rig.tables[f"public.{table}"] = {"where": rule}
+            if excluded := [name for name in columns.split(", ") if name in UNSTORABLE.get(target_kind, ())]:
+                rig.tables[f"public.{table}"]["exclude"] = excluded
             rig.source.query(f"create table {table} as select id, {columns} from sample where id < {ROWS};"
                              f"alter table {table} add primary key (id)")
             changes.append(f"update {table} t set ({columns}) = "

@@ -20,5 +20,5 @@ commit;
 alter table ticket drop small;
 select setval('ticket_id_seq', 3000000000);
 insert into ticket (zone) values ('n');
---- check
+--- check on postgres
 select nextval(pg_get_serial_sequence('ticket', 'id')) = 3000000002

@@ -27,6 +27,6 @@ delete from keyed where k is null;
 update keyless set zone = 'n', v = row(2, null) where zone = 's';
 delete from keyless where ctid = (select min(ctid) from keyless);
 update typed set zone = 'n', s.one = row('z', 0);
---- check
+--- check on postgres
 select array_agg(attname::text order by attnum) = '{a b,n}' and bool_or(attcollation = '"C"'::regcollation)
   from pg_attribute where attrelid = 'other."In ner"'::regclass

@@ -19,7 +19,7 @@ insert into line values (1, 2);
 update stay set during = '[5,7)', zone = 'n' where zone = 's';
 update stay set w = 'y' where note = 'x';
 update line set q = 5;
---- check
+--- check on postgres
 select exists (select from pg_indexes where tablename = 'stay' and indexdef like '%btree (room, during)')
    and (attgenerated = 'v') = (current_setting('server_version_num')::int >= 180000)
   from pg_attribute where attrelid = 'line'::regclass and attname = 'twice'

@@ -26,7 +26,7 @@ update keyed set c = 'x', d = row(3, 'r') where q = 7;
 update keyed set p = 2 where q = -5;
 update keyless set zone = 's', p = 3;
 delete from keyless where ctid = (select min(ctid) from keyless);
---- check
+--- check on postgres
 select format_type(typbasetype, typtypmod) = 'character varying(3)' and typcollation = '"C"'::regcollation
    and (select typbasetype = 'qty'::regtype from pg_type where oid = 'small'::regtype)
   from pg_type where oid = 'code'::regtype

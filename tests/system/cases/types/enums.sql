@@ -16,7 +16,7 @@ delete from keyed where e = '';
 update keyed set e = '', es = es || e where e = 'é';
 update keyless set zone = 's' where e > 'z';
 delete from keyless where ctid = (select min(ctid) from keyless where e = 'NULL');
---- check
+--- check on postgres
 select enum_range(null::"a.b"."It's ""x""")::text[]
        = array['first', 'z', '', 'it''s, "odd"', 'NULL', E'two\nlines\\', 'é']
    and (select count(*) = 3 from trailhub.created_objects where kind in ('type', 'schema'))

@@ -13,7 +13,7 @@ create table paint (id int primary key, zone text, hs hue[], s swatch, q qty, m 
 create table created (s swatch primary key, zone text, ss swatch[]);
 insert into paint values (1, 'n', '{r,g}', ('r', 2, 'abc'), 3, 'calm', 'a');
 insert into created select s, zone, array[s] from paint;
---- target
+--- target on postgres
 create type grade as (unrelated int);
 create domain qty as bigint;
 create type hue as enum ('b', 'g', 'r');
@@ -24,5 +24,5 @@ create table paint (id bigint primary key, zone text, hs hue[], s swatch, q qty,
 insert into paint values (2, 's', '{g}', ('g', null, ''), null, null, null);
 update paint set s.q = 5, zone = 's';
 update created set s.h = 'g';
---- check
+--- check on postgres
 select to_regtype('mood') is null and not exists (select from trailhub.created_objects where kind = 'type')

@@ -9,13 +9,13 @@ create table t (id int primary key, zone text, v tagged,
                 tag text generated always as ((v).tags -> 'a') stored);
 create index on t using gin (zone gin_trgm_ops);
 insert into t values (1, 'n', row('a=>1', '{b=>2}'));
---- target
+--- target on postgres
 create schema "Ext";
 create extension pg_trgm schema "Ext"; create extension hstore schema "Ext";
 create extension fuzzystrmatch schema "Ext";
 --- changes
 insert into t values (2, 's', row('a=>3', null));
 update t set zone = 's';
---- check
+--- check on postgres
 -- Before 18 the rows are exact only if the target generates both columns. From 18 on it writes the source's values.
 select count(*) = 2 from pg_index where indrelid = 't'::regclass

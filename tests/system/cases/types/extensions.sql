@@ -22,7 +22,7 @@ update keyed set h = 'a=>b';
 update keyed set zone = 'n' where name = 'BOB';
 delete from keyless where name::text = 'ANN';
 update keyless set zone = 'n';
---- check
+--- check on postgres
 select array(select object_name::text from trailhub.created_objects where kind = 'extension' order by 1)
        = '{btree_gist,citext,cube,earthdistance,fuzzystrmatch,hstore,isn,ltree,pg_trgm}'
    and (select count(*) = 3 from pg_index where indrelid = 'keyed'::regclass)

@@ -10,6 +10,6 @@ create table t (id int primary key, zone text, next int generated always as (pri
 insert into t values (1, 'n'), (2, 's');
 --- changes
 update t set id = id + 10, zone = 'n';
---- check
+--- check on postgres
 select array_agg(attname::text) = '{twice}' and to_regproc('private') is null
   from pg_attribute where attrelid = 't'::regclass and attgenerated <> ''

@@ -10,6 +10,6 @@ insert into t values (null, 1, 'n'), (1, null, 'n'), (2, null, 's');
 --- changes
 update t set zone = 's', b = 2 where a is null;
 delete from t where a = 1;
---- check
+--- check on postgres
 select count(*) = 2 and bool_and(indisunique = (current_setting('server_version_num')::int >= 150000))
   from pg_index where indrelid = 't'::regclass

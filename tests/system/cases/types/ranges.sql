@@ -22,7 +22,7 @@ update keyed set a = '[5,6)';
 update keyed set zone = 's', m = '{[0,0]}' where zone = 'n';
 update keyless set zone = 'n';
 delete from keyless where ctid = (select min(ctid) from keyless);
---- check
+--- check on postgres
 select opcname = 'text_pattern_ops' and rngcollation = '"C"'::regcollation
    and (select rngsubdiff = 'float8mi'::regproc from pg_range where rngtypid = 'band'::regtype)
   from pg_range join pg_opclass c on c.oid = rngsubopc where rngtypid = 'words'::regtype

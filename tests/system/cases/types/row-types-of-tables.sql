@@ -20,6 +20,6 @@ insert into m_holder select 1, 'n', e, array[l], row(null, 7)::never from a_earl
 update m_holder set zone = 's', e.h = 'g';
 insert into z_late (id) values (3);
 update z_late set id = 5 where id = 2;
---- check
+--- check on postgres
 select (select count(*) = 2 from pg_index where indrelid = 'z_late'::regclass) and not exists (select from never)
    and array(select object_name::text from trailhub.created_objects where kind = 'row type') = '{never}'
