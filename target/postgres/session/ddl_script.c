@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "postgres/client/quote.h"
+#include "target/ddl_errors.h"
 #include "target/postgres/session/ddl_statement.h"
 
 static void step_free(void *data)
@@ -60,9 +61,7 @@ static bool fail_if_ddl(const DdlScript *script, GError **error)
             continue;
         }
         if (!has_ddl) {
-            error_set(error, ERROR_PROBLEM, "the source has changed the schema of %s, and this spoke has `ddl: stop`",
-                      script->subject);
-            error_hint(error, "make this change on the target, and the spoke goes on:");
+            ddl_error_stopped(error, script->subject);
         }
         has_ddl = true;
         error_hint(error, "%s;", step->sql);
@@ -77,10 +76,7 @@ static bool run_guard(const DdlScript *script, Target *target, const DdlStep *gu
     if (PQntuples(found) == 0) {
         return found != NULL;
     }
-    error_set(error, ERROR_PROBLEM, "cannot apply a change to the schema of %s: the target's own %s is in the way",
-              script->subject, PQgetvalue(found, 0, 0));
-    return error_hint(
-        error, "rename or drop it there, and the spoke goes on; or set `ddl: stop`, and make the change by hand");
+    return ddl_error_in_the_way(error, script->subject, PQgetvalue(found, 0, 0));
 }
 
 static bool hint_privileges(const DdlScript *script, Target *target, const DdlStep *step, GError **error)
@@ -117,13 +113,12 @@ static bool hint_fix(const DdlScript *script, Target *target, const DdlStep *ste
                           "drop what depends on it on the target, and create that again once the spoke has gone on");
     }
     if (ddl_failed_on_name(target)) {
-        return error_hint(error, "rename or drop what has that name on the target, and the spoke goes on");
+        return error_hint(error, NAME_TAKEN_HINT);
     }
     if (step->ownership != NULL || step->privilege != NULL || step->creates_schema) {
         return error_hint(error, "set `ddl: stop`, and make the change by hand");
     }
-    return error_hint(error, "the spoke creates and copies the table again, if you run on the target: DROP TABLE %s",
-                      script->subject);
+    return error_hint(error, COPY_AGAIN_HINT, script->subject);
 }
 
 static bool run_step(const DdlScript *script, Target *target, const DdlStep *step, GError **error)
@@ -134,7 +129,7 @@ static bool run_step(const DdlScript *script, Target *target, const DdlStep *ste
         return ddl_run(target, step->sql, error);
     }
     if (!ddl_try(target, step->sql, &refusal, error)) {
-        return error_prefix(error, "applying a change to the schema of %s: ", script->subject);
+        return ddl_error_interrupted(error, script->subject);
     }
     if (refusal == NULL) {
         return true;
@@ -143,7 +138,7 @@ static bool run_step(const DdlScript *script, Target *target, const DdlStep *ste
         log_info(target->who, "does without %s: %s", step->sql, refusal->message);
         return true;
     }
-    error_set(error, ERROR_PROBLEM, "cannot apply a change to the schema of %s: %s", script->subject, refusal->message);
+    ddl_error_refused(error, script->subject, refusal);
     return hint_fix(script, target, step, error);
 }
 
