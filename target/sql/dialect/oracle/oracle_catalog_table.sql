@@ -1,0 +1,7 @@
+-- Namespace 1 has all that cannot share a name with a table. A materialized view is also listed as a table, so the
+-- order puts it first.
+SELECT object_name, CASE WHEN temporary = 'Y' THEN 'temporary table' ELSE LOWER(object_type) END, 1
+  FROM all_objects
+ WHERE owner = SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA') AND object_name = ?
+   AND (namespace = 1 OR object_type = 'MATERIALIZED VIEW') AND object_type NOT LIKE '%PARTITION'
+ ORDER BY CASE WHEN object_type = 'TABLE' THEN 1 ELSE 0 END
