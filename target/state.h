@@ -63,6 +63,8 @@ typedef enum {
 } DiscardState;
 
 typedef struct {
+    const char *table_prefix; /* of the tables that hold the target state, for hints */
+
     /* Returns a StoredTableState by label, for all sources. First forgets our tables that the site dropped or replaced.
      * Unless `labels` is NULL, it handles only those; the array ends with NULL. */
     GHashTable *(*read_tables)(Target *target, const char *const *labels, GError **error);
@@ -106,3 +108,18 @@ typedef struct {
     /* Stores the tables that each table's rows have passed through, for a capture that reads this database. */
     bool (*set_upstreams)(Target *target, const Pb__Plan *plan, GError **error);
 } OriginDriver;
+
+/* How the drivers store a state other than TABLE_UNKNOWN. */
+const char *table_state_name(TableState state);
+TableState table_state_from_name(const char *name);
+
+/* Frees its texts, but not the state itself. */
+void stored_table_state_clear(StoredTableState *table);
+/* An empty result for read_tables(). It owns its keys and values. */
+GHashTable *stored_table_states_new(void);
+
+/* The drivers' errors about the stored position. All return false. */
+bool state_error_moved(GError **error);
+bool state_error_deleted(GError **error);
+bool state_error_other_spoke(const Target *target, const char *spoke, GError **error);
+bool state_error_other_origin(const Target *target, GError **error);

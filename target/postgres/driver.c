@@ -140,6 +140,7 @@ static bool advance_sequences(Target *target, const Pb__Sequences *sequences, GE
 }
 
 static const TableStateDriver STATE_DRIVER = {
+    .table_prefix = "trailhub.",
     .read_tables = stored_tables_read,
     .set_table = stored_table_set,
     .request_load = stored_table_request_load,

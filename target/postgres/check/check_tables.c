@@ -209,7 +209,7 @@ static bool check_table(const TargetCheck *check, const SourceToCheck *incoming,
         finding_remedy(findings_add(check->findings, SEVERITY_PROBLEM, "two_sources", check->place,
                                     "%s on the target is fed by source %s, and a table has one source",
                                     relation->base.table->label, fed_by),
-                       ONE_SOURCE_HINT, fed_by, fed_by);
+                       ONE_SOURCE_HINT, fed_by, "trailhub.", fed_by);
     }
     report_mismatches(check, relation, pending, is_fed);
     if (!relation->is_table) {

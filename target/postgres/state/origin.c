@@ -35,13 +35,7 @@ static bool set_origin(Target *target, uint64_t hub, const Pb__Cut *cut, GError 
     if (PQntuples(other_origin) == 0) {
         return other_origin != NULL;
     }
-    error_set(error, ERROR_PROBLEM,
-              "the target is fed by another hub's source that is also named %s, and a table has one source",
-              target->source);
-    return error_hint(error,
-                      "rename one of the sources; if this one replaces the other, have its tables copied again, on "
-                      "the target: DELETE FROM trailhub.positions WHERE source = '%s'",
-                      target->source);
+    return state_error_other_origin(target, error);
 }
 
 /* Sets `*is_same` if the upstream is the table that the rows would go to, or one of its partitions or parents.

@@ -106,13 +106,11 @@ static bool read_position(Target *target, const char *copies, bool *was_restored
                              PARAMETERS(target->source, copies), error);
     }
     if (row == NULL || PQntuples(row) == 0) {
-        return row != NULL ? error_set(error, ERROR_RETRY, "the position has just been deleted")
+        return row != NULL ? state_error_deleted(error)
                            : database_hint_grant(pg_database(target), STATE_PRIVILEGES, error);
     }
     if (strcmp(PQgetvalue(row, 0, SPOKE), target->options->spoke) != 0) {
-        error_set(error, ERROR_PROBLEM, "the target belongs to spoke %s", PQgetvalue(row, 0, SPOKE));
-        return error_hint(error, "give each spoke a database of its own; if this one was renamed or copied, have its "
-                                 "tables copied again, on the target: DELETE FROM trailhub.positions");
+        return state_error_other_spoke(target, PQgetvalue(row, 0, SPOKE), error);
     }
     *was_restored = result_bool(row, 0, WAS_RESTORED);
     target->position = (Position){(uint64_t)result_integer(row, 0, EPOCH),
@@ -178,7 +176,7 @@ static bool explain_failed_commit(Target *target, GError **failure, GError **err
 
     if (tag == POSITION_TAG &&
         (error_is(*failure, ERROR_CONFLICT) || database_failed_with(pg_database(target), UNDEFINED_TABLE))) {
-        return error_set(error, ERROR_RETRY, "someone else has moved the target's position");
+        return state_error_moved(error);
     }
     if (tag == RULES_TAG && error_is(*failure, ERROR_CONFLICT)) {
         error_set(error, ERROR_PROBLEM,

@@ -7,20 +7,6 @@
 
 #define CREATED_OBJECT "FROM trailhub.created_objects WHERE (kind, schema_name, object_name) = ($1, $2, $3)"
 
-static const char *const STATE_NAMES[] = {
-    [TABLE_NEEDS_LOAD] = "awaiting", [TABLE_LIVE] = "live", [TABLE_RETIRED] = "retired"};
-
-static void stored_table_free(void *data)
-{
-    StoredTableState *table = data;
-
-    g_free(table->source);
-    g_free(table->schema);
-    g_free(table->name);
-    g_free(table->source_label);
-    g_free(table);
-}
-
 GHashTable *stored_tables_read(Target *target, const char *const *labels, GError **error)
 {
     enum {
@@ -54,13 +40,13 @@ GHashTable *stored_tables_read(Target *target, const char *const *labels, GError
                  "table_name, relation::oid, source_oid, source_label FROM trailhub.tables WHERE " HAS_LABEL_IN("$1"),
                  PARAMETERS(chosen->str), error);
     GHashTable *tables =
-        rows != NULL ? g_hash_table_new_full(g_str_hash, g_str_equal, g_free, stored_table_free) : NULL;
+        rows != NULL ? stored_table_states_new() : NULL;
 
     for (int row = 0; row < PQntuples(rows); row++) {
         StoredTableState *table = g_new(StoredTableState, 1);
         *table = (StoredTableState){result_copy(rows, row, SOURCE),
                                     strcmp(PQgetvalue(rows, row, SOURCE), target->source) == 0,
-                                    TABLE_NEEDS_LOAD,
+                                    table_state_from_name(PQgetvalue(rows, row, STATE)),
                                     (uint64_t)result_integer(rows, row, RULE_HASH),
                                     (uint64_t)result_integer(rows, row, COLUMN_HASH),
                                     (uint64_t)result_integer(rows, row, LOAD_HASH),
@@ -71,9 +57,6 @@ GHashTable *stored_tables_read(Target *target, const char *const *labels, GError
                                     (uint32_t)result_integer(rows, row, RELATION),
                                     (uint32_t)result_integer(rows, row, SOURCE_OID),
                                     result_copy(rows, row, SOURCE_LABEL)};
-        while (table->state < TABLE_RETIRED && strcmp(STATE_NAMES[table->state], PQgetvalue(rows, row, STATE)) != 0) {
-            table->state++;
-        }
         g_hash_table_insert(tables, result_copy(rows, row, LABEL), table);
     }
     return tables;
@@ -86,7 +69,7 @@ bool stored_table_set(Target *target, const Pb__Table *table, TableState state, 
     const Bigint load_hash = bigint(table->load_hash);
     const Bigint oid = bigint(table->oid);
     const char *const values[] = {
-        table->schema,  table->name,      table->label,   target->source, STATE_NAMES[state],
+        table->schema,  table->name,      table->label,   target->source, table_state_name(state),
         rule_hash.text, column_hash.text, load_hash.text, oid.text,       table_source(table).label};
     g_autofree char *subject = g_strconcat("claiming ", table->label, NULL);
     const Statement upsert = {

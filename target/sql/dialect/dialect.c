@@ -7,6 +7,7 @@ const Dialect SQLITE_DIALECT = {
     .types = &SQLITE_TYPES,
     .writes = &SQLITE_WRITES,
     .ddl = &SQLITE_DDL,
+    .state = &SQLITE_STATE,
 };
 
 const Dialect MARIADB_DIALECT = {
@@ -16,6 +17,7 @@ const Dialect MARIADB_DIALECT = {
     .types = &MARIADB_TYPES,
     .writes = &MARIADB_WRITES,
     .ddl = &MARIADB_DDL,
+    .state = &MARIADB_STATE,
 };
 
 const Dialect MYSQL_DIALECT = {
@@ -25,6 +27,7 @@ const Dialect MYSQL_DIALECT = {
     .types = &MYSQL_TYPES,
     .writes = &MYSQL_WRITES,
     .ddl = &MYSQL_DDL,
+    .state = &MARIADB_STATE,
 };
 
 const Dialect ORACLE_DIALECT = {
@@ -34,4 +37,5 @@ const Dialect ORACLE_DIALECT = {
     .types = &ORACLE_TYPES,
     .writes = &ORACLE_WRITES,
     .ddl = &ORACLE_DDL,
+    .state = &ORACLE_STATE,
 };

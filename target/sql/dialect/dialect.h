@@ -5,6 +5,7 @@
 #include "target/sql/dialect/catalog_dialect.h"
 #include "target/sql/dialect/ddl_dialect.h"
 #include "target/sql/dialect/session_dialect.h"
+#include "target/sql/dialect/state_dialect.h"
 #include "target/sql/dialect/type_dialect.h"
 #include "target/sql/dialect/write_dialect.h"
 
@@ -15,6 +16,7 @@ typedef struct {
     const TypeDialect *types;
     const WriteDialect *writes;
     const DdlDialect *ddl;
+    const StateDialect *state;
 } Dialect;
 
 extern const Dialect SQLITE_DIALECT;
