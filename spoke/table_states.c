@@ -18,7 +18,8 @@ static bool read_state(TableStates *states, uint32_t index, GError **error)
     if (stored != NULL && stored->state != TABLE_RETIRED && !stored->is_ours) {
         error_set(error, ERROR_PROBLEM, "%s on the target is fed by source %s, and a table has one source", label,
                   stored->source);
-        return error_hint(error, ONE_SOURCE_HINT, stored->source, states->target->driver->state->table_prefix, stored->source);
+        return error_hint(error, ONE_SOURCE_HINT, stored->source, states->target->driver->state->table_prefix,
+                          stored->source);
     }
     states->entries[index].is_diverged = stored != NULL && stored->is_diverged;
     states->entries[index].state = stored == NULL                ? TABLE_UNKNOWN

@@ -39,8 +39,7 @@ GHashTable *stored_tables_read(Target *target, const char *const *labels, GError
                  "SELECT label, source, state, rule_hash, shape, lineage, discards, diverged, schema_name, "
                  "table_name, relation::oid, source_oid, source_label FROM trailhub.tables WHERE " HAS_LABEL_IN("$1"),
                  PARAMETERS(chosen->str), error);
-    GHashTable *tables =
-        rows != NULL ? stored_table_states_new() : NULL;
+    GHashTable *tables = rows != NULL ? stored_table_states_new() : NULL;
 
     for (int row = 0; row < PQntuples(rows); row++) {
         StoredTableState *table = g_new(StoredTableState, 1);

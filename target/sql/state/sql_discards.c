@@ -37,8 +37,8 @@ static char *requested(const Pb__AgentRequest *request)
 static bool add_discard(Target *target, const NewDiscard *discard, GError **error)
 {
     /* Oracle wants the large objects last. */
-    static const SqlBinding bindings[] = {BIND_TEXT,      BIND_TEXT,      BIND_TEXT,    BIND_TEXT,    BIND_INTEGER,
-                                          BIND_INTEGER,   BIND_INTEGER,   BIND_INTEGER, BIND_INTEGER, BIND_LONG_TEXT,
+    static const SqlBinding bindings[] = {BIND_TEXT,      BIND_TEXT,      BIND_TEXT,      BIND_TEXT,    BIND_INTEGER,
+                                          BIND_INTEGER,   BIND_INTEGER,   BIND_INTEGER,   BIND_INTEGER, BIND_LONG_TEXT,
                                           BIND_LONG_TEXT, BIND_LONG_TEXT, BIND_LONG_BYTES};
     const Pb__Table *table = discard->table;
     g_autofree char *label = sql_state_escape_name(table->label);

@@ -5,7 +5,7 @@
 #include "target/sql/catalog/sql_names.h"
 #include "target/sql/state/sql_state_schema.h"
 
-#define COLUMN_NAMES                                                                                             \
+#define COLUMN_NAMES                                                                                              \
     "label, name_key, source, state, schema_name, table_name, source_label, source_oid, rule_hash, column_hash, " \
     "load_hash, discards, diverged, layout"
 
@@ -169,11 +169,11 @@ bool sql_stored_table_insert(SqlTarget *target, const SqlStoredTable *table, GEr
         [IS_DIVERGED] = sql_integer(state->is_diverged),
         [LAYOUT] = layout != NULL ? sql_bytes(g_bytes_get_data(layout, NULL), g_bytes_get_size(layout)) : (SqlValue){0},
     };
-    const SqlStatement insert = {
-        .sql = "INSERT INTO trailhub_tables (" COLUMN_NAMES ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        .values = values,
-        .parameter_count = COLUMN_COUNT,
-        .bindings = BINDINGS};
+    const SqlStatement insert = {.sql = "INSERT INTO trailhub_tables (" COLUMN_NAMES
+                                        ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                                 .values = values,
+                                 .parameter_count = COLUMN_COUNT,
+                                 .bindings = BINDINGS};
     g_autoptr(GError) failure = NULL;
 
     if (sql_state_write(target, &insert, NULL, &failure)) {

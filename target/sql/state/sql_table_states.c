@@ -295,8 +295,9 @@ static bool forget_if_dropped(SqlTarget *target, GHashTable *present, const SqlS
     if (table->state.state == TABLE_UNKNOWN || !table->state.is_ours) {
         return true;
     }
-    g_autofree char *name = layout == NULL ? sql_table_name(target->dialect, table->state.schema, table->state.name)
-                                           : g_strdup(layout->current_name[0] != '\0' ? layout->current_name : layout->name);
+    g_autofree char *name = layout == NULL
+                                ? sql_table_name(target->dialect, table->state.schema, table->state.name)
+                                : g_strdup(layout->current_name[0] != '\0' ? layout->current_name : layout->name);
     g_autofree char *key = sql_name_key(target->dialect, name);
     bool exists = g_hash_table_contains(present, key);
 

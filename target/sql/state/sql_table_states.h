@@ -28,7 +28,8 @@ void sql_table_states_forget(SqlTarget *target, const char *label);
 
 /* Writes what the changes so far mean for trailhub_discards. Call it before any other use of that table. */
 MUST_CHECK bool sql_table_states_update_discards(SqlTarget *target, GError **error);
-/* Writes the changes, and clears each layout's current names. The commit must follow. If that fails, close the target. */
+/* Writes the changes, and clears each layout's current names. The commit must follow. If that fails, close the target.
+ */
 MUST_CHECK bool sql_table_states_flush(SqlTarget *target, GError **error);
 /* For a rollback: forgets the changes. */
 void sql_table_states_undo(SqlTarget *target);
