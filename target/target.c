@@ -28,3 +28,10 @@ bool target_check_replaceable(Target *target, const TargetTable *table, GError *
                       "matches the source as of `prepare`; then: trailhub reload",
                       target->options->spoke);
 }
+
+bool target_refuse_unrepaired(GError **error)
+{
+    error_set(error, ERROR_CONFLICT, "the rows differ again once they are written");
+    return error_hint(
+        error, "check the target's triggers and generated columns, and whether anything else writes to the table");
+}

@@ -80,3 +80,5 @@ struct TargetDriver {
 MUST_CHECK bool target_commit_in_place(Target *target, GError **error);
 /* For a table that trailhub has never loaded. Fails if a load would delete rows that the load policy protects. */
 MUST_CHECK bool target_check_replaceable(Target *target, const TargetTable *table, GError **error);
+/* For a repair after which the rows still differ. Returns false. */
+bool target_refuse_unrepaired(GError **error);

@@ -143,12 +143,7 @@ static bool check_repaired(const RowComparison *comparison, GError **error)
     g_autofree char *sql = g_strconcat(query, " LIMIT 1", NULL);
     g_autoptr(PGresult) rest = pg_query(comparison->target, sql, NULL, error);
 
-    if (PQntuples(rest) > 0) {
-        error_set(error, ERROR_CONFLICT, "the rows differ again once they are written");
-        return error_hint(
-            error, "check the target's triggers and generated columns, and whether anything else writes to the table");
-    }
-    return rest != NULL;
+    return rest != NULL && (PQntuples(rest) == 0 || target_refuse_unrepaired(error));
 }
 
 /* Deletes come first, so that their keys are free for the other rows. */
