@@ -8,7 +8,8 @@
 #include "target/sql/state/sql_position.h"
 #include "target/sql/state/sql_table_states.h"
 #include "target/sql/table/sql_table.h"
-#include "target/sql/verify/sql_verify.h"
+#include "target/sql/verify/sql_compare.h"
+#include "target/sql/verify/sql_scan.h"
 #include "target/sql/write/sql_apply.h"
 
 static Target *open_target(TargetOptions *options, Latch *latch, GError **error)

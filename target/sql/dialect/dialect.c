@@ -17,6 +17,7 @@ const Dialect MARIADB_DIALECT = {
     .types = &MARIADB_TYPES,
     .writes = &MARIADB_WRITES,
     .ddl = &MARIADB_DDL,
+    .paging = &MARIADB_PAGING,
     .state = &MARIADB_STATE,
 };
 
@@ -27,6 +28,7 @@ const Dialect MYSQL_DIALECT = {
     .types = &MYSQL_TYPES,
     .writes = &MYSQL_WRITES,
     .ddl = &MYSQL_DDL,
+    .paging = &MARIADB_PAGING,
     .state = &MARIADB_STATE,
 };
 

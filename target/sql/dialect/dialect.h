@@ -4,6 +4,7 @@
 
 #include "target/sql/dialect/catalog_dialect.h"
 #include "target/sql/dialect/ddl_dialect.h"
+#include "target/sql/dialect/paging_dialect.h"
 #include "target/sql/dialect/session_dialect.h"
 #include "target/sql/dialect/state_dialect.h"
 #include "target/sql/dialect/type_dialect.h"
@@ -17,6 +18,7 @@ typedef struct {
     const WriteDialect *writes;
     const DdlDialect *ddl;
     const StateDialect *state;
+    const PagingDialect *paging; /* NULL if a result can be read row by row */
 } Dialect;
 
 extern const Dialect SQLITE_DIALECT;

@@ -1,0 +1,262 @@
+#include "target/sql/verify/sql_scan.h"
+
+enum {
+    FIRST_PAGE_ROWS = 16,
+    MAX_PAGE_ROWS = 4096,
+    PAGE_BYTES = 4 << 20,
+    SCRATCH_BYTES = 4096,
+};
+
+/* A column by which pages are ordered. */
+typedef struct {
+    const char *name;
+    const char *parameter;
+    SqlBinding binding;
+    size_t place; /* in `row` */
+} PageKey;
+
+typedef struct {
+    SqlConnection *connection;
+    const SqlTable *table;
+    SqlRowVisitor visit;
+    void *context;
+    GArray *bindings; /* of the selected columns: the written ones, and then the number of a copy's row */
+    SqlValue *row;    /* also ends with that number */
+    GStringChunk *scratch;
+    int64_t rows;
+    size_t widest_row_bytes; /* in this page */
+    GArray *keys;            /* of PageKey */
+    SqlValue *last_key;
+    GStringChunk *last_key_bytes;
+} Scan;
+
+static void remember_key(Scan *scan)
+{
+    g_string_chunk_clear(scan->last_key_bytes);
+    for (guint i = 0; i < scan->keys->len; i++) {
+        SqlValue *value = &scan->last_key[i];
+        *value = scan->row[g_array_index(scan->keys, PageKey, i).place];
+        if (value->kind >= SQL_VALUE_TEXT) {
+            value->bytes = g_string_chunk_insert_len(scan->last_key_bytes, value->bytes, value->length);
+        }
+    }
+}
+
+static bool take_row(void *context, const SqlValue *selected, GError **error)
+{
+    Scan *scan = context;
+    const GArray *written = scan->table->written;
+    size_t bytes = 0;
+
+    g_string_chunk_clear(scan->scratch);
+    for (guint i = 0; i < written->len; i++) {
+        const uint32_t index = index_at(written, i);
+        bytes += sizeof(SqlValue) + selected[i].length;
+        scan->row[index] = selected[i];
+        sql_codec_normalize(scan->table->columns[index].codec, &scan->row[index], scan->scratch);
+    }
+    if (scan->bindings->len > written->len) {
+        scan->row[scan->table->base.table->n_columns] = selected[written->len];
+    }
+    scan->rows++;
+    scan->widest_row_bytes = MAX(scan->widest_row_bytes, bytes);
+    remember_key(scan);
+    return scan->visit(scan->context, scan->row, error);
+}
+
+static bool query(Scan *scan, const SqlStatement *statement, GError **error)
+{
+    const SqlReader reader = {(const SqlBinding *)scan->bindings->data, scan->bindings->len, take_row, scan};
+
+    return sql_query(scan->connection, statement, &reader, error);
+}
+
+/* "SELECT ... FROM ...", with one more column unless `extra` is NULL. */
+static char *select_sql(const SqlTable *table, const char *from, const char *extra)
+{
+    GString *sql = g_string_new("SELECT ");
+
+    for (guint i = 0; i < table->written->len; i++) {
+        g_string_append_printf(sql, "%s%s", i > 0 ? ", " : "",
+                               table->columns[index_at(table->written, i)].codec->selected);
+    }
+    if (extra != NULL) {
+        g_string_append_printf(sql, ", %s", extra);
+    }
+    g_string_append_printf(sql, " FROM %s", from);
+    return g_string_free(sql, FALSE);
+}
+
+static void add_parameter(GArray *values, GArray *bindings, SqlValue value, SqlBinding binding)
+{
+    g_array_append_val(values, value);
+    g_array_append_val(bindings, binding);
+}
+
+/* `(a, b) > (?, ?)` would not use the index, so the condition is spelt out. */
+static bool read_page(Scan *scan, const char *select, const char *from, int64_t page_rows, GError **error)
+{
+    const PageKey *keys = (const PageKey *)scan->keys->data;
+    g_autoptr(GString) sql = g_string_new(select);
+    g_autoptr(GArray) values = g_array_new(FALSE, FALSE, sizeof(SqlValue));
+    g_autoptr(GArray) bindings = g_array_new(FALSE, FALSE, sizeof(SqlBinding));
+    g_autoptr(GStringChunk) sent_bytes = scan->last_key_bytes;
+
+    scan->last_key_bytes = g_string_chunk_new(SCRATCH_BYTES);
+    for (guint last = 0; scan->rows > 0 && last < scan->keys->len; last++) {
+        g_string_append(sql, last == 0 ? " WHERE " : " OR ");
+        for (guint i = 0; i <= last; i++) {
+            g_string_append_printf(sql, i < last ? "%s = %s AND " : "%s > %s", keys[i].name, keys[i].parameter);
+            add_parameter(values, bindings, scan->last_key[i], keys[i].binding);
+        }
+    }
+    for (guint i = 0; i < scan->keys->len; i++) {
+        g_string_append_printf(sql, "%s%s.%s", i == 0 ? " ORDER BY " : ", ", from, keys[i].name);
+    }
+    g_string_append_printf(sql, " %s", scan->connection->dialect->paging->limit);
+    add_parameter(values, bindings, sql_integer(page_rows), BIND_INTEGER);
+    scan->widest_row_bytes = 1;
+    return query(scan,
+                 &(SqlStatement){.sql = sql->str,
+                                 .values = (const SqlValue *)values->data,
+                                 .parameter_count = values->len,
+                                 .bindings = (const SqlBinding *)bindings->data},
+                 error);
+}
+
+/* A row that the pages have skipped could be one that differs, so they are counted. */
+static bool read_pages(Scan *scan, const char *select, const char *from, GError **error)
+{
+    g_autofree char *count_sql = g_strconcat("SELECT COUNT(*) FROM ", from, NULL);
+    int64_t page_rows = FIRST_PAGE_ROWS;
+    int64_t count = 0;
+
+    for (bool is_full = true; is_full;) {
+        const int64_t before = scan->rows;
+        if (!read_page(scan, select, from, page_rows, error)) {
+            return false;
+        }
+        is_full = scan->rows - before == page_rows;
+        page_rows = CLAMP((int64_t)(PAGE_BYTES / scan->widest_row_bytes), 1, MIN(2 * page_rows, MAX_PAGE_ROWS));
+    }
+    if (!sql_query_integer(scan->connection, SQL_PLAIN(count_sql), &count, error)) {
+        return false;
+    }
+    if (count != scan->rows) {
+        error_set(error, ERROR_PROBLEM, "the number of its rows changed while they were read");
+        return error_hint(error, "check whether anything else writes to the table");
+    }
+    return true;
+}
+
+static bool read_copy(Scan *scan, GError **error)
+{
+    const PagingDialect *paging = scan->connection->dialect->paging;
+    const SqlTable *table = scan->table;
+    const PageKey key = {paging->copy_key, "?", BIND_INTEGER, table->base.table->n_columns};
+    g_autoptr(GString) create = g_string_new(paging->create_copy);
+    g_autofree char *select = select_sql(table, paging->copy_name, paging->copy_key);
+
+    for (guint i = 0; i < table->written->len; i++) {
+        g_string_append_printf(create, "%s%s", i == 0 ? " SELECT " : ", ",
+                               table->columns[index_at(table->written, i)].name);
+    }
+    g_string_append_printf(create, " FROM %s", table->name);
+    g_array_append_val(scan->keys, key);
+    g_array_append_val(scan->bindings, key.binding);
+    if (!sql_execute_once(scan->connection, paging->drop_copy, error) ||
+        !sql_execute_once(scan->connection, create->str, error)) {
+        return g_str_equal(scan->connection->sqlstate, "42501") && error_hint(error, "%s", paging->copy_hint);
+    }
+    return read_pages(scan, select, paging->copy_name, error) &&
+           sql_execute_once(scan->connection, paging->drop_copy, error);
+}
+
+/* Returns false, and adds none, unless the table's own key orders all of its rows. */
+static bool add_table_keys(Scan *scan)
+{
+    const Dialect *dialect = scan->connection->dialect;
+    const SqlTable *table = scan->table;
+
+    for (guint i = 0; table->has_unique_key && i < table->base.key_count; i++) {
+        const uint32_t index = index_at(table->base.identity, i);
+        const SqlColumn *column = &table->columns[index];
+        const PageKey key = {column->name, column->codec->parameter, column->codec->binding, index};
+        if (!column->info->not_null || g_strv_contains(dialect->paging->unordered_types, column->info->type)) {
+            g_array_set_size(scan->keys, 0);
+            break;
+        }
+        g_array_append_val(scan->keys, key);
+    }
+    return scan->keys->len > 0;
+}
+
+static bool read_all(Scan *scan, GError **error)
+{
+    g_autofree char *select = select_sql(scan->table, scan->table->name, NULL);
+
+    if (scan->connection->dialect->paging == NULL) {
+        return query(scan, SQL_PLAIN(select), error);
+    }
+    return add_table_keys(scan) ? read_pages(scan, select, scan->table->name, error) : read_copy(scan, error);
+}
+
+bool sql_read_rows(SqlTarget *target, const SqlTable *table, SqlRowVisitor visit, void *context, GError **error)
+{
+    const size_t width = table->base.table->n_columns + 1;
+    g_autoptr(GArray) bindings = g_array_new(FALSE, FALSE, sizeof(SqlBinding));
+    g_autoptr(GArray) keys = g_array_new(FALSE, FALSE, sizeof(PageKey));
+    g_autoptr(GStringChunk) scratch = g_string_chunk_new(SCRATCH_BYTES);
+    g_autofree SqlValue *row = g_new0(SqlValue, width);
+    g_autofree SqlValue *last_key = g_new0(SqlValue, width);
+    Scan scan = {target->connection,
+                 table,
+                 visit,
+                 context,
+                 bindings,
+                 row,
+                 scratch,
+                 .keys = keys,
+                 .last_key = last_key,
+                 .last_key_bytes = g_string_chunk_new(SCRATCH_BYTES)};
+
+    for (guint i = 0; i < table->written->len; i++) {
+        g_array_append_val(bindings, table->columns[index_at(table->written, i)].codec->binding);
+    }
+    const bool ok = read_all(&scan, error);
+    g_string_chunk_free(scan.last_key_bytes);
+    return ok;
+}
+
+typedef struct {
+    const SqlTable *table;
+    RowVisitor visit;
+    void *context;
+    Value *row;
+    GStringChunk *scratch;
+} DecodedScan;
+
+static bool decode_row(void *context, const SqlValue *row, GError **error)
+{
+    DecodedScan *scan = context;
+    const SqlTable *table = scan->table;
+
+    g_string_chunk_clear(scan->scratch);
+    for (guint i = 0; i < table->written->len; i++) {
+        const uint32_t index = index_at(table->written, i);
+        if (!sql_codec_decode(table->columns[index].codec, &row[index], &scan->row[index], scan->scratch)) {
+            return error_set(error, ERROR_CONFLICT, "column %s has a value that the source cannot have",
+                             table->columns[index].name);
+        }
+    }
+    return scan->visit(scan->context, scan->row, error);
+}
+
+bool sql_scan(Target *target, const TargetTable *table, RowVisitor visit, void *context, GError **error)
+{
+    g_autofree Value *row = g_new0(Value, table->table->n_columns + 1);
+    g_autoptr(GStringChunk) scratch = g_string_chunk_new(SCRATCH_BYTES);
+    DecodedScan scan = {sql_table(table), visit, context, row, scratch};
+
+    return sql_read_rows(sql_target(target), scan.table, decode_row, &scan, error);
+}

@@ -1,0 +1,75 @@
+"""`verify` finds exactly what differs on a SQL target, and `--repair` writes only that."""
+import pytest
+
+from system.commands.test_verify import findings, verify
+from system.kinds import kinds
+from system.rig import BY_ZONE, ITEMS, PINGS
+
+# More rows than the first pages hold, under keys whose parts repeat, and differ only in case or padding.
+LINES = """create table line (code text, n numeric(30, 2), zone text, note text, primary key (code, n));
+           insert into line select code, 1e20 + g / 100.0, 'n', 'x'
+             from unnest(array['a', 'A', 'a ', 'é']) code, generate_series(1, 60) g;"""
+
+
+def test_it_finds_exactly_what_was_tampered_with_and_repair_writes_only_that(rig):
+    rig.define(ITEMS + PINGS + LINES + """insert into item values (9, 'n', null);
+                                          insert into ping select 'n', g % 50 from generate_series(1, 150) g;""",
+               item=BY_ZONE, ping=BY_ZONE, line=BY_ZONE)
+    rig.replicate()
+    assert verify(rig)["exact"]
+
+    rig.north.script("""alter table item add note text; update item set note = 'ours';
+                        delete from item where id = 1; update item set qty = 0 where id = 2;
+                        insert into item values (3, 's', 30, null);
+                        delete from ping where n = 1; insert into ping values ('n', 1), ('n', 2), (null, null);
+                        update line set note = 'X' where code = 'a '""")
+    report = verify(rig, expect=1)
+    found = {("n", "public.item"): (1, 1, 1), ("n", "public.ping"): (2, 2, 0), ("n", "public.line"): (0, 0, 60)}
+    assert findings(report) == {table: ("different", *counts) for table, counts in found.items()}
+    samples = {table["table"]: table["samples"] for table in report["spokes"][0]["tables"]}
+    assert samples["public.item"] == {"columns": ["id"], "missing": ["(1)"], "extra": ["(3)"], "changed": ["(2)"]}
+    assert samples["public.ping"]["extra"] == ["(,)", "(n,2)"] and len(samples["public.line"]["changed"]) == 10
+
+    assert findings(verify(rig, "--repair")) == {table: ("repaired", *counts) for table, counts in found.items()}
+    assert rig.north.value("select note from item where id = 2") == "ours" and verify(rig)["exact"]
+
+    rig.north.query("delete from item where id = 2")
+    rig.source.query("update item set qty = 5")
+    rig.wait_for_state("spokes", "n", "stopped")
+    assert verify(rig, "--repair")["spokes"][0]["state"] == "repaired"
+    rig.north.query("alter table item drop column note")
+    rig.assert_exact()
+
+
+@pytest.mark.slow
+def test_repair_handles_swapped_unique_values_and_a_key_that_the_target_has_twice(rig):
+    rig.define(ITEMS + "create table seat (id int primary key, n int not null unique);"
+               "insert into seat values (1, 1), (2, 2)", item=BY_ZONE, seat={})
+    rig.on_targets("create table item (id int, zone text, qty int)")
+    rig.replicate()
+    rig.north.script("""insert into item values (1, 'n', 99), (2, 'n', 20), (null, 'n', 0);
+                        update seat set n = 0 where id = 1; update seat set n = 1 where id = 2;
+                        update seat set n = 2 where id = 1""")
+    assert findings(verify(rig, "--repair")) == {("n", "public.item"): ("repaired", 0, 3, 0),
+                                                 ("n", "public.seat"): ("repaired", 0, 0, 2)}
+    rig.assert_exact()
+
+
+@kinds("sqlite")
+def test_a_value_of_another_storage_class_is_a_difference(rig):
+    rig.define(ITEMS, item=BY_ZONE)
+    rig.replicate()
+    rig.north.script("update item set zone = cast('n' as blob) where id = 1; update item set qty = '20x' where id = 2")
+    assert findings(verify(rig, "--repair")) == {("n", "public.item"): ("repaired", 0, 0, 2)}
+    rig.assert_exact()
+
+
+@pytest.mark.slow
+@kinds("sqlite")
+def test_a_repair_that_a_trigger_undoes_is_rolled_back_and_reported(rig):
+    rig.define(ITEMS, item=BY_ZONE)
+    rig.replicate()
+    rig.north.query("delete from item")
+    rig.north.query("create trigger zero after insert on item begin update item set qty = 0; end")
+    assert "the rows differ again once they are written" in rig.command("verify", "--repair", expect=1).stdout
+    assert rig.north.value("select count(*) from item") == 0
