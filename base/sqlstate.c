@@ -1,5 +1,7 @@
 #include "base/sqlstate.h"
 
+#include <inttypes.h>
+
 ErrorCode sqlstate_classify(const char *sqlstate)
 {
     static const struct {
@@ -29,6 +31,30 @@ bool sqlstate_refuses_values(const char *sqlstate)
         if (g_str_has_prefix(sqlstate, prefixes[i])) {
             return !g_str_equal(sqlstate, INVALID_TEXT);
         }
+    }
+    return false;
+}
+
+const char *sqlstate_fail_row_count(int64_t found, int64_t expected, const char *subject, const char *detail,
+                                    GError **error)
+{
+    detail = detail != NULL ? detail : "";
+    if (found == 0) {
+        error_set(error, ERROR_CONFLICT, "%s matched no row%s", subject, detail);
+    } else {
+        error_set(error, ERROR_CONFLICT, "%s matched %" PRId64 " rows in place of %" PRId64 "%s", subject, found,
+                  expected, detail);
+    }
+    return found < expected ? MISSING_ROW : TOO_MANY_ROWS;
+}
+
+bool sqlstate_add_hints(const char *sqlstate, const char *hint, const char *value_hint, GError **error)
+{
+    const char *text = sqlstate_refuses_values(sqlstate) ? value_hint : hint;
+    g_auto(GStrv) hints = g_strsplit(text != NULL && !error_is(*error, ERROR_RETRY) ? text : "", "\n", 2);
+
+    for (char **line = hints; *line != NULL; line++) {
+        error_hint(error, "%s", *line);
     }
     return false;
 }

@@ -3,6 +3,8 @@
 
 #include "base/error.h"
 
+#include <stdint.h>
+
 /* The first two also stand for a statement that finds no row, or too many rows. */
 #define MISSING_ROW "02000"
 #define TOO_MANY_ROWS "21000"
@@ -16,3 +18,11 @@ ErrorCode sqlstate_classify(const char *sqlstate);
 /* Whether the code means that a row is refused because of its own values, whatever other rows there are. INVALID_TEXT
  * does not count: a new label of an enum causes it, and a load adds that label. */
 bool sqlstate_refuses_values(const char *sqlstate);
+
+/* Sets an ERROR_CONFLICT, "<subject> matched no row<detail>" or the like, and returns its code. `detail` may be NULL.
+ */
+const char *sqlstate_fail_row_count(int64_t found, int64_t expected, const char *subject, const char *detail,
+                                    GError **error);
+/* Adds `hint` to the error of a write, or `value_hint` if the row's values are refused. Each may be NULL, or have two
+ * hints on separate lines. Returns false. */
+bool sqlstate_add_hints(const char *sqlstate, const char *hint, const char *value_hint, GError **error);

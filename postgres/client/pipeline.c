@@ -1,7 +1,5 @@
 #include "postgres/client/pipeline.h"
 
-#include <inttypes.h>
-
 enum {
     MAX_PENDING = 1000,
     MAX_PENDING_BYTES = 4 << 20,
@@ -68,12 +66,9 @@ static bool check_rows(Database *database, const PendingStatement *pending, PGre
     if (pending->rows == ANY_ROWS || hit == pending->rows) {
         return true;
     }
-    g_strlcpy(database->sqlstate, hit < pending->rows ? MISSING_ROW : TOO_MANY_ROWS, sizeof database->sqlstate);
-    if (hit == 0) {
-        return error_set(error, ERROR_CONFLICT, "%s matched no row%s", pending->subject, pending->detail);
-    }
-    return error_set(error, ERROR_CONFLICT, "%s matched %" PRId64 " rows in place of %" PRId64 "%s", pending->subject,
-                     hit, pending->rows, pending->detail);
+    g_strlcpy(database->sqlstate, sqlstate_fail_row_count(hit, pending->rows, pending->subject, pending->detail, error),
+              sizeof database->sqlstate);
+    return false;
 }
 
 static bool take_result(Pipeline *pipeline, const PendingStatement *pending, GError **error)
@@ -90,16 +85,6 @@ static bool take_result(Pipeline *pipeline, const PendingStatement *pending, GEr
     }
     return check_rows(pipeline->database, pending, result, error) &&
            database_next_result(pipeline->database, &end, error);
-}
-
-static void add_hints(const Database *database, const PendingStatement *pending, GError **error)
-{
-    const char *text = sqlstate_refuses_values(database->sqlstate) ? pending->value_hint : pending->hint;
-    g_auto(GStrv) hints = g_strsplit(text != NULL && !error_is(*error, ERROR_RETRY) ? text : "", "\n", 2);
-
-    for (char **hint = hints; *hint != NULL; hint++) {
-        error_hint(error, "%s", *hint);
-    }
 }
 
 Database *pipeline_drain(Pipeline *pipeline, GError **error)
@@ -119,7 +104,7 @@ Database *pipeline_drain(Pipeline *pipeline, GError **error)
         if (!take_result(pipeline, pending, error)) {
             pipeline->has_failed = true;
             pipeline->failed_tag = pending->tag;
-            add_hints(database, pending, error);
+            sqlstate_add_hints(database->sqlstate, pending->hint, pending->value_hint, error);
             return NULL;
         }
         g_clear_pointer(&pending->prepares, g_free);

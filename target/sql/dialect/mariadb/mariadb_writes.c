@@ -1,5 +1,13 @@
 #include "target/sql/dialect/write_dialect.h"
 
-const WriteDialect MARIADB_WRITES = {.is_unfinished = true};
+#define COMMON_WRITES                                                                                      \
+    .insert = "INSERT INTO", .update = "UPDATE", .inserts = SEND_AS_LIST, .deletes = SEND_AS_LIST,         \
+    .on_duplicate_key = "ON DUPLICATE KEY UPDATE", .inserted_value = "VALUES", .locked_count = "COUNT(*)", \
+    .null_safe_equals = "<=>", .only_one_row = " LIMIT 1",                                                 \
+    .large_row_hint = "raise max_allowed_packet in the server's configuration; for now, on the target: "   \
+                      "SET GLOBAL max_allowed_packet = 1073741824"
 
-const WriteDialect MYSQL_WRITES = {.is_unfinished = true};
+const WriteDialect MARIADB_WRITES = {COMMON_WRITES, .updates = SEND_AS_ARRAY};
+
+/* MySQL's protocol has no arrays, so a driver would send their rows singly. */
+const WriteDialect MYSQL_WRITES = {COMMON_WRITES, .updates = SEND_SINGLY};
