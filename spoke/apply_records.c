@@ -198,6 +198,9 @@ bool apply_record(void *context, const Record *record, GBytes *records, GError *
         g_autofree char *reason = g_strndup((const char *)record->body.at, cursor_left(&record->body));
         return request_load(state, record->table, reason, error);
     }
+    if (record->kind == RECORD_TRUNCATE && cursor_left(&record->body) > 0 && !state->target->driver->takes_conditions) {
+        return request_load(state, record->table, load_reason_text(PB__LOAD_REASON__LEAF_TRUNCATED), error);
+    }
     if (record->kind != RECORD_INSERT && record->kind != RECORD_UPDATE && record->kind != RECORD_DELETE &&
         record->kind != RECORD_TRUNCATE) {
         return error_set(error, ERROR_CORRUPT, "a record of kind %u is out of place among changes", record->kind);

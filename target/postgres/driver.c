@@ -178,6 +178,7 @@ const TargetDriver POSTGRES_DRIVER = {
     .check_row = relation_check_row,
     .apply = write_batch,
     .truncate = write_truncate,
+    .takes_conditions = true,
     .scan = scan,
     .has_local_rows = has_local_rows,
     .load = load_table,
