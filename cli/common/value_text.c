@@ -1,19 +1,19 @@
 #include "cli/common/value_text.h"
 
+#include "base/encoding.h"
 #include "base/text.h"
 
 enum {
     END_BYTES = 60
 };
 
-static char *converted(const Value *value, const char *encoding)
+static char *converted(const Value *value, const char *name)
 {
-    if (strcmp(encoding, "UTF8") == 0 || strcmp(encoding, "SQL_ASCII") == 0) {
-        return NULL;
-    }
-    g_autofree char *charset = g_str_has_prefix(encoding, "WIN") ? g_strconcat("CP", encoding + strlen("WIN"), NULL)
-                                                                 : g_strdelimit(g_strdup(encoding), "_", '-');
-    return g_convert(value->text, value->length, "UTF-8", charset, NULL, NULL, NULL);
+    g_autoptr(Encoding) encoding = encoding_open(name);
+    GString *text = g_string_new(NULL);
+    const bool is_converted = encoding_to_utf8(encoding, value->text, value->length, text);
+
+    return g_string_free(text, !is_converted);
 }
 
 json_t *value_json(const Value *value, const char *encoding)

@@ -12,10 +12,11 @@ typedef struct {
     SqlBinding binding;   /* for a parameter, and for `selected` */
     char *parameter;      /* SQL with one `?`, which gives a value that compares exactly with the column */
     char *selected;       /* SQL that reads the column */
+    int64_t index_bytes; /* what a value may take of TypeDialect.max_key_bytes; -1 if an index takes only a prefix */
     bool is_large_object; /* `=`, ORDER BY and indexes do not work on it */
     bool is_narrower;     /* than the type that the spoke would have chosen */
     bool merges_values;   /* `=` takes different values for equal, so the column cannot identify a row */
-    bool is_reversible;   /* sql_codec_decode() gives back the source's text */
+    bool is_reversible;   /* sql_codec_decode() gives back the source's text, but for rare values like -0 */
 } SqlCodec;
 
 typedef struct {
@@ -29,7 +30,9 @@ typedef struct {
 
 /* Fails with ERROR_PROBLEM if the target's column could change values without notice. */
 SqlCodec *sql_codec_new(const SqlCodecRequest *request, GError **error);
+/* NULL is allowed. */
 void sql_codec_free(SqlCodec *codec);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SqlCodec, sql_codec_free)
 
 /* The result is in normal form, and points into `value` or `scratch`. `value` must not be absent. If the target would
  * change or refuse it, fails with ERROR_CONFLICT and sets `*sqlstate` to a constant. */
@@ -38,7 +41,7 @@ MUST_CHECK bool sql_codec_encode(SqlCodec *codec, const Value *value, SqlValue *
 /* Brings a value that `selected` has read into normal form. It can then be sent as `parameter`. A value that encoding
  * never gives, such as a text in SQLite's INTEGER column, stays different from all that it does give. */
 void sql_codec_normalize(SqlCodec *codec, SqlValue *value, GStringChunk *scratch);
+/* For values in normal form. */
+bool sql_codec_equal(const SqlValue *left, const SqlValue *right);
 /* Prints a value in normal form as the source would, in its encoding. Returns false if encoding never gives it. */
 MUST_CHECK bool sql_codec_decode(SqlCodec *codec, const SqlValue *value, Value *result, GStringChunk *scratch);
-/* A value in normal form as SQL text, for a DEFAULT. NULL if the dialect cannot spell it there. */
-char *sql_codec_literal(const SqlCodec *codec, const SqlValue *value);
