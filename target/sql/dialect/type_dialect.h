@@ -41,14 +41,14 @@ typedef struct {
     const char *type; /* a pattern for SqlColumnInfo.type */
     SqlStorage storage;
     const char *declared; /* a pattern for SqlColumnInfo.declared; NULL for any */
-    unsigned bits;        /* of an integer; 0 if the column's precision gives them */
+    unsigned bits;        /* of an integer; 0 if the column's declaration gives them */
     bool is_unsigned;
     SqlPadding padding;
     SqlLengthRule length;
-    bool is_long;         /* it is stored apart from its row, and no index takes all of it */
-    bool is_large_object; /* see SqlCodec */
-    const char *earliest; /* this and the next are NULL if it holds the years 1 to 9999 */
-    const char *latest;   /* without a fraction of a second */
+    bool is_long;          /* it is stored apart from its row, and no index takes all of it */
+    bool is_large_object;  /* see SqlCodec */
+    const char *earliest;  /* this and the next are NULL if it holds the years 1 to 9999 */
+    const char *latest;    /* without a fraction of a second */
     const char *parameter; /* NULL for a bare `?` */
     const char *selected;  /* NULL for the bare column */
 } SqlTypeRule;
@@ -111,10 +111,10 @@ typedef struct {
     bool has_calendar_gap; /* it lacks 5 to 14 October 1582 */
 
     const char *bytes_literal;
-    const char *escaped_literal;   /* for a text that is not plain ASCII; NULL if quotes serve for any text */
-    const char *real_suffix;       /* makes a number with an exponent a double */
-    bool rounds_real_literals;     /* it reads them through a long double, and may then miss the nearest double */
-    bool encloses_long_defaults;   /* a long column's DEFAULT needs parentheses */
+    const char *escaped_literal; /* for a text that is not plain ASCII; NULL if quotes serve for any text */
+    const char *real_suffix;     /* makes a number with an exponent a double */
+    bool rounds_real_literals;   /* it reads them through a long double, and may then miss the nearest double */
+    bool encloses_long_defaults; /* a long column's DEFAULT needs parentheses */
     uint32_t max_literal_bytes;
 } TypeDialect;
 

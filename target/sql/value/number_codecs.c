@@ -52,7 +52,9 @@ static bool set_up_integer(ColumnCodec *codec, const SqlCodecRequest *request)
 {
     const bool is_unsigned =
         codec->rule->is_unsigned || type_dialect_is_unsigned(codec->types, request->column->declared);
-    const int64_t bits = codec->rule->bits > 0 ? codec->rule->bits : CLAMP(request->column->precision, 1, 63);
+    const char *width = strchr(request->column->declared, '(');
+    const int64_t declared_bits = width != NULL ? g_ascii_strtoll(width + 1, NULL, 10) : 1;
+    const int64_t bits = codec->rule->bits > 0 ? codec->rule->bits : CLAMP(declared_bits, 1, 63);
 
     codec->max = INT64_MAX >> (is_unsigned ? 63 - MIN(bits, 63) : 64 - bits);
     codec->min = is_unsigned ? 0 : -codec->max - 1;

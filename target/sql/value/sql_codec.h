@@ -12,7 +12,7 @@ typedef struct {
     SqlBinding binding;   /* for a parameter, and for `selected` */
     char *parameter;      /* SQL with one `?`, which gives a value that compares exactly with the column */
     char *selected;       /* SQL that reads the column */
-    int64_t index_bytes; /* what a value may take of TypeDialect.max_key_bytes; -1 if an index takes only a prefix */
+    int64_t index_bytes;  /* what a value may take of TypeDialect.max_key_bytes; -1 if an index takes only a prefix */
     bool is_large_object; /* `=`, ORDER BY and indexes do not work on it */
     bool is_narrower;     /* than the type that the spoke would have chosen */
     bool merges_values;   /* `=` takes different values for equal, so the column cannot identify a row */

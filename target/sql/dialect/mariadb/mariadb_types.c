@@ -64,21 +64,21 @@ static const SqlCollationRule COLLATIONS[] = {
 };
 
 /* A row may have 65,535 bytes, and 8,126 in InnoDB's page. The rest is left for columns that are added later. */
-#define SHARED_FIELDS(collation)                                                                                   \
-    .created = {.boolean = "TINYINT",                                                                              \
-                .integers = {"SMALLINT", "INT", "BIGINT"},                                                         \
-                .decimal = "DECIMAL({precision},{scale})",                                                         \
-                .real = "DOUBLE",                                                                                  \
-                .date = "DATE",                                                                                    \
-                .time = "TIME(6)",                                                                                 \
-                .timestamp = "DATETIME(6)",                                                                        \
-                .long_text = "LONGTEXT CHARACTER SET utf8mb4 COLLATE " collation,                                  \
-                .long_bytes = "LONGBLOB",                                                                          \
-                .text = "VARCHAR({length}) CHARACTER SET utf8mb4 COLLATE " collation,                              \
-                .bytes = "VARBINARY({length})"},                                                                   \
-    .rules = RULES, .charsets = CHARSETS, .collations = COLLATIONS, .unsigned_types = "* unsigned*",               \
-    .max_precision = 65, .max_scale = 30, .max_text_bytes = 16384, .max_binary_bytes = 16384,                      \
-    .max_key_bytes = 3072, .max_row_bytes = 60000, .max_page_bytes = 6500, .bytes_literal = "X'{hex}'",            \
+#define SHARED_FIELDS(collation)                                                                                     \
+    .created = {.boolean = "TINYINT",                                                                                \
+                .integers = {"SMALLINT", "INT", "BIGINT"},                                                           \
+                .decimal = "DECIMAL({precision},{scale})",                                                           \
+                .real = "DOUBLE",                                                                                    \
+                .date = "DATE",                                                                                      \
+                .time = "TIME(6)",                                                                                   \
+                .timestamp = "DATETIME(6)",                                                                          \
+                .long_text = "LONGTEXT CHARACTER SET utf8mb4 COLLATE " collation,                                    \
+                .long_bytes = "LONGBLOB",                                                                            \
+                .text = "VARCHAR({length}) CHARACTER SET utf8mb4 COLLATE " collation,                                \
+                .bytes = "VARBINARY({length})"},                                                                     \
+    .rules = RULES, .charsets = CHARSETS, .collations = COLLATIONS, .unsigned_types = "* unsigned*",                 \
+    .max_precision = 65, .max_scale = 30, .max_text_bytes = 16384, .max_binary_bytes = 16384, .max_key_bytes = 3072, \
+    .max_row_bytes = 60000, .max_page_bytes = 6500, .bytes_literal = "X'{hex}'",                                     \
     .escaped_literal = "_utf8mb4 X'{hex}'", .real_suffix = "", .max_literal_bytes = 2000
 
 const TypeDialect MARIADB_TYPES = {SHARED_FIELDS("utf8mb4_nopad_bin")};
