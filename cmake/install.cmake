@@ -20,9 +20,10 @@ set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
 set(CPACK_PACKAGE_CONTACT "trailhub maintainers <maintainers@trailhub.invalid>" CACHE STRING "The package's maintainer")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "PostgreSQL replication hub that routes rows to sites by rule")
 set(CPACK_PACKAGE_DESCRIPTION
-    "trailhub keeps regional or per-store PostgreSQL replicas, each with exactly\n"
-    "the rows that a rule assigns to it. It reads the source through one\n"
-    "replication slot, and carries the changes over TLS to any number of sites.")
+    "trailhub keeps regional or per-store replicas, each with exactly the rows\n"
+    "that a rule assigns to it. It reads the source through one replication\n"
+    "slot, and carries the changes over TLS to any number of sites. A site can\n"
+    "have PostgreSQL, SQLite, MariaDB, MySQL or Oracle.")
 string(CONCAT CPACK_PACKAGE_DESCRIPTION ${CPACK_PACKAGE_DESCRIPTION})
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
@@ -31,8 +32,10 @@ set(CPACK_DEBIAN_PACKAGE_SECTION database)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
     "systemd-standalone-sysusers | systemd-sysusers, systemd-standalone-tmpfiles | systemd-tmpfiles")
+# The ODBC driver for MariaDB and MySQL, which is loaded at run time. Debian has none for Oracle.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "odbc-mariadb")
 # librdkafka has every other SASL mechanism built in.
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, libsasl2-modules-gssapi-mit")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, libsasl2-modules-gssapi-mit, sqlite3")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 foreach(script postinst prerm postrm)
     list(APPEND CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/deploy/debian/${script})

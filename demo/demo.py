@@ -1,4 +1,4 @@
-"""Replicates a small shop to three regions, with the real binary and throwaway PostgreSQL clusters."""
+"""Replicates a small shop to three regions, with the real binary, throwaway PostgreSQL clusters and a SQLite file."""
 import argparse
 import sys
 import time
@@ -11,14 +11,16 @@ from screen import heading, show
 from support.deployment import Deployment, default_binary
 from support.host import Failure, unwind_on_signals
 from support.postgres import Cluster, program
-
-REGIONS = ("europe", "americas", "asia")
+from support.sqlite import SqliteDatabase, SqliteDirectory
 
 
 def keep_trading(deployment: Deployment, trade: Callable[[], None]) -> None:
     heading("The demo keeps running: a purchase every second, and sometimes a customer moves")
     for name, database in (deployment.sources | deployment.spokes).items():
-        show(f"{name + ':':10}{program('psql')} '{database.dsn}'")
+        if isinstance(database, SqliteDatabase):
+            show(f"{name + ':':10}sqlite3 '{database.path}'")
+        else:
+            show(f"{name + ':':10}{program('psql')} '{database.dsn}'")
     show(f"{'status:':10}{deployment.binary} status -c {deployment.config_path}")
     print("\nPress Ctrl-C to stop and remove everything.", flush=True)
     while True:
@@ -37,10 +39,12 @@ def main() -> None:
     print("Starting two throwaway PostgreSQL clusters on loopback", flush=True)
     with ExitStack() as stack:
         sources, targets = (stack.enter_context(closing(Cluster())) for _ in range(2))
+        files = stack.enter_context(closing(SqliteDirectory()))
         deployment = stack.enter_context(closing(Deployment(default_binary())))
         try:
-            for region in REGIONS:
+            for region in ("europe", "americas"):
                 deployment.add_spoke(region, targets.create_database(region), {})
+            deployment.add_spoke("asia", stack.enter_context(closing(files.create_database("asia"))), {})
             trade = tour(deployment, sources.create_database("shop"))
             heading("5. Every role reports its position and lag")
             show("$ trailhub status")
@@ -50,7 +54,7 @@ def main() -> None:
             deployment.stop()
         except Failure as failure:
             raise Failure(f"{failure}\n{deployment.logs()}") from None
-    print("\nThe clusters have been removed. To keep them running, add --keep.")
+    print("\nThe databases have been removed. To keep them running, add --keep.")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,8 @@ from typing import Any
 
 import yaml
 
-from screen import catch_up, heading, show, show_customers, start
+from screen import catch_up, heading, show, show_customers, show_spokes, start
+from support.database import AnyDatabase
 from support.deployment import Deployment, Tables
 from support.feed_records import Change, Column, Row, Table, lines, spell
 from support.postgres import Database
@@ -23,7 +24,7 @@ CUSTOMER = Table("SHOP", "CUSTOMER", key=["ID"], columns=[
     Column("CITY", "VARCHAR2(30)"), Column("CREDIT", "NUMBER(38,2)")])
 FIRST_ROWS = [(1, "europe", "Ada", "London", Decimal("120.50")), (2, "europe", "Bruno", "Lisbon", Decimal("0.00")),
               (3, "americas", "Carmen", "Lima", Decimal("75.25")), (4, "asia", "Emi", "Osaka", Decimal("18.00"))]
-CUSTOMERS = "select region, id, name, city, credit from shop.customer order by id"
+CUSTOMERS = "select region, id, name, city, credit from {table} order by id"
 
 
 class Oracle:
@@ -51,11 +52,16 @@ class Oracle:
         return self.commit(CUSTOMER.update({name: row[name] for name in ("ID", *values)}, {"ID": key, **values}))
 
 
+def read_customers(database: AnyDatabase) -> list[tuple[Any, ...]]:
+    # SQLite has no schemas, so the schema becomes part of the table's name.
+    return database.query(CUSTOMERS.format(table="shop_customer" if database.kind == "sqlite" else "shop.customer"))
+
+
 def tour(deployment: Deployment, copy: Database) -> Callable[[], None]:
     """Returns a function that changes a customer's credit, and sometimes moves a customer."""
     def show_databases() -> None:
         catch_up(deployment)
-        show_customers({"the copy": copy, **deployment.spokes}, CUSTOMERS, "credit")
+        show_customers({"the copy": copy, **deployment.spokes}, read_customers, "credit")
 
     heading("1. Oracle's changes arrive in feed/0001.json. No Oracle runs here: the demo writes the records")
     oracle = Oracle(deployment.directory / FEED["directory"])
@@ -67,7 +73,7 @@ def tour(deployment: Deployment, copy: Database) -> Callable[[], None]:
     deployment.config["sources"]["shop"]["feed"] = FEED
     show(yaml.safe_dump({"feed": FEED, "tables": TABLES}, sort_keys=False, default_flow_style=None))
     show("The source's dsn is the copy: a PostgreSQL database with an empty table, shop.customer.")
-    show(f"The spokes are three empty databases: {', '.join(deployment.spokes)}.")
+    show_spokes(deployment)
 
     heading("3. Replication starts: the feed fills the copy, and each spoke gets its own rows from there")
     start(deployment)

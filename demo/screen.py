@@ -1,10 +1,11 @@
 """What the demo's tours print."""
 import sys
 import textwrap
+from collections.abc import Callable
 
+from support.database import AnyDatabase, Row
 from support.deployment import Deployment
 from support.host import Failure
-from support.database import AnyDatabase
 from support.subsets import differences
 
 
@@ -16,12 +17,19 @@ def show(text: str) -> None:
     print(textwrap.indent(text.rstrip(), "    "), flush=True)
 
 
-def show_customers(databases: dict[str, AnyDatabase], query: str, last_column: str) -> None:
+def show_spokes(deployment: Deployment) -> None:
+    kinds = {"postgres": "an empty PostgreSQL database", "sqlite": "a SQLite file, which does not exist yet"}
+    for name, database in deployment.spokes.items():
+        show(f"Spoke {name} is {kinds[database.kind]}.")
+
+
+def show_customers(databases: dict[str, AnyDatabase], read: Callable[[AnyDatabase], list[Row]],
+                   last_column: str) -> None:
     layout = "{:10}{:10}{:4}{:8}{:11}{}"
     show(layout.format("database", "region", "id", "name", "city", last_column))
     for name, database in databases.items():
         show("-" * 57)
-        for number, row in enumerate(database.query(query)):
+        for number, row in enumerate(read(database)):
             show(layout.format("" if number else name, *map(str, row)))
 
 

@@ -54,7 +54,7 @@ def test_cert_manager_is_asked_for_each_certificate_that_a_pod_mounts():
     mounted = {}
     for workload in of_kind(objects, "StatefulSet", "Deployment").values():
         pod = workload["spec"]["template"]["spec"]
-        secrets = {volume["name"]: volume["secret"]["secretName"] for volume in pod["volumes"]}
+        secrets = {volume["name"]: volume["secret"]["secretName"] for volume in pod["volumes"] if "secret" in volume}
         mounted |= {mount["mountPath"].rpartition("/")[2]: asked[secrets[mount["name"]]]
                     for mount in pod["containers"][0]["volumeMounts"] if "/certs/" in mount["mountPath"]}
     assert mounted == {"hub": ("hub", "hub", "server auth"), "operator": ("operator", "operator", "client auth"),
@@ -76,6 +76,21 @@ def test_an_ingest_gets_its_secrets_and_its_files_and_reaches_the_hub_inside_the
     assert container["env"] == [{"name": "TRAILHUB_HUB", "value": "shop-hub:7809"}]
 
 
+def test_a_spoke_can_write_to_the_claim_for_its_sqlite_file_and_to_temporary_files():
+    text = shop_file() + "  till: {dsn: 'sqlite:/sqlite/till.db'}\n  plant: {dsn: 'odbc:DSN=A', empty_as_null: true}"
+    objects = render(config=text, spokes=[{"name": "till", "sqliteClaim": "till-files"}, {"name": "plant"}])
+
+    def writable(name):
+        pod = of_kind(objects, "Deployment")[name]["spec"]["template"]["spec"]
+        volumes = {volume.pop("name"): volume for volume in pod["volumes"]}
+        return {mount["mountPath"]: volumes[mount["name"]] for mount in pod["containers"][0]["volumeMounts"]
+                if not mount.get("readOnly")}
+
+    assert writable("shop-spoke-plant") == {"/tmp": {"emptyDir": {}}}
+    assert writable("shop-spoke-till") == {"/tmp": {"emptyDir": {}},
+                                           "/sqlite": {"persistentVolumeClaim": {"claimName": "till-files"}}}
+
+
 def test_a_feed_with_spokes_may_have_a_capture():
     objects = render(**WITH_FEED, config=MIGRATION_FILE + "spokes: {eu: {}}", captures=[{"name": "erp"}])
     assert set(of_kind(objects, "StatefulSet")) == {"shop-hub", "shop-ingest-erp", "shop-capture-erp"}
@@ -90,6 +105,7 @@ def test_a_feed_with_spokes_may_have_a_capture():
     ({"spokes": [{"name": "../eu"}]}, "pattern"),
     ({"spokes": [{"name": False}]}, "string"),
     ({"spokes": [{"name": "eu", "replicas": 2}]}, "replicas"),
+    ({"captures": [{"name": "hq", "sqliteClaim": "files"}]}, "sqliteClaim"),
     ({"captures": [{"name": "x" * 33}]}, "32"),
     ({"config": MIGRATION_FILE, "captures": [{"name": "erp"}]}, "a feed without spokes has no capture"),
     ({"ingests": [{"name": "erp", "dsnSecret": "db"}]}, "dsnSecret"),

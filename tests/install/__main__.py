@@ -16,7 +16,7 @@ HOSTS = ("db", "hub", "eu")
 
 
 def make_roots(work: Path, package: Path) -> list[Path]:
-    """A bare one with the package, and one for each of HOSTS with systemd and only what the package depends on."""
+    """A bare one with the package, and one for each of HOSTS with systemd, its databases and what the package needs."""
     bare = work / "bare"
     roots.make_bare(bare, package)
     roots.inside(bare, INSTALL)
@@ -25,7 +25,9 @@ def make_roots(work: Path, package: Path) -> list[Path]:
     roots.inside(hub, f"dpkg --purge trailhub; userdel trailhub; {add} systemd; : > /etc/machine-id")
     source = roots.copy(hub, "db")
     roots.inside(source, f"{add} postgresql")
-    return [bare, source, hub, roots.copy(source, "eu")]
+    site = roots.copy(source, "eu")
+    roots.inside(site, f"{add} mariadb-server odbc-mariadb sqlite3")
+    return [bare, source, hub, site]
 
 
 def boot(stack: contextlib.ExitStack, bare: Path, others: list[Path]) -> list[Machine]:
@@ -52,6 +54,7 @@ def try_package(stack: contextlib.ExitStack, package: Path | None) -> None:
         trial.one_host()
         trial.remote_sites()
         trial.feed()
+        trial.other_targets()
         trial.upgrade_and_restarts()
     except Exception:
         for machine in machines:

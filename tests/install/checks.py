@@ -8,7 +8,7 @@ from support.feed_records import Column, Table, lines, spell
 from support.host import Failure, wait_until
 
 GUIDE = "docs/how-to/deploy-with-systemd.md"
-INSTALL, ONE_HOST, ON_HUB, ON_SOURCE, AT_SITE, ON_HUB_AGAIN, ADD_FEED = examples(GUIDE, "sh")
+INSTALL, ONE_HOST, ON_HUB, ON_SOURCE, AT_SITE, ON_HUB_AGAIN, ON_SQLITE, ON_MARIADB, ADD_FEED = examples(GUIDE, "sh")
 HUB_FILE, FEED_SOURCE = examples(GUIDE, "yaml")
 TARGET_GRANTS = examples("docs/how-to/grant-rights.md", "sql", after="### Tables that the spoke creates")[0]
 UNITS = " ".join(f"trailhub{role}.service" for role in ("", "-hub", "-ingest@erp", "-capture@hq", "-spoke@eu"))
@@ -19,6 +19,9 @@ create table product (id int primary key, name text);
 insert into customer select n, (array['France', 'Germany', 'Peru'])[n % 3 + 1] from generate_series(1, 3000) n;
 insert into product values (1, 'anvil');
 """
+TILL = "/var/lib/trailhub-sqlite/till.db"
+# The commands that run a query at the site, and print its rows.
+READERS = {"till": f"cd /; runuser -u pos -- sqlite3 -cmd '.timeout 10000' {TILL}", "store": "mariadb -BN shop -e"}
 FILL_IN_STARTER = ("sed -i -e 's/# dsn: .*/dsn: host=eu.example.com dbname=shop user=trailhub password=secret/' "
                    "-e 's/# where: .*/where: country = ANY(spoke.country)/' "
                    "-e 's/# country: .*/country: [France, Germany]/'")
@@ -35,6 +38,7 @@ class InstallTest:
         self._source, self._hub, self._site = source, hub, site
         self._roles = {"trailhub-capture@hq": source, "trailhub-hub": hub, "trailhub-spoke@eu": site}
         self._prices = 0
+        self._other_spokes: list[str] = []
         for machine, user in ((source, "replicator superuser"), (site, "trailhub")):
             machine.sql(f"create user {user} password 'secret'; alter system set wal_level = logical;"
                         "alter system set listen_addresses = '*'", "postgres")
@@ -53,6 +57,9 @@ class InstallTest:
         rows = "select * from customer {} order by id; select * from product order by id"
         wanted = self._source.sql(rows.format("where country in ('France', 'Germany')"))
         expect(wanted and self._site.sql(rows.format("")) == wanted, f"the site has its {len(wanted)} rows {when}")
+        for spoke in self._other_spokes:
+            found = self._site.run(f"{READERS[spoke]} '{rows.format('')}'")
+            expect(found.replace("\t", "|").splitlines() == wanted, f"spoke {spoke} has them too")
 
     def _expect_moves(self, when: str) -> None:
         self._source.sql("update customer set country = case country when 'Peru' then 'France' else 'Peru' end "
@@ -117,6 +124,23 @@ class InstallTest:
         self._roles |= {"trailhub-ingest@erp": self._hub, "trailhub-capture@erp": self._hub}
         self._expect_moves("with an ingest")
 
+    def other_targets(self) -> None:
+        self._site.run("useradd pos; useradd stranger")
+        for spoke, steps in (("till", ON_SQLITE), ("store", ON_MARIADB)):
+            token = self._hub.run(f"cd /etc/trailhub; echo '  {spoke}: {{vars: {{countries: [France, Germany]}}}}' "
+                                  f">> trailhub.yaml; HQ_PASSWORD=secret ERP_PASSWORD=secret trailhub reload; "
+                                  f"trailhub certs token spoke {spoke}").splitlines()[-1]
+            self._site.run(steps.replace("TOKEN", token))
+            self._roles[f"trailhub-spoke@{spoke}"] = self._site
+            self._other_spokes.append(spoke)
+        self._expect_moves("beside spokes on SQLite and MariaDB")
+        self._hub.run("cd /etc/trailhub; trailhub verify")
+        expect(self._site.run(f"runuser -u pos -- test -w {TILL} || runuser -u stranger -- test -r {TILL} || echo no"),
+               "the application cannot write to the SQLite file, and other users cannot read it")
+        self._site.run("systemctl stop trailhub-spoke@till")
+        self._expect_exact("while the spoke on SQLite is down")
+        self._site.run("systemctl start trailhub-spoke@till")
+
     def upgrade_and_restarts(self) -> None:
         for unit, machine in self._roles.items():
             before = machine.unit(unit, "MainPID")
@@ -134,6 +158,8 @@ class InstallTest:
         self._hub.run("rm -r /etc/systemd/system/trailhub-ingest@erp.service.d")
         for machine in (self._source, self._hub, self._site):
             self._purge(machine, *(unit for unit, host in self._roles.items() if host is machine))
+        expect(self._site.run(f"{READERS['till']} 'select name from product'") == "anvil\n",
+               "a purge keeps the SQLite file")
 
     @staticmethod
     def _purge(machine: Machine, *units: str) -> None:

@@ -32,6 +32,7 @@ operator:
 #   dsnKey      default: dsn
 #   tlsSecret   default: RELEASE-ROLE-NAME-tls
 #   storage     for a capture, as for the hub
+#   sqliteClaim for a spoke whose DSN is sqlite:/sqlite/NAME.db: a PersistentVolumeClaim, mounted at /sqlite
 #   pod         as below
 captures: []
 spokes: []

@@ -2,6 +2,7 @@
 import os
 import re
 import signal
+import sqlite3
 import subprocess
 from contextlib import closing
 
@@ -18,6 +19,7 @@ ENVIRONMENT = {**os.environ, "TRAILHUB": str(default_binary())}
 def test_the_demo_shows_a_customer_on_one_spoke_and_then_on_another():
     output = subprocess.run(DEMO, env=ENVIRONMENT, stdout=subprocess.PIPE, text=True, check=True).stdout
     assert re.findall(r"^ +(\w+) +\w+ +1 +Ada .*kettle, teapot$", output, re.MULTILINE) == ["shop", "europe", "asia"]
+    assert "asia is a SQLite file" in output
 
 
 def test_the_demo_of_a_feed_shows_a_customer_in_the_copy_and_on_one_spoke_after_another():
@@ -33,7 +35,10 @@ def test_the_demo_can_stay_up_under_traffic_and_cleans_up_when_interrupted(tmp_p
     try:
         wait_until(lambda: "Ctrl-C" in output.read_text() or demo.poll() is not None, "the demo says how to connect")
         dsns = dict(re.findall(r"(\w+): +\S*psql '(.*)'", output.read_text()))
-        assert list(dsns) == ["shop", "europe", "americas", "asia"]
+        assert list(dsns) == ["shop", "europe", "americas"]
+        (path,) = re.findall(r"asia: +sqlite3 '(.*)'", output.read_text())
+        with closing(sqlite3.connect(path)) as asia:
+            assert asia.execute("select count(*) from product").fetchall() == [(3,)]
 
         def has_new_purchase(region):
             with closing(psycopg2.connect(dsns[region])) as connection, connection.cursor() as cursor:
@@ -46,6 +51,7 @@ def test_the_demo_can_stay_up_under_traffic_and_cleans_up_when_interrupted(tmp_p
         demo.wait(PATIENCE_SECONDS)
 
     assert not os.path.exists(re.search(r"status -c (.*)", output.read_text())[1])
+    assert not os.path.exists(path)
     for dsn in dsns.values():
         with pytest.raises(psycopg2.OperationalError):
             psycopg2.connect(dsn)

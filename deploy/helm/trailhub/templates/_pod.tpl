@@ -84,6 +84,12 @@ spec:
         {{- if .node.feedClaim }}
         - {name: feed, mountPath: /feed, readOnly: true}
         {{- end }}
+        {{- if .node.sqliteClaim }}
+        - {name: sqlite, mountPath: /sqlite}
+        {{- end }}
+        {{- if eq .node.role "spoke" }}
+        - {name: tmp, mountPath: /tmp}
+        {{- end }}
         {{- range $index, $directory := $directories }}
         - {name: secret-{{ $index }}, mountPath: {{ quote $directory }}, readOnly: true}
         {{- end }}
@@ -91,6 +97,13 @@ spec:
     {{- with .node.feedClaim }}
     # Read-only here too, so that fsGroup does not change the owner of another program's files.
     - {name: feed, persistentVolumeClaim: {claimName: {{ quote . }}, readOnly: true}}
+    {{- end }}
+    {{- with .node.sqliteClaim }}
+    - {name: sqlite, persistentVolumeClaim: {claimName: {{ quote . }}}}
+    {{- end }}
+    {{- if eq .node.role "spoke" }}
+    # `verify` compares in a temporary file, unless the target is PostgreSQL.
+    - {name: tmp, emptyDir: {}}
     {{- end }}
     {{- range $index, $directory := $directories }}
     # 0440: the files belong to root and the fsGroup. libpq refuses a key that others can read.
