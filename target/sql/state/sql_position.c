@@ -91,6 +91,11 @@ static int64_t *last_commits(const SqlTarget *target)
     return g_datalist_get_data(data, LAST_COMMITS_KEY);
 }
 
+void sql_position_allow_restore(SqlTarget *target)
+{
+    *last_commits(target) = 0;
+}
+
 /* Where DDL commits by itself, a dump is restored one table at a time. A spoke that was running may have written to
  * tables that were restored before the position was. Without a position, all its tables are copied again. */
 static bool start_over_if_restored(SqlTarget *target, GError **error)
