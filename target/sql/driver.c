@@ -28,10 +28,14 @@ static Target *open_target(TargetOptions *options, Latch *latch, GError **error)
 }
 
 /* Calls on the connection block, so no commit is on its way. */
-static void close_target(Target *target, CloseMode mode G_GNUC_UNUSED)
+static void close_target(Target *target, CloseMode mode)
 {
     SqlTarget *sql = sql_target(target);
 
+    /* The operator has paused the spoke. */
+    if (mode == CLOSE_AND_WAIT) {
+        sql_position_allow_restore(sql);
+    }
     sql_writer_free(sql->writer);
     sql_pending_ddl_free(sql->pending_ddl);
     sql_table_states_free(sql->states);

@@ -15,5 +15,6 @@ MUST_CHECK bool sql_position_check(SqlTarget *target, GError **error);
  * all else that is only in memory as it is, and also the Target's `in_transaction`. */
 MUST_CHECK bool sql_position_commit(SqlTarget *target, const Position *position, const Heartbeat *heartbeat,
                                     GError **error);
-/* For a spoke that stops writing until further notice. If its target is then restored, no table needs a load for that. */
+/* For a spoke that stops writing until further notice. If its target is then restored, no table needs a load for that.
+ */
 void sql_position_allow_restore(SqlTarget *target);
