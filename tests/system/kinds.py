@@ -4,6 +4,7 @@ import os
 import pytest
 
 from support.mariadb import MariadbServer, MysqlServer
+from support.oracle.stand_in import OracleStandIn
 from support.postgres import memory_if_ample
 from support.sqlite import SqliteDirectory
 
@@ -12,6 +13,7 @@ SERVERS = {
     "sqlite": lambda request: SqliteDirectory(memory_if_ample()),
     "mariadb": lambda request, **settings: MariadbServer(memory_if_ample(), **settings),
     "mysql": lambda request, **settings: MysqlServer(memory_if_ample(), **settings),
+    "oracle": lambda request: OracleStandIn(request.getfixturevalue("shared_target")),
 }
 
 

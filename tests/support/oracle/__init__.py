@@ -1,0 +1,1 @@
+"""Stands in for an Oracle server, which the tests do not have."""
