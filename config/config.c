@@ -18,6 +18,7 @@ static void config_clear(void *data)
     Config *config = data;
 
     g_free(config->path);
+    g_free(config->directory);
     g_free(config->data_dir);
     g_free(config->listen.host);
     g_free(config->address.host);

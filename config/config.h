@@ -94,6 +94,7 @@ typedef struct {
 
 typedef struct {
     char *path;            /* as given, for messages; NULL without a file */
+    char *directory;       /* of that file, absolute; NULL without one */
     char *data_dir;        /* absolute */
     ConfigAddress listen;  /* always set */
     ConfigAddress address; /* always set */
@@ -135,6 +136,14 @@ bool config_address_equal(const ConfigAddress *left, const ConfigAddress *right)
 /* "host:port" or "[address]:port". */
 char *config_format_address(const ConfigAddress *address);
 
+typedef enum {
+    DSN_POSTGRES,
+    DSN_SQLITE,
+    DSN_ODBC,
+} DsnKind;
+
+/* By the prefix `sqlite:` or `odbc:`, which may come from a variable. `text` may be NULL. */
+DsnKind config_dsn_kind(const char *text);
 /* Where the DSN was given, for messages. */
 char *config_dsn_place(const Config *config, const ConfigDsn *dsn);
 /* The DSN with each ${VARIABLE} filled in from the environment. Fails with ERROR_CONFIG if there is no DSN or a

@@ -1,5 +1,5 @@
 /* Replaces each ${VARIABLE} in a DSN. How a value must be quoted depends on where it stands, so this tracks the state
- * that libpq's parser will be in. */
+ * that the parser of libpq or of ODBC will be in. */
 #include "config/config.h"
 
 typedef enum {
@@ -9,7 +9,12 @@ typedef enum {
     IN_QUOTES,
     IN_ADDED_QUOTES, /* a value that starts with a variable gets quotes, because it may be empty */
     IN_URI,
-    IN_PLAIN_TEXT, /* not in a DSN */
+    IN_PLAIN_TEXT, /* in a path, or not in a DSN */
+    IN_ODBC_KEYWORD,
+    BEFORE_ODBC_VALUE,
+    IN_ODBC_VALUE,
+    IN_ODBC_BRACES,
+    AFTER_ODBC_BRACE, /* which ends the value, unless a second one follows */
 } DsnPlace;
 
 typedef struct {
@@ -17,7 +22,77 @@ typedef struct {
     const char *subject; /* for messages */
     DsnPlace place;
     bool escaped; /* by the backslash before */
+    DsnKind kind;
+    size_t value_start; /* of the ODBC value without braces that is being read */
+    bool needs_braces;  /* because of a variable in it */
 } Expansion;
+
+static DsnKind kind_of_prefix(const char *text)
+{
+    text += strspn(text, " \t\r\n");
+    return g_ascii_strcasecmp(text, "sqlite:") == 0 ? DSN_SQLITE
+           : g_ascii_strcasecmp(text, "odbc:") == 0 ? DSN_ODBC
+                                                    : DSN_POSTGRES;
+}
+
+static void append_in_braces(GString *text, const char *value)
+{
+    for (const char *at = value; *at != '\0'; at++) {
+        g_string_append_len(text, *at == '}' ? "}}" : at, *at == '}' ? 2 : 1);
+    }
+}
+
+/* Adds braces only where they are needed, because not every driver understands them. */
+static void end_odbc_value(Expansion *dsn)
+{
+    if (dsn->needs_braces) {
+        g_autofree char *value = g_strdup(dsn->text->str + dsn->value_start);
+        append_in_braces(g_string_append_c(g_string_truncate(dsn->text, dsn->value_start), '{'), value);
+        g_string_append_c(dsn->text, '}');
+        dsn->needs_braces = false;
+    }
+}
+
+static DsnPlace odbc_place_after(DsnPlace place, char character)
+{
+    if (place == IN_ODBC_BRACES) {
+        return character == '}' ? AFTER_ODBC_BRACE : place;
+    }
+    if (character == ';') {
+        return IN_ODBC_KEYWORD;
+    }
+    switch (place) {
+    case IN_ODBC_KEYWORD:
+        return character == '=' ? BEFORE_ODBC_VALUE : place;
+    case BEFORE_ODBC_VALUE:
+        return character == '{' ? IN_ODBC_BRACES : g_ascii_isspace(character) ? place : IN_ODBC_VALUE;
+    case AFTER_ODBC_BRACE:
+        return character == '}' ? IN_ODBC_BRACES : IN_ODBC_KEYWORD;
+    default:
+        return place;
+    }
+}
+
+static void add_odbc_syntax(Expansion *dsn, char character)
+{
+    if (character == ';') {
+        end_odbc_value(dsn);
+    }
+    g_string_append_c(dsn->text, character);
+    dsn->place = odbc_place_after(dsn->place, character);
+    dsn->value_start = dsn->place == BEFORE_ODBC_VALUE ? dsn->text->len : dsn->value_start;
+}
+
+static void add_odbc_value(Expansion *dsn, const char *value)
+{
+    if (dsn->place == IN_ODBC_BRACES) {
+        append_in_braces(dsn->text, value);
+        return;
+    }
+    g_string_append(dsn->text, value);
+    dsn->needs_braces |= strpbrk(value, ";{}= \t\r\n") != NULL;
+    dsn->place = IN_ODBC_VALUE;
+}
 
 static DsnPlace place_after(const Expansion *dsn, char character)
 {
@@ -44,9 +119,13 @@ static DsnPlace place_after(const Expansion *dsn, char character)
     }
 }
 
-/* Adds a character of the DSN itself, and keeps its meaning for libpq. */
+/* Adds a character of the DSN itself, and keeps its meaning. */
 static void add_syntax(Expansion *dsn, char character)
 {
+    if (dsn->kind == DSN_ODBC) {
+        add_odbc_syntax(dsn, character);
+        return;
+    }
     if (dsn->escaped) {
         g_string_append_c(dsn->text, character);
         dsn->escaped = false;
@@ -60,12 +139,15 @@ static void add_syntax(Expansion *dsn, char character)
     g_string_append_c(dsn->text, character);
     dsn->place = place_after(dsn, character);
     dsn->escaped = character == '\\' && dsn->place != IN_KEYWORD && dsn->place != IN_URI && dsn->place != IN_PLAIN_TEXT;
+    if (dsn->place == IN_KEYWORD && (dsn->kind = kind_of_prefix(dsn->text->str)) != DSN_POSTGRES) {
+        dsn->place = dsn->kind == DSN_ODBC ? IN_ODBC_KEYWORD : IN_PLAIN_TEXT;
+    }
 }
 
 static bool expects_keyword(const Expansion *dsn)
 {
     if (dsn->place != IN_URI) {
-        return dsn->place == IN_KEYWORD;
+        return dsn->place == IN_KEYWORD || dsn->place == IN_ODBC_KEYWORD || dsn->place == AFTER_ODBC_BRACE;
     }
     /* Before the path, a ? or & may belong to a password. */
     const char *path = strchr(strstr(dsn->text->str, "//") + strlen("//"), '/');
@@ -79,6 +161,10 @@ static void add_value(Expansion *dsn, const char *value)
         for (const char *at = value; *at != '\0'; at++) {
             add_syntax(dsn, *at);
         }
+        return;
+    }
+    if (dsn->kind == DSN_ODBC) {
+        add_odbc_value(dsn, value);
         return;
     }
     if (dsn->place == IN_URI) {
@@ -149,6 +235,7 @@ static bool expand_dsn(const char *text, Expansion *dsn, GError **error)
     if (dsn->place == IN_ADDED_QUOTES) {
         g_string_append_c(dsn->text, '\'');
     }
+    end_odbc_value(dsn);
     /* libpq would connect to its default database, which nobody chose. */
     return dsn->text->len > 0 || error_set(error, ERROR_CONFIG, "the dsn is empty after its variables are filled in");
 }
@@ -159,6 +246,16 @@ char *config_expand_variables(const char *text, const char *subject, GError **er
     const bool expanded = expand(text, &expansion, error);
 
     return g_string_free(expansion.text, !expanded);
+}
+
+DsnKind config_dsn_kind(const char *text)
+{
+    g_autoptr(GString) expanded = g_string_new(NULL);
+    Expansion expansion = {.text = expanded, .subject = "the dsn", .place = IN_KEYWORD};
+
+    /* A variable that is not set matters only if it comes before the prefix. */
+    expand_dsn(text, &expansion, NULL);
+    return expansion.kind;
 }
 
 char *config_dsn_place(const Config *config, const ConfigDsn *dsn)

@@ -216,6 +216,7 @@ static bool resolve_directories(Config *config, GError **error)
     if (real == NULL) {
         return fail_to_read(errno, error);
     }
+    config->directory = g_strdup(real);
     make_absolute(&config->data_dir, real);
     for (guint i = 0; i < config->sources->len; i++) {
         ConfigFeed *feed = ((ConfigSource *)config->sources->pdata[i])->feed;

@@ -22,6 +22,7 @@ typedef struct {
     char sqlstate[6];           /* of the last failure, as PostgreSQL would give it */
     size_t max_parameters;      /* of one statement */
     size_t max_statement_bytes; /* with its values */
+    GError *warning;            /* about the server's settings, or NULL */
 } SqlConnection;
 
 typedef enum {
@@ -56,6 +57,9 @@ typedef struct {
     void *context;
 } SqlReader;
 
+/* Sets the environment variables that ODBC drivers need. Call it before there are threads. */
+void sql_set_driver_environment(void);
+
 /* Also pins the session's settings. `latch` must outlive the connection. */
 SqlConnection *sql_connect(const SqlDsn *dsn, SqlOpenMode mode, Latch *latch, GError **error);
 /* Rolls back what is not committed. */
@@ -73,7 +77,8 @@ MUST_CHECK bool sql_savepoint(SqlConnection *connection, SavepointAction action,
  * that the statement has inserted or matched, even if it left them unchanged. That is -1 if it is unknown: ODBC drivers
  * do not count several runs reliably. After a failure, some of the runs may have taken effect. */
 MUST_CHECK bool sql_execute(SqlConnection *connection, const SqlStatement *statement, int64_t *found, GError **error);
-/* For DDL and settings: one statement, which is not prepared, and in which `?` has no meaning. */
+/* For DDL and settings: one statement, which is not prepared, and in which `?` has no meaning. Statements that were
+ * prepared before it are prepared again. */
 MUST_CHECK bool sql_execute_once(SqlConnection *connection, const char *sql, GError **error);
 /* An ODBC driver may hold the whole result in memory, so ask for a large table in pages. */
 MUST_CHECK bool sql_query(SqlConnection *connection, const SqlStatement *statement, const SqlReader *reader,
@@ -86,3 +91,8 @@ MUST_CHECK bool sql_query_integer(SqlConnection *connection, const SqlStatement 
 MUST_CHECK bool sql_check_alive(SqlConnection *connection, GError **error);
 /* A text that is equal for two connections if they lead to the same database. */
 char *sql_database_identity(SqlConnection *connection, GError **error);
+
+/* Sets `sqlstate`, and an error whose code follows from it. Returns false. */
+bool sql_fail(SqlConnection *connection, const char *sqlstate, GError **error, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
+bool sql_failed_with(const SqlConnection *connection, const char *sqlstate);

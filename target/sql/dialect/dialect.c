@@ -41,3 +41,5 @@ const Dialect ORACLE_DIALECT = {
     .ddl = &ORACLE_DDL,
     .state = &ORACLE_STATE,
 };
+
+const Dialect *const ODBC_DIALECTS[] = {&MARIADB_DIALECT, &MYSQL_DIALECT, &ORACLE_DIALECT, NULL};

@@ -11,7 +11,7 @@
 #include "target/sql/dialect/write_dialect.h"
 
 typedef struct {
-    const char *product; /* for messages */
+    const char *product;
     const SessionDialect *session;
     const CatalogDialect *catalog;
     const TypeDialect *types;
@@ -25,3 +25,6 @@ extern const Dialect SQLITE_DIALECT;
 extern const Dialect MARIADB_DIALECT;
 extern const Dialect MYSQL_DIALECT;
 extern const Dialect ORACLE_DIALECT;
+
+/* Those that ODBC reaches, and then NULL. A driver reports its database under the name in `product`. */
+extern const Dialect *const ODBC_DIALECTS[];

@@ -2,9 +2,55 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
+/* PostgreSQL's SQLSTATE for a range of the database's own error numbers. */
 typedef struct {
-    bool is_unfinished;
+    int first;
+    int last; /* 0 if there is only `first` */
+    const char *sqlstate;
+    const char *hint;
+    const char *words; /* if set, the row applies only to a message that contains them */
+} NativeError;
+
+/* A query of one integer, which is 0 or NULL if the server has the problem. */
+typedef struct {
+    const char *sql;
+    const char *problem;
+    const char *hint;
+    bool is_warning;
+} SessionCheck;
+
+/* A keyword of an ODBC connection string. The database is known only after connecting, so every connection gets the
+ * options of all dialects. ODBC requires a driver to ignore the keywords that it does not know. */
+typedef struct {
+    const char *keyword;
+    const char *value; /* NULL only removes the user's value */
+    bool is_default;   /* the DSN may set another value */
+} ConnectOption;
+
+/* Each list ends with an entry that is all zero, and may be NULL. */
+typedef struct {
+    unsigned oldest_version[3];
+    const char *const *driver_words; /* its ODBC driver has one of them in its name, and signs its errors with one */
+    const char *driver_hint;         /* how to install that driver */
+    const char *const *environment;  /* names and values in turn, which that driver reads when it is loaded */
+    const ConnectOption *options;
+    bool lacks_int64; /* its driver refuses SQL_C_SBIGINT, so integers are sent as text */
+
+    const char *const *settings; /* statements that run after connecting */
+    const SessionCheck *checks;
+    const char *identity_sql;
+    const char *ping_sql;
+    bool releases_savepoints;
+
+    size_t max_parameters;
+    size_t max_prepared;
+    size_t max_statement_bytes;
+    const char *max_statement_sql; /* if the server has a setting for that limit */
+    const char *max_statement_hint;
+
+    const NativeError *errors; /* the first row that applies counts */
 } SessionDialect;
 
 extern const SessionDialect SQLITE_SESSION;
