@@ -9,7 +9,23 @@
 
 #include "target/sql/session/sql_target.h"
 
-/* Just before the commit. Records the pending steps, or runs them if DDL can be rolled back. */
+typedef enum {
+    DROP_BY_SPOKE,
+    DROP_BY_OPERATOR, /* the object is the site's: only `ddl: stop` asks for it to go */
+} SqlDropKind;
+
+/* The commit gives the table of that label the names and indexes of its layout. */
+void sql_pending_ddl_follow_layout(SqlTarget *target, const char *label);
+/* `table` and `column` are current names. A NULL `column` means the table itself. `label` is for messages. */
+void sql_pending_ddl_drop(SqlTarget *target, const char *label, const char *table, const char *column,
+                          SqlDropKind kind);
+bool sql_pending_ddl_drops(const SqlTarget *target, const char *table, const char *column);
+/* Whether the commit drops the table that has this name now, or gives it another. */
+bool sql_pending_ddl_frees_name(const SqlTarget *target, const char *table);
+/* The commit drops the new tables of loads that never committed. */
+void sql_pending_ddl_drop_leftovers(SqlTarget *target);
+
+/* Just before the commit. Records the pending steps, or runs them if DDL can be rolled back and is allowed. */
 MUST_CHECK bool sql_pending_ddl_record(SqlTarget *target, GError **error);
 /* After the commit. Runs the steps that it has recorded. No I/O if there are none. */
 MUST_CHECK bool sql_pending_ddl_run(SqlTarget *target, GError **error);

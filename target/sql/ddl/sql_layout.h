@@ -1,0 +1,28 @@
+/* Builds and compares layouts, which say how a source's table lies on a SQL target. No I/O. */
+#pragma once
+
+#include "proto/message.h"
+#include "proto/sql_layout.pb-c.h"
+#include "target/sql/dialect/dialect.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__SqlLayout, message_free)
+
+/* The layout of the table as a spoke would create it, but with nothing marked as its own. Its columns are in the
+ * table's order. It has no indexes. `definition` may be NULL. */
+Pb__SqlLayout *sql_layout_new(const Dialect *dialect, const Pb__Table *table, const Pb__TableDefinition *definition);
+
+/* NULL if there is none. */
+Pb__SqlLayoutColumn *sql_layout_column(const Pb__SqlLayout *layout, uint32_t attnum);
+/* The same column in `previous`. Columns are matched by attnum, or by name if the source has replaced the table. */
+const Pb__SqlLayoutColumn *sql_layout_earlier_column(const Pb__SqlLayout *previous, const Pb__SqlLayout *layout,
+                                                     const Pb__SqlLayoutColumn *column);
+/* Whether a column has that name in the catalog now. */
+bool sql_layout_uses_name(const Dialect *dialect, const Pb__SqlLayout *layout, const char *name);
+
+/* Whether the spoke has created the table with another primary key than `layout` needs. */
+bool sql_layout_changes_key(const Pb__SqlLayout *previous, const Pb__SqlLayout *layout);
+/* Whether the spoke has created a column with another type than `layout` needs. */
+bool sql_layout_changes_types(const Pb__SqlLayout *previous, const Pb__SqlLayout *layout);
+
+/* The name that a layout's table or column has in the catalog now. */
+#define SQL_CURRENT_NAME(object) ((object)->current_name[0] != '\0' ? (object)->current_name : (object)->name)
