@@ -75,7 +75,7 @@ static bool alter_table(SqlTarget *target, const Pb__Table *table, const Pb__Sql
         sql_plain_indexes_add(target->dialect, table, definition, layout);
     }
     SqlTable *described =
-        sql_columns_change(target, &(SqlColumnChange){table, previous, layout, info, definition}, needs_load, error);
+        sql_columns_change(target, &(SqlColumnChange){table, previous, layout, info, definition, false}, needs_load, error);
     if (described == NULL) {
         return false;
     }

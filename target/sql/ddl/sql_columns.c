@@ -6,7 +6,7 @@
 #include "target/sql/ddl/sql_own_names.h"
 #include "target/sql/ddl/sql_pending_ddl.h"
 #include "target/sql/state/sql_table_states.h"
-#include "target/sql/value/sql_types.h"
+#include "target/sql/value/sql_literal.h"
 
 enum {
     SCRATCH_BYTES = 256
@@ -115,8 +115,8 @@ static bool keep_column(const ColumnPlan *plan, Pb__SqlLayoutColumn *column, con
 /* The value that the source's older rows have, which may not be the column's default. */
 static Value missing_value(const SqlColumnChange *change, uint32_t attnum)
 {
-    for (size_t i = 0; change->fills != NULL && i < change->fills->n_columns; i++) {
-        const Pb__ColumnDefinition *column = change->fills->columns[i];
+    for (size_t i = 0; i < change->definition->n_columns; i++) {
+        const Pb__ColumnDefinition *column = change->definition->columns[i];
 
         if (column->attnum == attnum && column->has_missing) {
             return (Value){column->missing, (uint32_t)strlen(column->missing), VALUE_TEXT};
@@ -131,7 +131,7 @@ static void add_column(const ColumnPlan *plan, uint32_t index)
     const SqlTarget *target = plan->target;
     const SqlColumnChange *change = plan->change;
     Pb__SqlLayoutColumn *column = change->layout->columns[index];
-    const Value value = missing_value(change, column->attnum);
+    const Value value = change->is_loading ? (Value){.kind = VALUE_NULL} : missing_value(change, column->attnum);
     g_autofree char *literal = value.kind == VALUE_TEXT
                                    ? sql_types_literal(target->dialect, change->table, index, &value,
                                                        target->base.options->stores_empty_as_null)
@@ -210,7 +210,7 @@ static bool fill_column(const ColumnPlan *plan, const SqlTable *table, uint32_t 
     if (plan->fills[index] == FILL_UNLESS_USED && !check_unused(plan, table, index, &value, error)) {
         return false;
     }
-    if (*needs_load || plan->change->fills == NULL) {
+    if (*needs_load || plan->change->is_loading) {
         return true;
     }
     const bool is_null = value.kind == SQL_VALUE_NULL;
@@ -268,7 +268,7 @@ SqlTable *sql_columns_change(SqlTarget *target, const SqlColumnChange *change, b
     }
     sql_indexes_drop_obsolete(target, layout, change->info, OBSOLETE_UNIQUE, early);
     if (!sql_ddl_run_early(target, plan.label, name, early,
-                           change->fills != NULL ? WRITTEN_ROWS_REPLAY : WRITTEN_ROWS_COMMIT, error)) {
+                           change->is_loading ? WRITTEN_ROWS_COMMIT : WRITTEN_ROWS_REPLAY, error)) {
         return NULL;
     }
     drop_columns(&plan);

@@ -12,9 +12,8 @@ typedef struct {
     const Pb__SqlLayout *previous;
     Pb__SqlLayout *layout; /* from sql_layout_new(), with its indexes; gets its current names and owners */
     const SqlTableInfo *info;
-    /* Has the values of new columns for the rows that exist. NULL in a load, which replaces those rows, and so may also
-     * replace a column that needs another type. */
-    const Pb__TableDefinition *fills;
+    const Pb__TableDefinition *definition;
+    bool is_loading; /* the rows need not be kept, so a column that needs another type is replaced */
 } SqlColumnChange;
 
 /* Adds the new columns, stores the layout, and leaves the rest pending. Returns the table's description, if it fits.

@@ -30,7 +30,7 @@ static WantedIndex fit_index(const Dialect *dialect, const Pb__SqlLayout *layout
                              const SqlTableInfo *table)
 {
     const DdlDialect *ddl = dialect->ddl;
-    const int64_t max_bytes = (int64_t)dialect->types->max_key_bytes;
+    const int64_t max_bytes = dialect->types->max_key_bytes;
     WantedIndex wanted = {0};
 
     for (size_t i = 0; i < index->n_attnums && wanted.count < MAX_INDEX_COLUMNS; i++) {
@@ -125,7 +125,7 @@ void sql_indexes_drop_obsolete(const SqlTarget *target, const Pb__SqlLayout *lay
 static char *create_sql(const SqlTarget *target, const SqlTableInfo *table, const WantedIndex *wanted)
 {
     const Dialect *dialect = target->dialect;
-    const int64_t share = (int64_t)dialect->types->max_key_bytes / MAX(wanted->count, 1);
+    const int64_t share = dialect->types->max_key_bytes / MAX(wanted->count, 1);
     g_autofree char *table_name = sql_quote(dialect, table->name);
     g_autoptr(GString) list = g_string_new(NULL);
 

@@ -73,7 +73,7 @@ static size_t count_primary_key(const Pb__SqlLayout *layout)
     size_t count = 0;
 
     for (size_t i = 0; layout->has_firm_key && i < layout->n_columns; i++) {
-        count += layout->columns[i]->is_key;
+        count += layout->columns[i]->is_key ? 1 : 0;
     }
     return count;
 }

@@ -97,7 +97,7 @@ static SqlTable *prepare_table(SqlTarget *target, const LoadRequest *request, GE
     if (request->stored != NULL && !request->stored->is_ours) {
         previous->source_oid = 0;
     }
-    return reuse_table(target, request, &(SqlColumnChange){table, previous, layout, info, NULL}, error);
+    return reuse_table(target, request, &(SqlColumnChange){table, previous, layout, info, request->definition, true}, error);
 }
 
 /* Not TRUNCATE, which would commit by itself and show readers an empty table. */
