@@ -78,7 +78,7 @@ static GPtrArray *read_labels(const char *declared)
     return labels;
 }
 
-static bool takes_source(const ColumnCodec *codec, const SqlCodecRequest *request)
+static bool takes_source(const ColumnCodec *codec)
 {
     const SourceType *source = &codec->source;
 
@@ -89,8 +89,7 @@ static bool takes_source(const ColumnCodec *codec, const SqlCodecRequest *reques
     case STORES_UUID:
         return source->is_uuid;
     case STORES_LABEL:
-        /* It sorts by its labels' places but compares by their texts, so a table cannot be read in pages by it. */
-        return source->logical == LOGICAL_STRING && !table_has_in_key(request->table, request->index);
+        return source->logical == LOGICAL_STRING;
     case STORES_BYTES:
         return source->logical == LOGICAL_STRING || source->logical == LOGICAL_OTHER;
     default:
@@ -117,7 +116,7 @@ static bool set_up_text(ColumnCodec *codec, const SqlCodecRequest *request)
     const unsigned unit_bytes = codec->charset->unit_bytes;
     const int64_t character_bytes = source->is_plain || unit_bytes == 1 ? MAX(unit_bytes, 1) : CHARACTER_BYTES;
     codec->base.is_narrower = (may_change_text && !source->is_plain) || is_shorter(codec, request, character_bytes);
-    return takes_source(codec, request);
+    return takes_source(codec);
 }
 
 static ValueRefusal encode_empty(const ColumnCodec *codec, SqlValue *result)
