@@ -12,6 +12,7 @@
 #define VALUE_TOO_LONG "22001"
 #define INVALID_TEXT "22P02"
 #define UNIQUE_VIOLATION "23505"
+#define INSUFFICIENT_PRIVILEGE "42501"
 
 /* The reaction to a code, or to a class of them. */
 ErrorCode sqlstate_classify(const char *sqlstate);

@@ -5,6 +5,9 @@
 #include "cli/common/duplicate_targets.h"
 #include "plan/capture_config.h"
 #include "proto/message.h"
+#include "target/postgres/check/check_database.h"
+#include "target/sql/check/sql_check.h"
+#include "target/sql/client/sql_dsn.h"
 
 static void check_source(CheckResult *result, const Invocation *invocation, const ConfigSource *source,
                          CountDepth depth)
@@ -44,6 +47,11 @@ static void count_findings(CheckResult *result, const GPtrArray *findings)
     }
 }
 
+static const TargetChecker *choose_checker(const ConfigSpoke *spoke)
+{
+    return sql_dsn_is_meant(&spoke->dsn) ? &SQL_CHECKER : &POSTGRES_CHECKER;
+}
+
 static void check_all(CheckResult *result, const Invocation *invocation, CountDepth depth)
 {
     const Config *config = invocation->config;
@@ -66,12 +74,13 @@ static void check_all(CheckResult *result, const Invocation *invocation, CountDe
             duplicate_targets_add(targets, report->source, report->resolved->tables, report->findings);
         }
         if (report->summary != NULL) {
-            g_array_append_vals(summaries, &(SourceToCheck){report->source, report->database_identity, report->summary},
-                                1);
+            const SourceToCheck source = {config_source(config, report->source, NULL), report->database_identity,
+                                          report->summary->tables, report->summary->unique_indexes, report->summary};
+            g_array_append_val(summaries, source);
         }
         count_findings(result, report->findings);
     }
-    result->targets = check_targets(config, summaries);
+    result->targets = check_targets(config, summaries, choose_checker);
     for (guint i = 0; i < result->targets->len; i++) {
         count_findings(result, g_array_index(result->targets, TargetReport, i).findings);
     }

@@ -5,7 +5,7 @@
 #include "capture/check/source_report.h"
 #include "cli/common/command.h"
 #include "ingest/check/feed_check.h"
-#include "target/postgres/check/target_check.h"
+#include "target/check/target_check.h"
 
 typedef struct {
     GPtrArray *sources; /* a SourceReport for each source that the command line names, or for all */

@@ -75,7 +75,6 @@ MUST_CHECK bool database_execute(Database *database, const char *sql, const char
  * pooler. */
 PGresult *database_query_prepared(Database *database, const char *sql, const char *const *parameters, GError **error);
 
-#define INSUFFICIENT_PRIVILEGE "42501"
 #define INTERNAL_ERROR "XX000"
 #define PROGRAM_LIMIT_EXCEEDED "54000"
 #define LOCK_NOT_AVAILABLE "55P03"

@@ -6,6 +6,7 @@
 #include "postgres/client/quote.h"
 #include "postgres/compat/constraints.sql.h"
 #include "postgres/compat/stricter_constraints.sql.h"
+#include "postgres/compat/unique_indexes.sql.h"
 #include "postgres/definition/definition.h"
 #include "postgres/definition/locale.h"
 #include "postgres/definition/required_objects.h"
@@ -23,6 +24,7 @@ void source_summary_free(SourceSummary *summary)
     g_ptr_array_unref(summary->tables);
     message_free(summary->types);
     g_hash_table_unref(summary->generated_definitions);
+    g_hash_table_unref(summary->unique_indexes);
     g_free(summary->constraints);
     money_use_clear(&summary->money);
     g_free(summary);
@@ -47,6 +49,32 @@ static PGresult *query_constraints(const GPtrArray *tables, Database *database, 
 PGresult *source_summary_find_stricter(const SourceSummary *summary, Database *target, GError **error)
 {
     return query_constraints(summary->tables, target, STRICTER_CONSTRAINTS_SQL, summary->constraints, error);
+}
+
+static bool read_unique_indexes(const SummaryReader *reader, const GPtrArray *tables, GError **error)
+{
+    enum {
+        PLACE,
+        COLUMN,
+        IS_LAST
+    };
+    SourceSummary *summary = reader->summary;
+    g_autoptr(PGresult) rows = query_constraints(tables, reader->database, UNIQUE_INDEXES_SQL, NULL, error);
+    g_autoptr(GStrvBuilder) columns = g_strv_builder_new();
+
+    for (guint i = 0; i < summary->tables->len; i++) {
+        g_hash_table_insert(summary->unique_indexes, summary->tables->pdata[i],
+                            g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev));
+    }
+    for (int row = 0; row < PQntuples(rows); row++) {
+        const Pb__Table *table = summary->tables->pdata[result_integer(rows, row, PLACE) - 1];
+
+        g_strv_builder_add(columns, PQgetvalue(rows, row, COLUMN));
+        if (result_bool(rows, row, IS_LAST)) {
+            g_ptr_array_add(g_hash_table_lookup(summary->unique_indexes, table), g_strv_builder_end(columns));
+        }
+    }
+    return rows != NULL;
 }
 
 /* Call it when reading `what` has failed. Fails only if the connection is lost. */
@@ -111,15 +139,17 @@ SourceSummary *source_summary_read(Database *database, const GPtrArray *tables, 
     g_autoptr(SourceSummary) summary = g_new(SourceSummary, 1);
     const SummaryReader reader = {summary, database, place, findings};
 
-    *summary = (SourceSummary){.tables = g_ptr_array_new_with_free_func(message_free),
-                               .generated_definitions = g_hash_table_new_full(NULL, NULL, NULL, message_free)};
+    *summary =
+        (SourceSummary){.tables = g_ptr_array_new_with_free_func(message_free),
+                        .generated_definitions = g_hash_table_new_full(NULL, NULL, NULL, message_free),
+                        .unique_indexes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref)};
     for (guint i = 0; i < tables->len; i++) {
         g_ptr_array_add(summary->tables, spoke_view_of_table(tables->pdata[i]));
     }
     g_autoptr(PGresult) constraints =
         query_constraints(tables, database, "SELECT coalesce(json_object_agg(place, own), '{}') FROM own", NULL, error);
-    bool ok =
-        constraints != NULL && money_read_use(database, tables, &summary->money, error) && read_types(&reader, error);
+    bool ok = constraints != NULL && read_unique_indexes(&reader, tables, error) &&
+              money_read_use(database, tables, &summary->money, error) && read_types(&reader, error);
     for (guint i = 0; ok && i < tables->len; i++) {
         ok = read_generation(&reader, tables->pdata[i], summary->tables->pdata[i], error);
     }

@@ -6,11 +6,13 @@
 #include "proto/definition.pb-c.h"
 #include "proto/plan.pb-c.h"
 
-typedef struct {
+typedef struct SourceSummary {
     GPtrArray *tables;                 /* of Pb__Table, as spokes get them */
     Pb__TableDefinition *types;        /* the objects that their columns' types need, and the locale */
     GHashTable *generated_definitions; /* from a Pb__Table with generated columns to a definition without indexes */
     char *constraints;                 /* for source_summary_find_stricter() */
+    /* From a Pb__Table to a GPtrArray with a GStrv of columns for each unique index without expression or predicate. */
+    GHashTable *unique_indexes;
     MoneyUse money;
 } SourceSummary;
 

@@ -7,14 +7,7 @@ bool check_skip_unreadable(const TargetCheck *check, const char *what, GError **
     }
     /* A missing privilege has a finding of its own. */
     if (!database_failed_with(check->database, INSUFFICIENT_PRIVILEGE)) {
-        finding_remedy(findings_add(check->findings, SEVERITY_WARNING, "unread", check->place,
-                                    "%s on the target was not checked: %s", what, (*failure)->message),
-                       "try again later; the spoke checks it too");
+        finding_unread(check->report, what, *failure);
     }
     return true;
-}
-
-Finding *check_report_mismatch(const TargetCheck *check, const GError *mismatch)
-{
-    return findings_add_error(check->findings, SEVERITY_PROBLEM, "misfit", check->place, mismatch);
 }

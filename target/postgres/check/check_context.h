@@ -2,17 +2,11 @@
 #pragma once
 
 #include "postgres/compat/source_summary.h"
-
-/* What one source would send to the target. */
-typedef struct {
-    const char *source;
-    const char *database_identity;
-    const SourceSummary *summary;
-} SourceToCheck;
+#include "target/check/target_findings.h"
 
 typedef struct {
     Database *database; /* has the savepoint CHECK_SAVEPOINT */
-    const ConfigSpoke *spoke;
+    const TargetReport *report;
     const char *place;
     GHashTable *table_sources; /* from a table's OID to its source, or "" if it is retired; NULL if unreadable */
     GPtrArray *findings;
@@ -31,8 +25,6 @@ enum {
 
 /* Turns `*failure`, of a statement about `what`, into a warning. Fails with it instead if the connection is lost. */
 MUST_CHECK bool check_skip_unreadable(const TargetCheck *check, const char *what, GError **failure, GError **error);
-/* Reports something that would make the spoke stop. */
-Finding *check_report_mismatch(const TargetCheck *check, const GError *mismatch);
 
 /* Checks whether the target would accept a source's tables: those that it has, and those that a spoke would create.
  * Holds a table's lock for at most half a second, and hardly waits for one. Fails only if the connection is lost. */

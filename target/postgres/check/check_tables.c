@@ -5,7 +5,6 @@
 #include "postgres/client/quote.h"
 #include "postgres/definition/definition_adapt.h"
 #include "proto/message.h"
-#include "target/error_hints.h"
 #include "target/postgres/ddl/generated_columns.h"
 #include "target/postgres/session/table_owners.h"
 #include "target/postgres/state/stored_tables.h"
@@ -17,13 +16,9 @@ static void check_key_index(const TargetCheck *check, const PgRelation *relation
     const Pb__Table *table = relation->base.table;
     g_autofree char *columns = relation_key_list(relation);
 
-    if (relation->base.key_count == 0 || relation->base.has_key_index) {
-        return;
+    if (relation->base.key_count > 0 && !relation->base.has_key_index) {
+        finding_no_index(check->report, table->label, "", table->label, columns);
     }
-    Finding *finding = findings_add(check->findings, SEVERITY_WARNING, "no_index", check->place,
-                                    "%s on the target has no index on its key, so each batch scans it", table->label);
-    finding_remedy(finding, "on the target:");
-    finding_sql(finding, "CREATE INDEX ON %s (%s)", table->label, columns);
 }
 
 static bool is_pending(GHashTable *pending, const char *column)
@@ -38,12 +33,11 @@ static void report_mismatches(const TargetCheck *check, const PgRelation *relati
     for (guint i = 0; i < relation->mismatches->len; i++) {
         const GError *mismatch = relation->mismatches->pdata[i];
         if (!is_pending(pending, g_hash_table_lookup(relation->mismatch_columns, mismatch))) {
-            last = check_report_mismatch(check, mismatch);
+            last = finding_mismatch(check->report, mismatch);
         }
     }
     if (last != NULL && is_fed && relation->base.may_have_lost_values) {
-        g_autofree char *command = resync_command(check->spoke->name, relation->base.table);
-        finding_remedy(last, "and then have the table copied again: %s", command);
+        finding_remedy_resync(check->report, last, relation->base.table);
     }
 }
 
@@ -55,11 +49,8 @@ static void check_columns(const TargetCheck *check, const PgRelation *relation, 
         const PgColumn *column = &relation->columns[i];
         if (column->is_narrower && !is_pending(pending, column->name)) {
             Finding *finding =
-                findings_add(check->findings, SEVERITY_WARNING, "stricter", check->place,
-                             "the column %s of %s is %s on the target and %s on the source, so a value that does not "
-                             "fit would stop the spoke",
-                             column->name, table->label, column->exact_type, table->columns[i]->base_type);
-            finding_remedy(finding, "unless there will be none, on the target:");
+                finding_narrower(check->report, table, column->name, column->exact_type, table->columns[i]->base_type);
+            finding_remedy(finding, STRICTER_REMEDY ", on the target:");
             finding_sql(finding, "ALTER TABLE %s ALTER COLUMN %s TYPE %s", table->label, column->name,
                         table->columns[i]->base_type);
         }
@@ -69,11 +60,7 @@ static void check_columns(const TargetCheck *check, const PgRelation *relation, 
         if (is_pending(pending, column)) {
             continue;
         }
-        /* A trigger may fill such a column. */
-        finding_remedy(findings_add(check->findings, relation->base.keeps_order ? SEVERITY_WARNING : SEVERITY_PROBLEM,
-                                    "misfit", check->place,
-                                    "the column %s of %s is only on the target, and is NOT NULL without a default",
-                                    column, table->label),
+        finding_remedy(finding_unfilled(check->report, &relation->base, column),
                        "give it a default, or run on the target: ALTER TABLE %s ALTER COLUMN %s DROP NOT NULL",
                        table->label, column);
     }
@@ -96,7 +83,7 @@ static bool check_generated(const TargetCheck *check, const Pb__Table *table, co
         database_failed_with(database, QUERY_CANCELED)) {
         return check_skip_unreadable(check, table->label, &failure, error);
     }
-    check_report_mismatch(check, failure);
+    finding_mismatch(check->report, failure);
     return true;
 }
 
@@ -108,12 +95,7 @@ static bool check_rows(const TargetCheck *check, const PgRelation *relation, GEr
                          local_rows_exist(check->database, relation, &has_rows, &failure);
 
     if (has_rows) {
-        finding_remedy(
-            findings_add(check->findings, SEVERITY_WARNING, "occupied", check->place,
-                         "%s on the target has rows that trailhub did not put there, so the spoke would stop",
-                         relation->base.table->label),
-            "set the spoke's `load: replace` to copy it again, or `load: none` if it already matches the "
-            "source as of `prepare`");
+        finding_occupied(check->report, relation->base.table);
     }
     return is_read || check_skip_unreadable(check, relation->base.table->label, &failure, error);
 }
@@ -146,7 +128,7 @@ static bool find_pending(const TargetCheck *check, const Pb__Table *table,
                          const Pb__TableDefinition *generated_definitions, GHashTable *pending, GError **error)
 {
     g_autoptr(Pb__TableDefinition) stored = NULL;
-    const bool ok = !check->has_target_state || check->spoke->halts_on_ddl ||
+    const bool ok = !check->has_target_state || check->report->spoke->halts_on_ddl ||
                     (database_execute(check->database, CHECK_RESET_SQL, NULL, error) &&
                      stored_definition_query(check->database, table->label, &stored, error));
 
@@ -198,18 +180,15 @@ static bool check_table(const TargetCheck *check, const SourceToCheck *incoming,
         g_hash_table_lookup(incoming->summary->generated_definitions, relation->base.table);
     const bool may_differ =
         relation->mismatches->len > 0 || relation->unfilled->len > 0 || generated_definitions != NULL;
-    const bool is_fed = g_strcmp0(fed_by, incoming->source) == 0;
+    const bool is_fed = g_strcmp0(fed_by, incoming->configured->name) == 0;
     g_autoptr(GHashTable) pending = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
     check->database->deadline_ms = clock_ms() + CHECK_ANSWER_MS;
     if (may_differ && is_fed && !find_pending(check, relation->base.table, generated_definitions, pending, error)) {
         return false;
     }
-    if (fed_by != NULL && fed_by[0] != '\0' && strcmp(fed_by, incoming->source) != 0) {
-        finding_remedy(findings_add(check->findings, SEVERITY_PROBLEM, "two_sources", check->place,
-                                    "%s on the target is fed by source %s, and a table has one source",
-                                    relation->base.table->label, fed_by),
-                       ONE_SOURCE_HINT, fed_by, "trailhub.", fed_by);
+    if (fed_by != NULL && fed_by[0] != '\0' && strcmp(fed_by, incoming->configured->name) != 0) {
+        finding_other_source(check->report, relation->base.table, fed_by, "trailhub.");
     }
     report_mismatches(check, relation, pending, is_fed);
     if (!relation->is_table) {
@@ -219,7 +198,8 @@ static bool check_table(const TargetCheck *check, const SourceToCheck *incoming,
     check_key_index(check, relation);
     return (generated_definitions == NULL || has_pending_generated(generated_definitions, pending) ||
             check_generated(check, relation->base.table, generated_definitions, error)) &&
-           (fed_by != NULL || check->spoke->load != PB__LOAD_POLICY__REFUSE || check_rows(check, relation, error));
+           (fed_by != NULL || check->report->spoke->load != PB__LOAD_POLICY__REFUSE ||
+            check_rows(check, relation, error));
 }
 
 static bool check_constraints(const TargetCheck *check, const SourceSummary *summary, GError **error)
@@ -233,11 +213,9 @@ static bool check_constraints(const TargetCheck *check, const SourceSummary *sum
     g_autoptr(PGresult) stricter = source_summary_find_stricter(summary, check->database, &failure);
 
     for (int row = 0; row < PQntuples(stricter); row++) {
-        Finding *finding = findings_add(
-            check->findings, SEVERITY_WARNING, "stricter", check->place,
-            "%s on the target has %s, which the source lacks, so a row that breaks it would stop the spoke",
-            PQgetvalue(stricter, row, LABEL), PQgetvalue(stricter, row, WHAT));
-        finding_remedy(finding, "unless there will be none, on the target:");
+        Finding *finding =
+            finding_stricter(check->report, PQgetvalue(stricter, row, LABEL), PQgetvalue(stricter, row, WHAT));
+        finding_remedy(finding, STRICTER_REMEDY ", on the target:");
         finding_sql(finding, "%s", PQgetvalue(stricter, row, STATEMENT));
     }
     return stricter != NULL || check_skip_unreadable(check, "a constraint", &failure, error);

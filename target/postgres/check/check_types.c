@@ -44,7 +44,7 @@ static bool check_extension(const TargetCheck *check, const Pb__Need *wanted, GE
 static bool report_type(const TargetCheck *check, const Pb__Need *wanted, const GError *mismatch, GError **error)
 {
     const bool may_change =
-        check->has_target_state && !check->spoke->halts_on_ddl && wanted->kind != PB__NEED__KIND__BASE_TYPE;
+        check->has_target_state && !check->report->spoke->halts_on_ddl && wanted->kind != PB__NEED__KIND__BASE_TYPE;
     g_autoptr(PGresult) ours =
         may_change ? database_query(check->database, MANAGED_TYPE_SQL, PARAMETERS(wanted->schema, wanted->name), error)
                    : NULL;
@@ -55,7 +55,7 @@ static bool report_type(const TargetCheck *check, const Pb__Need *wanted, const 
     if (PQntuples(ours) > 0) {
         findings_add_error(check->findings, SEVERITY_WARNING, "stricter", check->place, mismatch);
     } else {
-        check_report_mismatch(check, mismatch);
+        finding_mismatch(check->report, mismatch);
     }
     return true;
 }
@@ -88,7 +88,7 @@ static bool report_steps(TypeCheck *types, TypeScope scope, Pb__TableDefinition 
         } else if (step.action == TYPE_STEP_MISMATCH) {
             ok = report_type(types->check, wanted, obstacle, error);
         } else if (step.action == TYPE_STEP_CANNOT_CREATE) {
-            check_report_mismatch(types->check, obstacle);
+            finding_mismatch(types->check->report, obstacle);
         }
     }
     return ok;
@@ -202,7 +202,7 @@ static bool check_expression(const TypeCheck *types, const Pb__Table *table, con
         return false;
     }
     if (why != NULL && !generated_check_sent(table, column, why, &mismatch)) {
-        check_report_mismatch(types->check, mismatch);
+        finding_mismatch(types->check->report, mismatch);
     }
     return true;
 }
@@ -247,7 +247,7 @@ static bool check_map(const TypeCheck *types, const Pb__Table *table, GError **e
         return error_pass(error, &failure);
     }
     if (failure != NULL) {
-        check_report_mismatch(types->check, failure);
+        finding_mismatch(types->check->report, failure);
     }
     return true;
 }
@@ -269,7 +269,7 @@ bool check_types(const TargetCheck *check, const SourceSummary *summary, const G
 {
     g_autoptr(GPtrArray) missing = relation_find_missing(summary->tables, relations);
     g_autoptr(GError) failure = NULL;
-    TypeCheck types = {check, summary, relations, missing, {.halts = check->spoke->halts_on_ddl}};
+    TypeCheck types = {check, summary, relations, missing, {.halts = check->report->spoke->halts_on_ddl}};
 
     check->database->deadline_ms = clock_ms() + CHECK_ANSWER_MS;
     return database_execute(check->database, CHECK_RESET_SQL, NULL, error) &&

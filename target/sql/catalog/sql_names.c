@@ -76,12 +76,17 @@ bool sql_names_equal(const Dialect *dialect, const char *left, const char *right
     return strcmp(left_key, right_key) == 0;
 }
 
+bool sql_name_is_own(const char *name)
+{
+    return g_ascii_strncasecmp(name, SQL_OWN_PREFIX, strlen(SQL_OWN_PREFIX)) == 0;
+}
+
 static const char *find_fault(const char *name, const char *(*dialect_fault)(const char *))
 {
     if (!g_utf8_validate(name, -1, NULL)) {
         return "is not valid UTF-8";
     }
-    if (g_ascii_strncasecmp(name, SQL_OWN_PREFIX, strlen(SQL_OWN_PREFIX)) == 0) {
+    if (sql_name_is_own(name)) {
         return "starts with " SQL_OWN_PREFIX ", which trailhub keeps for its own use";
     }
     return dialect_fault(name);

@@ -16,6 +16,8 @@ char *sql_quote(const Dialect *dialect, const char *name);
 /* A text that is equal for two names that the database cannot tell apart. */
 char *sql_name_key(const Dialect *dialect, const char *name);
 bool sql_names_equal(const Dialect *dialect, const char *left, const char *right);
+/* Whether it starts with SQL_OWN_PREFIX, in any case. */
+bool sql_name_is_own(const char *name);
 
 /* Fails with ERROR_PROBLEM if the database cannot have the name of the table or of a column, or two columns collide. */
 MUST_CHECK bool sql_names_check(const Dialect *dialect, const Pb__Table *table, GError **error);

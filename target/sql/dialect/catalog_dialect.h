@@ -26,7 +26,9 @@ typedef struct {
     bool is_identity;
 } ColumnToFix;
 
-/* A statement that needs a right and changes nothing, because it names a table that does not exist. */
+#define MISSING_TABLE "trailhub_missing"
+
+/* A statement that needs a right, and fails in any case as long as there is no MISSING_TABLE. */
 typedef struct {
     const char *right;
     const char *sql;
@@ -63,6 +65,7 @@ typedef struct {
 
     /* For `check`; each may be NULL. sql_check_server.c lists the columns of the first. */
     const char *server_query;
+    const char *short_lock_waits;   /* keeps the session from waiting long for a locked table */
     const RightProbe *right_probes; /* ends with a NULL `right` */
     const char *grantee_query;      /* what follows the rights in a GRANT of those */
 } CatalogDialect;

@@ -23,14 +23,21 @@ static bool check_name_is_free(const SqlTarget *target, const Pb__Table *table, 
     return false;
 }
 
+bool sql_table_check_unmapped(const Pb__Table *table, GError **error)
+{
+    if (table->n_map == 0) {
+        return true;
+    }
+    error_set(error, ERROR_PROBLEM, "%s has a `map`, which only a spoke on PostgreSQL supports", table->label);
+    return error_hint(error, "remove `map`, and compute the column in a view or a generated column on the target");
+}
+
 bool sql_table_check_supported(const SqlTarget *target, const Pb__Table *table, GError **error)
 {
     const char *product = target->dialect->product;
 
-    if (table->n_map > 0) {
-        error_set(error, ERROR_PROBLEM, "%s has a `map`, which is PostgreSQL's SQL and is not supported on %s",
-                  table->label, product);
-        return error_hint(error, "remove `map`, and compute the column in a view or a generated column on the target");
+    if (!sql_table_check_unmapped(table, error)) {
+        return false;
     }
     if (table->n_columns == 0) {
         error_set(error, ERROR_PROBLEM, "%s has no columns, and a table on %s needs one", table->label, product);
@@ -77,7 +84,7 @@ bool sql_table_check_creatable(const SqlTarget *target, const Pb__Table *table, 
     return true;
 }
 
-bool sql_table_describe(SqlTarget *target, const Pb__Table *table, SqlTable **found, GError **error)
+bool sql_table_read(SqlTarget *target, const Pb__Table *table, SqlTable **found, GError **error)
 {
     const Pb__SqlLayout *layout = sql_table_states_layout(target, table->label);
     g_autofree char *name = layout == NULL
@@ -91,6 +98,24 @@ bool sql_table_describe(SqlTarget *target, const Pb__Table *table, SqlTable **fo
         return false;
     }
     *found = info != NULL ? sql_table_match(target, table, layout, info) : NULL;
+    return true;
+}
+
+bool sql_table_describe(SqlTarget *target, const Pb__Table *table, SqlTable **found, GError **error)
+{
+    const Pb__SqlLayout *layout = sql_table_states_layout(target, table->label);
+    GError *mismatch = NULL;
+
+    if (!sql_table_read(target, table, found, error)) {
+        return false;
+    }
+    if (*found != NULL && layout != NULL &&
+        (layout->source_oid != table->oid || layout->column_hash != table->column_hash)) {
+        error_set(&mismatch, ERROR_PROBLEM, "the columns of %s have changed, and it has yet to be copied again",
+                  table->label);
+        error_hint(&mismatch, "try again after: trailhub wait");
+        g_ptr_array_insert((*found)->mismatches, 0, mismatch);
+    }
     return true;
 }
 

@@ -7,27 +7,30 @@ enum {
     MOST_KEPT_CHARACTERS = 30 /* of a table's name, so that a suffix fits on every database */
 };
 
-bool sql_hint_create_again(const Dialect *dialect, const SqlTable *table, GError **error)
+char *sql_hint_name(const Dialect *dialect, const SqlTable *table, const char *suffix)
 {
-    const Pb__Table *source = table->base.table;
-    g_autofree char *name = sql_table_name(dialect, source->schema, source->name);
+    const char *name = table->info->name;
     g_autofree char *start = g_utf8_substring(name, 0, MIN(g_utf8_strlen(name, -1), MOST_KEPT_CHARACTERS));
-    g_autofree char *other = g_strconcat(start, dialect->catalog->folds_to_upper_case ? "_OLD" : "_old", NULL);
-    g_autofree char *quoted = sql_quote(dialect, other);
+    g_autofree char *end = dialect->catalog->folds_to_upper_case ? g_ascii_strup(suffix, -1) : g_strdup(suffix);
+    g_autofree char *joined = g_strconcat(start, end, NULL);
 
-    return error_hint(error,
-                      "rename the table, so that the spoke creates it; on the target: ALTER TABLE %s RENAME TO %s",
-                      table->name, quoted);
+    return sql_quote(dialect, joined);
 }
 
-static bool hint_statement(const Dialect *dialect, const SqlTable *table, const char *statement, GError **error)
+char *sql_hint_create_again(const Dialect *dialect, const SqlTable *table)
 {
-    return statement != NULL ? error_hint(error, "on the target: %s", statement)
-                             : sql_hint_create_again(dialect, table, error);
+    g_autofree char *other = sql_hint_name(dialect, table, "_old");
+
+    return g_strdup_printf("rename the table, so that the spoke creates it; on the target: ALTER TABLE %s RENAME TO %s",
+                           table->name, other);
 }
 
-bool sql_hint_fix_column(const Dialect *dialect, const SqlTable *table, const SqlColumnInfo *column, ColumnFix fix,
-                         GError **error)
+static char *hint_statement(const Dialect *dialect, const SqlTable *table, const char *statement)
+{
+    return statement != NULL ? g_strdup_printf("on the target: %s", statement) : sql_hint_create_again(dialect, table);
+}
+
+char *sql_hint_fix_column(const Dialect *dialect, const SqlTable *table, const SqlColumnInfo *column, ColumnFix fix)
 {
     g_auto(GStrv) types = sql_types_choose(dialect, table->base.table);
     g_autofree char *name = sql_quote(dialect, column->name);
@@ -40,25 +43,24 @@ bool sql_hint_fix_column(const Dialect *dialect, const SqlTable *table, const Sq
         }
     }
     g_autofree char *statement = dialect->catalog->fix_column(fix, &to_fix);
-    return hint_statement(dialect, table, statement, error);
+    return hint_statement(dialect, table, statement);
 }
 
-bool sql_hint_drop_index(const Dialect *dialect, const SqlTable *table, const SqlIndexInfo *index, GError **error)
+char *sql_hint_drop_index(const Dialect *dialect, const SqlTable *table, const SqlIndexInfo *index)
 {
     g_autofree char *name = sql_quote(dialect, index->name);
     g_autofree char *constraint = index->constraint[0] != '\0' ? sql_quote(dialect, index->constraint) : NULL;
     g_autofree char *statement = dialect->catalog->drop_index(table->name, name, constraint);
 
-    return hint_statement(dialect, table, statement, error);
+    return hint_statement(dialect, table, statement);
 }
 
-bool sql_hint_add_column(const Dialect *dialect, const SqlTable *table, uint32_t index, const char *name,
-                         GError **error)
+char *sql_hint_add_column(const Dialect *dialect, const SqlTable *table, uint32_t index, const char *name)
 {
     g_auto(GStrv) types = sql_types_choose(dialect, table->base.table);
     g_autofree char *quoted = sql_quote(dialect, name);
     g_autofree char *drop = g_strdup_printf("ALTER TABLE %s DROP COLUMN %s; ", table->name, quoted);
 
-    return error_hint(error, "on the target: %sALTER TABLE %s ADD %s %s",
-                      table->columns[index].info != NULL ? drop : "", table->name, quoted, types[index]);
+    return g_strdup_printf("on the target: %sALTER TABLE %s ADD %s %s", table->columns[index].info != NULL ? drop : "",
+                           table->name, quoted, types[index]);
 }

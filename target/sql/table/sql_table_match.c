@@ -59,6 +59,14 @@ static const SqlColumnInfo *find_column(const Dialect *dialect, const SqlTable *
     return found != NULL ? found : sql_table_info_column(dialect, table->info, name);
 }
 
+/* Frees `hint`, and returns false. */
+static bool take_hint(GError **error, char *hint)
+{
+    error_hint(error, "%s", hint);
+    g_free(hint);
+    return false;
+}
+
 /* Fails unless the column exists, and keeps what is written to it. */
 static bool check_writable(const Dialect *dialect, const SqlTable *table, uint32_t index, GError **error)
 {
@@ -68,16 +76,16 @@ static bool check_writable(const Dialect *dialect, const SqlTable *table, uint32
     if (column == NULL) {
         g_autofree char *name = sql_column_name(dialect, source->columns[index]->name);
         error_set(error, ERROR_PROBLEM, "%s on the target has no column %s", source->label, name);
-        return sql_hint_add_column(dialect, table, index, name, error);
+        return take_hint(error, sql_hint_add_column(dialect, table, index, name));
     }
     if (column->is_generated) {
         error_set(error, ERROR_PROBLEM, "the column %s of %s is generated on the target, so it cannot be written",
                   column->name, source->label);
-        return sql_hint_add_column(dialect, table, index, column->name, error);
+        return take_hint(error, sql_hint_add_column(dialect, table, index, column->name));
     }
     if (column->changes_by_itself) {
         error_set(error, ERROR_PROBLEM, "the target sets the column %s of %s by itself", column->name, source->label);
-        return sql_hint_fix_column(dialect, table, column, COLUMN_FIX_PLAIN, error);
+        return take_hint(error, sql_hint_fix_column(dialect, table, column, COLUMN_FIX_PLAIN));
     }
     return true;
 }
@@ -96,7 +104,7 @@ static bool match_column(const SqlTarget *target, SqlTable *table, uint32_t inde
         &(SqlCodecRequest){dialect, source, index, column->info, name, target->base.options->stores_empty_as_null},
         error);
     if (column->codec == NULL) {
-        return sql_hint_fix_column(dialect, table, column->info, COLUMN_FIX_TYPE, error);
+        return take_hint(error, sql_hint_fix_column(dialect, table, column->info, COLUMN_FIX_TYPE));
     }
     column->name = g_steal_pointer(&name);
     g_array_append_val(table->written, index);
@@ -106,7 +114,7 @@ static bool match_column(const SqlTarget *target, SqlTable *table, uint32_t inde
                   "%s%s%s",
                   column->info->name, source->label, column->info->declared,
                   column->info->collation[0] != '\0' ? " with the collation " : "", column->info->collation);
-        return sql_hint_fix_column(dialect, table, column->info, COLUMN_FIX_TYPE, error);
+        return take_hint(error, sql_hint_fix_column(dialect, table, column->info, COLUMN_FIX_TYPE));
     }
     return true;
 }
@@ -181,7 +189,7 @@ static bool match_index(const Dialect *dialect, SqlTable *table, const SqlIndexI
                   "the unique index %s of %s on the target takes different keys for equal, because it compares only a "
                   "prefix or has its own collation",
                   index->name, source->label);
-        return sql_hint_drop_index(dialect, table, index, error);
+        return take_hint(error, sql_hint_drop_index(dialect, table, index));
     }
     if (index->is_partial || leading->len == 0) {
         return true;
@@ -225,7 +233,7 @@ static bool find_row_id(const Dialect *dialect, SqlTable *table, GError **error)
               "%s on the target has no usable row IDs, and no unique key that the source has too, so equal rows could "
               "not be told apart",
               table->base.table->label);
-    return sql_hint_create_again(dialect, table, error);
+    return take_hint(error, sql_hint_create_again(dialect, table));
 }
 
 static bool check_obstacle(const SqlTable *table, GError **error)

@@ -70,15 +70,15 @@ static char *drop_index(const char *table, const char *index, const char *constr
 
 /* The catalog does not show the rights that come from a role. The server checks a right before it opens the table. */
 static const RightProbe RIGHT_PROBES[] = {
-    {"SELECT", "SELECT 1 FROM trailhub_missing", NULL},
-    {"INSERT", "INSERT INTO trailhub_missing () VALUES ()", NULL},
-    {"UPDATE", "UPDATE trailhub_missing SET a = 1", NULL},
-    {"DELETE", "DELETE FROM trailhub_missing", NULL},
-    {"CREATE", "CREATE TABLE trailhub_missing LIKE information_schema.trailhub_missing", NULL},
-    {"ALTER", "ALTER TABLE trailhub_missing ADD a INT", NULL},
-    {"INDEX", "CREATE INDEX a ON trailhub_missing (a)", NULL},
-    {"DROP", "DROP TABLE trailhub_missing", NULL},
-    {"CREATE TEMPORARY TABLES", "CREATE TEMPORARY TABLE trailhub_missing LIKE information_schema.trailhub_missing",
+    {"SELECT", "SELECT 1 FROM " MISSING_TABLE, NULL},
+    {"INSERT", "INSERT INTO " MISSING_TABLE " () VALUES ()", NULL},
+    {"UPDATE", "UPDATE " MISSING_TABLE " SET a = 1", NULL},
+    {"DELETE", "DELETE FROM " MISSING_TABLE, NULL},
+    {"CREATE", "CREATE TABLE " MISSING_TABLE " (a INT, a INT)", NULL},
+    {"ALTER", "ALTER TABLE " MISSING_TABLE " ADD a INT", NULL},
+    {"INDEX", "CREATE INDEX a ON " MISSING_TABLE " (a)", NULL},
+    {"DROP", "DROP TABLE " MISSING_TABLE, NULL},
+    {"CREATE TEMPORARY TABLES", "CREATE TEMPORARY TABLE " MISSING_TABLE " (a INT, a INT)",
      "`verify` cannot read a table without a key"},
     {NULL, NULL, NULL},
 };
@@ -96,7 +96,8 @@ static const char TRIGGERS_SQL[] = "SELECT trigger_name FROM information_schema.
         .triggers_query = TRIGGERS_SQL, .first_row_only = "LIMIT 1",                                        \
         .tables_query = "SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE()", \
         .fix_column = fix_column, .drop_index = drop_index, .server_query = MARIADB_CATALOG_SERVER_SQL,     \
-        .right_probes = RIGHT_PROBES, .grantee_query = MARIADB_CATALOG_GRANTEE_SQL,                         \
+        .right_probes = RIGHT_PROBES, .short_lock_waits = "SET SESSION lock_wait_timeout = 1",              \
+        .grantee_query = MARIADB_CATALOG_GRANTEE_SQL,                                                       \
     }
 
 const CatalogDialect MARIADB_CATALOG = SHARED_CATALOG;
