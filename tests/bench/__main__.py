@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bench import (catalog, chart, commands, ddl, distance, drain, feed, follow, live, load, many_spokes, mapped,
-                   roles, rule_change, shapes, workers)
+                   roles, rule_change, shapes, targets, workers)
 from bench.systems import SYSTEMS, System
 from bench.workloads import INSERT, KEYLESS, MOVE, OLTP
 from support.feed_records import FORMATS
@@ -39,6 +39,8 @@ BENCHMARKS: dict[str, tuple[Benchmark, list[int]]] = {
 }
 CHOICES = BENCHMARKS | {shape.name: (functools.partial(drain.compare, shape), [8]) for shape in shapes.SHAPES}
 FEED = "feed"  # has formats in place of spokes, and psql in place of built-in replication
+TARGETS = "targets"  # has kinds of database in place of spokes, and compares them with each other
+VARIANTS = {FEED: FORMATS, TARGETS: targets.KINDS}
 
 
 def positive(text: str) -> int:
@@ -49,30 +51,39 @@ def positive(text: str) -> int:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("workload", nargs="?", choices=[*CHOICES, FEED], help="default: each in turn")
-    parser.add_argument("variants", nargs="*", metavar="SPOKES|FORMAT",
-                        help=f"numbers of spokes (default: the workload's own); with feed, any of {', '.join(FORMATS)}")
+    parser.add_argument("workload", nargs="?", choices=[*CHOICES, *VARIANTS], help="default: each in turn")
+    parser.add_argument("variants", nargs="*", metavar="SPOKES|FORMAT|KIND",
+                        help="numbers of spokes (default: the workload's own)" +
+                        "".join(f"; with {name}, any of {', '.join(words)}" for name, words in VARIANTS.items()))
     parser.add_argument("--runs", type=positive, default=3, metavar="N", help="take the median of N (default: 3)")
-    parser.add_argument("--only", choices=SYSTEMS, help="run one side alone, as for profiling; leaves out feed")
+    parser.add_argument("--only", choices=SYSTEMS, help="run one side alone, as for profiling; "
+                        "leaves out feed and targets")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="with oltp: draw the results there, as SVG")
-    parser.add_argument("--changes", type=positive, metavar="N", help=f"with feed: how many (default: {feed.CHANGES})")
+    parser.add_argument("--changes", type=positive, metavar="N",
+                        help=f"how many, with feed (default: {feed.CHANGES}) or targets (default: {OLTP.changes})")
     arguments = parser.parse_intermixed_args()
-    is_feed = arguments.workload == FEED
+    words = VARIANTS.get(arguments.workload)
     if arguments.chart and (arguments.workload != OLTP.name or arguments.only):
         parser.error("--chart needs both sides of oltp")
-    if arguments.changes and not is_feed:
-        parser.error("--changes is only for feed")
-    if arguments.only and is_feed:
+    if arguments.changes and not words:
+        parser.error("--changes is only for feed and targets")
+    if arguments.only and arguments.workload == FEED:
         parser.error("feed needs both sides: psql makes the rows that the copy is compared with")
+    if arguments.only and arguments.workload == TARGETS:
+        parser.error("--only is not for targets: name the kinds of database to run")
     for word in arguments.variants:
-        if not (word in FORMATS if is_feed else word.isdecimal() and int(word) > 0):
-            parser.error(f"{word} is not " + (f"one of {', '.join(FORMATS)}" if is_feed else "a number of spokes"))
+        if not (word in words if words else word.isdecimal() and int(word) > 0):
+            parser.error(f"{word} is not " + (f"one of {', '.join(words)}" if words else "a number of spokes"))
     return arguments
 
 
 def run(name: str, arguments: argparse.Namespace) -> None:
     if name == FEED:
         feed.run(arguments.variants or FORMATS, arguments.changes or feed.CHANGES, arguments.runs)
+        return
+    if name == TARGETS:
+        kinds = list(dict.fromkeys(arguments.variants)) or targets.KINDS
+        targets.run(kinds, arguments.changes or OLTP.changes, arguments.runs)
         return
     systems = [SYSTEMS[arguments.only]] if arguments.only else list(SYSTEMS.values())
     benchmark, usual_spokes = CHOICES[name]
@@ -84,7 +95,7 @@ def run(name: str, arguments: argparse.Namespace) -> None:
 
 def main() -> None:
     arguments = parse_arguments()
-    every_name = list(BENCHMARKS) if arguments.only else [*BENCHMARKS, FEED]
+    every_name = list(BENCHMARKS) if arguments.only else [*BENCHMARKS, *VARIANTS]
     unwind_on_signals()
     try:
         for name in [arguments.workload] if arguments.workload else every_name:
