@@ -28,8 +28,6 @@ typedef struct {
     /* Follows the conditions of an UPDATE, DELETE or SELECT, and limits it to one row. */
     const char *only_one_row;
     bool limits_only_queries; /* so an UPDATE or DELETE gets its row's ID from a subquery */
-
-    const char *large_row_hint; /* for a row that is too large for a statement; may be NULL */
 } WriteDialect;
 
 extern const WriteDialect SQLITE_WRITES;

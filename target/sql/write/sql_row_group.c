@@ -1,5 +1,7 @@
 #include "target/sql/write/sql_row_group.h"
 
+#include "target/sql/client/sql_client.h"
+
 enum {
     MAX_ROWS = 256,
     /* A list has a power of this as its length, or the greatest length, so that few statements are prepared. */
@@ -8,7 +10,6 @@ enum {
     /* Oracle refuses a longer IN list. MariaDB turns it into a subquery, for which a DELETE scans the table. */
     MAX_KEY_VALUES = 999,
     MAX_BYTES = 1024 * 1024,
-    VALUE_OVERHEAD_BYTES = 12,
     CHUNK_BYTES = 16 * 1024,
 };
 
@@ -40,16 +41,6 @@ struct SqlRowGroup {
     GArray *keys;
     GArray *bindings;
 };
-
-size_t sql_values_bytes(const SqlValue *values, size_t count)
-{
-    size_t bytes = count * VALUE_OVERHEAD_BYTES;
-
-    for (size_t i = 0; i < count; i++) {
-        bytes += values[i].kind >= SQL_VALUE_TEXT ? values[i].length : 0;
-    }
-    return bytes;
-}
 
 static bool contains(const GArray *indexes, uint32_t index)
 {
@@ -123,7 +114,7 @@ SqlRowGroup *sql_row_group_new(SqlTarget *target, RowShape *shape, bool has_whol
     if (method == SEND_SINGLY) {
         return NULL;
     }
-    const size_t width = shape->assigned->len + shape->carried->len + shape->matched->len;
+    const size_t width = row_shape_width(shape);
     const size_t max_rows = MIN(MAX_VALUES, connection->max_parameters) / width;
     const size_t max_keys = MAX_KEY_VALUES / MAX(shape->matched->len, 1);
     SqlRowGroup *group = g_new(SqlRowGroup, 1);

@@ -24,6 +24,3 @@ const SqlValue *sql_row_group_first(const SqlRowGroup *group);
 /* For two rows or more. Sets `*found` to the number of rows that it has found or inserted. */
 MUST_CHECK bool sql_row_group_write(SqlRowGroup *group, int64_t *found, GError **error);
 void sql_row_group_clear(SqlRowGroup *group);
-
-/* At least what the values take in a message to a server. */
-size_t sql_values_bytes(const SqlValue *values, size_t count);

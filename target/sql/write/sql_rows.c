@@ -14,7 +14,6 @@ struct SqlRows {
     RowShape shape;
     SqlSingleRow *single;
     SqlRowGroup *group; /* NULL if all rows are written singly */
-    size_t width;
     SqlValue *values; /* of the row that is being added, as the shape lists them */
     GStringChunk *scratch;
 };
@@ -28,8 +27,7 @@ SqlRows *sql_rows_new_for(SqlTarget *target, const SqlTable *table, const SqlRow
                       .scratch = g_string_chunk_new(SCRATCH_BYTES)};
     rows->single = sql_single_row_new(target, &rows->shape);
     rows->group = sql_row_group_new(target, &rows->shape, request->has_whole_rows);
-    rows->width = rows->shape.assigned->len + rows->shape.carried->len + rows->shape.matched->len;
-    rows->values = g_new(SqlValue, rows->width + 1);
+    rows->values = g_new(SqlValue, row_shape_width(&rows->shape));
     return rows;
 }
 
@@ -68,29 +66,11 @@ static bool check_count(const SqlRows *rows, int64_t found, size_t expected, GEr
     return false;
 }
 
-/* A server would answer a statement that is too large by closing the connection. */
-static bool check_size(const SqlRows *rows, const SqlValue *values, GError **error)
-{
-    const RowShape *shape = &rows->shape;
-    const size_t limit_bytes = rows->target->connection->max_statement_bytes;
-    const size_t bytes =
-        sql_values_bytes(values, rows->width) - sql_values_bytes(values + shape->assigned->len, shape->carried->len);
-
-    if (bytes <= limit_bytes) {
-        return true;
-    }
-    set_sqlstate(rows->target, VALUE_TOO_LONG);
-    error_set(error, ERROR_CONFLICT, "a row of %s needs a statement of %zu bytes, but %s takes only %zu",
-              shape->table->base.table->label, bytes, shape->dialect->product, limit_bytes);
-    return shape->dialect->writes->large_row_hint != NULL &&
-           error_hint(error, "%s", shape->dialect->writes->large_row_hint);
-}
-
 static bool write_singly(SqlRows *rows, const SqlValue *values, GError **error)
 {
     int64_t found = 0;
 
-    return check_size(rows, values, error) && sql_single_row_write(rows->single, values, &found, error) &&
+    return sql_single_row_write(rows->single, values, &found, error) &&
            check_count(rows, found, 1, error);
 }
 

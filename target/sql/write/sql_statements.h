@@ -22,6 +22,11 @@ RowShape row_shape_make(const Dialect *dialect, const SqlTable *table, RecordKin
 void row_shape_clear(RowShape *shape);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RowShape, row_shape_clear)
 
+static inline size_t row_shape_width(const RowShape *shape)
+{
+    return shape->assigned->len + shape->carried->len + shape->matched->len;
+}
+
 static inline const SqlColumn *row_shape_column(const RowShape *shape, const GArray *indexes, guint i)
 {
     return &shape->table->columns[index_at(indexes, i)];

@@ -3,9 +3,7 @@
 #define COMMON_WRITES                                                                                      \
     .insert = "INSERT INTO", .update = "UPDATE", .inserts = SEND_AS_LIST, .deletes = SEND_AS_LIST,         \
     .on_duplicate_key = "ON DUPLICATE KEY UPDATE", .inserted_value = "VALUES", .locked_count = "COUNT(*)", \
-    .null_safe_equals = "<=>", .only_one_row = " LIMIT 1",                                                 \
-    .large_row_hint = "raise max_allowed_packet in the server's configuration; for now, on the target: "   \
-                      "SET GLOBAL max_allowed_packet = 1073741824"
+    .null_safe_equals = "<=>", .only_one_row = " LIMIT 1"
 
 const WriteDialect MARIADB_WRITES = {COMMON_WRITES, .updates = SEND_AS_ARRAY};
 
