@@ -14,7 +14,7 @@ struct SqlRows {
     RowShape shape;
     SqlSingleRow *single;
     SqlRowGroup *group; /* NULL if all rows are written singly */
-    SqlValue *values; /* of the row that is being added, as the shape lists them */
+    SqlValue *values;   /* of the row that is being added, as the shape lists them */
     GStringChunk *scratch;
 };
 
@@ -70,8 +70,7 @@ static bool write_singly(SqlRows *rows, const SqlValue *values, GError **error)
 {
     int64_t found = 0;
 
-    return sql_single_row_write(rows->single, values, &found, error) &&
-           check_count(rows, found, 1, error);
+    return sql_single_row_write(rows->single, values, &found, error) && check_count(rows, found, 1, error);
 }
 
 bool sql_rows_flush(SqlRows *rows, GError **error)
