@@ -28,7 +28,8 @@ OWN_MISFITS = {
     "mariadb": {
         "merging": (CODES, "create table merging (code varchar(20) primary key) charset utf8mb4", "identifies a row"),
         "padded": ("(code text)", "create table padded (code text) collate utf8mb4_bin", "the collation utf8mb4_bin"),
-        "prefixed": (CODES, f"create table prefixed (code varchar(20) {EXACT}, primary key (code(2)))", "only a prefix"),
+        "prefixed": (CODES, f"create table prefixed (code varchar(20) {EXACT}, primary key (code(2)))",
+                     "only a prefix"),
         "stamped": ("(id int primary key, at timestamp)",
                     "create table stamped (id int primary key, at datetime(6) on update current_timestamp(6))",
                     "sets the column at of public.stamped by itself"),
@@ -62,7 +63,8 @@ def test_check_finds_each_misfit_and_its_hints_make_the_tables_work(rig, target_
 
 def test_warnings_name_what_is_stricter_than_the_source_and_their_hints_remove_it(rig, target_kind):
     del rig.config["spokes"]["s"], rig.spokes["s"]
-    rig.define("""create table a (id int primary key, n int, m int unique); create table b (id int primary key, n bigint);
+    rig.define("""create table a (id int primary key, n int, m int unique);
+                  create table b (id int primary key, n bigint);
                   create table c (id int primary key, n int); create table d (id int primary key, n int)""",
                a={}, b={}, c={}, d={})
     fire = "begin select 1; end" if target_kind == "sqlite" else "set @seen = 1"

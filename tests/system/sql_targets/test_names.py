@@ -22,7 +22,8 @@ def test_reserved_words_and_odd_characters_work(rig, target_kind):
     assert check(rig)["errors"] == []
     rig.replicate()
     rig.source.script(f"""update {keyed} set "what?" = 2, "a\\" = null; delete from {keyed} where "key" = 2;
-                          delete from {keyless} where ctid = '(0,1)'; update {keyless} set rowid = 7 where ctid = '(0,2)';
+                          delete from {keyless} where ctid = '(0,1)';
+                          update {keyless} set rowid = 7 where ctid = '(0,2)';
                           alter table {keyed} rename "it's" to "why?'"; alter table {keyless} add "?`" int default 4""")
     rig.assert_exact()
     rig.command("verify")
@@ -37,7 +38,8 @@ def test_names_that_collide_or_cannot_be_had_are_refused_until_the_hints_are_fol
     rig.source.script(f"""create schema a; create schema {'s' * 40};
                           create table a.b (id int primary key); create table a_b (id int primary key);
                           create table t (id int primary key); create table "T" (id int primary key);
-                          create table trailhub_tables (id int primary key); create table {reserved} (id int primary key);
+                          create table trailhub_tables (id int primary key);
+                          create table {reserved} (id int primary key);
                           create table twins (id int primary key, "ID" int); insert into a.b values (1);
                           insert into a_b values (2); insert into "T" values (3); insert into twins values (4, 5)""")
     renamed = ["a.b", 'public."T"', "public.trailhub_tables", reserved]
