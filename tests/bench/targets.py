@@ -139,7 +139,7 @@ def run_once(workload: Workload, kinds: Sequence[str], checks_rows: bool) -> dic
             for table in workload.tables:
                 if problem := difference(source, spoke.target, table, "true"):
                     raise Failure(f"{spoke.kind}: {problem}")
-        return timings
+    return timings
 
 
 def report(timings: dict[str, Timing], count: int, unit: str) -> None:
@@ -158,5 +158,5 @@ def run(kinds: Sequence[str], changes: int, runs: int) -> None:
     rounds = [run_once(workload, kinds, checks_rows=turn == 0) for turn in range(runs)]
     for step, count, unit in (("load", workload.keys, "rows"), ("drain", workload.changes, "changes")):
         announce(f"targets, {step}", f"{count:,} {unit}", 1, runs)
-        report({name: Timing(*map(median, zip(*(timings[step, name] for timings in rounds))))
+        report({name: Timing(*(median(figure) for figure in zip(*(timings[step, name] for timings in rounds))))
                 for of_step, name in rounds[0] if of_step == step}, count, unit)
