@@ -55,6 +55,7 @@ class Proxy:
         self.passed_bytes = 0
         self.bytes_per_second = math.inf
         self.delay_seconds = 0.0  # each way, for connections that are made from now on
+        self.edit_requests: Callable[[bytes], bytes] = lambda data: data
         self.edit_answers: Callable[[bytes], bytes] = lambda data: data
         self._destination = (destination_host, destination.number)
         self._bytes_until_cut = math.inf
@@ -121,7 +122,7 @@ class Proxy:
                         writer.sendall(data[:last_bytes])
                     self._hang_up_all()
                     break
-                writer.sendall(data if is_from_client else self.edit_answers(data))
+                writer.sendall(self.edit_requests(data) if is_from_client else self.edit_answers(data))
                 time.sleep(len(data) / self.bytes_per_second)
         _hang_up(reader, writer)
 
