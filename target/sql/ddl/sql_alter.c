@@ -74,8 +74,8 @@ static bool alter_table(SqlTarget *target, const Pb__Table *table, const Pb__Sql
     } else {
         sql_plain_indexes_add(target->dialect, table, definition, layout);
     }
-    SqlTable *described =
-        sql_columns_change(target, &(SqlColumnChange){table, previous, layout, info, definition, false}, needs_load, error);
+    SqlTable *described = sql_columns_change(
+        target, &(SqlColumnChange){table, previous, layout, info, definition, false}, needs_load, error);
     if (described == NULL) {
         return false;
     }
@@ -91,8 +91,8 @@ bool sql_alter(Target *target, const Pb__Table *table, bool *needs_load, GError 
     const Pb__SqlLayout *layout = sql_table_states_layout(sql, table->label);
 
     /* An enum's labels are stored as text in each row. */
-    *needs_load = table->change->renames_labels || stored == NULL || layout == NULL ||
-                  layout->column_hash != stored->column_hash;
+    *needs_load =
+        table->change->renames_labels || stored == NULL || layout == NULL || layout->column_hash != stored->column_hash;
     if (*needs_load) {
         return true;
     }

@@ -215,8 +215,9 @@ static bool fill_column(const ColumnPlan *plan, const SqlTable *table, uint32_t 
     }
     const bool is_null = value.kind == SQL_VALUE_NULL;
     g_autofree char *sql =
-        is_null ? g_strdup_printf("UPDATE %s SET %s = NULL WHERE %s IS NOT NULL", table->name, column->name, column->name)
-                : g_strdup_printf("UPDATE %s SET %s = %s", table->name, column->name, column->codec->parameter);
+        is_null
+            ? g_strdup_printf("UPDATE %s SET %s = NULL WHERE %s IS NOT NULL", table->name, column->name, column->name)
+            : g_strdup_printf("UPDATE %s SET %s = %s", table->name, column->name, column->codec->parameter);
     const SqlStatement update = {sql, &value, is_null ? 0 : 1, &column->codec->binding, 1};
     return sql_target_write(plan->target, &update, NULL, error) || ddl_error_interrupted(error, plan->label);
 }
@@ -258,8 +259,8 @@ SqlTable *sql_columns_change(SqlTarget *target, const SqlColumnChange *change, b
     g_autoptr(GPtrArray) early = g_ptr_array_new_with_free_func(g_free);
     g_autofree ColumnFill *fills = g_new0(ColumnFill, layout->n_columns);
     g_autofree char *name = sql_quote(target->dialect, change->info->name);
-    ColumnPlan plan = {target,   change, change->table->label, target->base.options->halts_on_ddl, dropped,
-                       released, early,  fills};
+    ColumnPlan plan = {target, change, change->table->label, target->base.options->halts_on_ddl, dropped, released,
+                       early,  fills};
 
     layout->is_own = change->previous->is_own;
     message_take_text(&layout->current_name, g_strdup(change->previous->current_name));

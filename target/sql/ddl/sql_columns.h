@@ -1,5 +1,5 @@
-/* Gives a table that exists the columns of its new layout. It compares that layout, the previous one and the catalog. So
- * it accepts a change that the site has made already, and drops only what a spoke has created. */
+/* Gives a table that exists the columns of its new layout. It compares that layout, the previous one and the catalog.
+ * So it accepts a change that the site has made already, and drops only what a spoke has created. */
 #pragma once
 
 #include "target/sql/catalog/sql_catalog.h"

@@ -193,6 +193,6 @@ bool sql_ddl_run_early(SqlTarget *target, const char *subject, const char *table
         return false;
     }
     target->needs_replay = loses_rows;
-    return !loses_rows || error_set(error, ERROR_RETRY, "the changes before the schema change of %s are applied again",
-                                    subject);
+    return !loses_rows ||
+           error_set(error, ERROR_RETRY, "the changes before the schema change of %s are applied again", subject);
 }

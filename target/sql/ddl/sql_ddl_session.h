@@ -14,8 +14,8 @@ SqlDdlLock *sql_ddl_lock(SqlTarget *target, GError **error);
 void sql_ddl_unlock(SqlDdlLock *lock);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SqlDdlLock, sql_ddl_unlock)
 
-/* Needs the lock if DDL commits by itself. Fails with ERROR_PROBLEM if the target refuses a statement. With `ddl: stop`,
- * fails with the statements as hints. `table` is quoted, for a hint. */
+/* Needs the lock if DDL commits by itself. Fails with ERROR_PROBLEM if the target refuses a statement. With `ddl:
+ * stop`, fails with the statements as hints. `table` is quoted, for a hint. */
 MUST_CHECK bool sql_ddl_run(SqlTarget *target, const char *subject, const char *table, const GPtrArray *statements,
                             GError **error);
 /* The same for statements that rows do not depend on: a refusal is only logged. */

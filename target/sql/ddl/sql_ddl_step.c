@@ -33,10 +33,9 @@ static bool add_table_rename(SqlTarget *target, const Pb__SqlDdlStep *step, GPtr
     if (step->spare_name[0] != '\0' && !sql_catalog_read_table(target->connection, step->new_name, &replaced, error)) {
         return false;
     }
-    g_ptr_array_add(statements,
-                    replaced != NULL
-                        ? g_strdup_printf("RENAME TABLE %s TO %s, %s TO %s", new_name, spare, table, new_name)
-                        : g_strdup_printf("ALTER TABLE %s RENAME TO %s", table, new_name));
+    g_ptr_array_add(statements, replaced != NULL ? g_strdup_printf("RENAME TABLE %s TO %s, %s TO %s", new_name, spare,
+                                                                   table, new_name)
+                                                 : g_strdup_printf("ALTER TABLE %s RENAME TO %s", table, new_name));
     return true;
 }
 

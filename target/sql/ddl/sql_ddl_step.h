@@ -1,4 +1,5 @@
-/* Runs one pending step of a schema change. It first looks at the catalog, so a step that has just run may run again. */
+/* Runs one pending step of a schema change. It first looks at the catalog, so a step that has just run may run again.
+ */
 #pragma once
 
 #include "proto/sql_layout.pb-c.h"

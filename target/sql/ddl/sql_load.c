@@ -97,7 +97,8 @@ static SqlTable *prepare_table(SqlTarget *target, const LoadRequest *request, GE
     if (request->stored != NULL && !request->stored->is_ours) {
         previous->source_oid = 0;
     }
-    return reuse_table(target, request, &(SqlColumnChange){table, previous, layout, info, request->definition, true}, error);
+    return reuse_table(target, request, &(SqlColumnChange){table, previous, layout, info, request->definition, true},
+                       error);
 }
 
 /* Not TRUNCATE, which would commit by itself and show readers an empty table. */
@@ -141,8 +142,7 @@ static void load_free(RowSink *sink)
 RowSink *sql_load(Target *target, const LoadRequest *request, GError **error)
 {
     SqlTarget *sql = sql_target(target);
-    SqlTable *table =
-        sql_table_check_supported(sql, request->table, error) ? prepare_table(sql, request, error) : NULL;
+    SqlTable *table = sql_table_check_supported(sql, request->table, error) ? prepare_table(sql, request, error) : NULL;
 
     if (table == NULL) {
         return NULL;

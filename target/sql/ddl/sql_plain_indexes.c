@@ -9,8 +9,8 @@ enum {
 /* As PostgreSQL prints them. An index's list has no modifiers with parentheses, unless it has an expression. */
 #define NAME "(?:\"(?:[^\"]|\"\")++\"|[^\" ,()]++)"
 #define ITEM NAME "(?: " NAME "++)*+"
-#define PLAIN_INDEX                                                              \
-    "^USING (?:btree|hash) \\((" ITEM "(?:, " ITEM ")*+)\\)"                     \
+#define PLAIN_INDEX                                          \
+    "^USING (?:btree|hash) \\((" ITEM "(?:, " ITEM ")*+)\\)" \
     "(?: INCLUDE \\(" NAME "(?:, " NAME ")*+\\))?(?: NULLS NOT DISTINCT)?(?: WITH \\([^()]*\\))?$"
 
 static int64_t find_column(const Pb__Table *table, const char *spelled)

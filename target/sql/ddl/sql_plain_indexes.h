@@ -1,4 +1,5 @@
-/* Finds the source's *plain* indexes: B-trees and hash indexes over columns, with no expression or condition. No I/O. */
+/* Finds the source's *plain* indexes: B-trees and hash indexes over columns, with no expression or condition. No I/O.
+ */
 #pragma once
 
 #include "target/sql/ddl/sql_layout.h"
