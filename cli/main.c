@@ -1,6 +1,7 @@
 #include "base/log.h"
 #include "cli/common/invocation.h"
 #include "cli/help/help.h"
+#include "target/sql/client/sql_connection.h"
 
 #include <grp.h>
 #include <pwd.h>
@@ -100,6 +101,7 @@ int main(int argc, char **argv)
     g_autoptr(GError) error = NULL;
 
     (void)signal(SIGPIPE, SIG_IGN);
+    sql_set_driver_environment();
     if (argc < 2) {
         help_print_overview(stderr);
         return EXIT_USAGE;

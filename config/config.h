@@ -78,6 +78,7 @@ typedef struct {
     GPtrArray *vars; /* of Pb__Var */
     Pb__LoadPolicy load;
     protobuf_c_boolean halts_on_ddl;
+    protobuf_c_boolean stores_empty_as_null;
     uint32_t workers;
     GPtrArray *on_error; /* of Pb__Policy */
     unsigned line;

@@ -112,7 +112,7 @@ bool apply_cut(ApplyState *state, const Pb__Cut *cut, const Position *position, 
         return false;
     }
     /* Once for each connection, because the site may create a publication at any time. */
-    if (state->states == NULL &&
+    if (state->states == NULL && target->driver->add_replica_identities != NULL &&
         (!target->driver->add_replica_identities(target, cut->plan, state->retry->lacks_identity, error) ||
          !target_commit_in_place(target, error))) {
         return false;

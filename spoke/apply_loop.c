@@ -168,6 +168,9 @@ static bool handle_failure(ApplyState *state, char **load_first, GError **cause,
     const FailurePoint point = {target->position.sequence, state->first_taken, state->current.sequence,
                                 table != NULL ? sequence : state->blamed, table != NULL || state->is_refused};
 
+    if (failure.needs_replay) {
+        return true;
+    }
     if (apply_has_busy_workers(state) && !latch_is_cancelled(runner_latch(state->runner))) {
         log_error(target->who, "goes on with one connection for a while", *cause);
         retry_state_stop_workers(retry, state->current.sequence, clock_ms());

@@ -1,6 +1,7 @@
 #include "spoke/apply_records.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "plan/load_reason.h"
 #include "proto/message.h"
 #include "spoke/apply_commits.h"
@@ -40,6 +41,17 @@ static void report_sequence_problem(const ApplyState *state, const char *problem
     runner_publish(state->runner);
 }
 
+static bool skip_sequences(ApplyState *state)
+{
+    if (!state->has_skipped_sequences) {
+        log_info(state->target->who,
+                 "does not follow the `sequences` of source %s, because the target is not PostgreSQL",
+                 state->target->source);
+    }
+    state->has_skipped_sequences = true;
+    return true;
+}
+
 static bool apply_sequences(ApplyState *state, const Record *record, GError **error)
 {
     Target *target = state->target;
@@ -48,6 +60,9 @@ static bool apply_sequences(ApplyState *state, const Record *record, GError **er
 
     if (sequences == NULL || !target->driver->wait(target, error)) {
         return false;
+    }
+    if (target->driver->advance_sequences == NULL) {
+        return skip_sequences(state);
     }
     const bool ok = target->driver->advance_sequences(target, sequences, &problem, error);
     state->has_lagging_sequence = problem != NULL;

@@ -39,5 +39,6 @@ typedef struct {
     bool is_reconciled;  /* the target state is known to agree with the plan in `states` */
     bool states_changed; /* since the last report */
     bool had_huge_row;
+    bool has_skipped_sequences;
     bool has_lagging_sequence; /* among the sequences that came before the next mark */
 } ApplyState;

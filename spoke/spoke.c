@@ -5,7 +5,7 @@
 #include "plan/load_reason.h"
 #include "spoke/apply_loop.h"
 #include "spoke/origin_check.h"
-#include "target/postgres/driver.h"
+#include "target/dsn/target_dsn.h"
 
 #include <stdatomic.h>
 
@@ -30,7 +30,7 @@ struct Spoke {
     Config *whole_config; /* a reference, because a reload may free the caller's */
     const ConfigSpoke *config;
     char *who;
-    Dsn *dsn;
+    TargetDsn *dsn;
     size_t spokes_in_process;
     Dialer *dialer;
     GHashTable *sources;       /* by name */
@@ -123,6 +123,9 @@ static bool run_attempt(void *context, Runner *runner, GError **error)
         }
     }
     discard_commands_answer_skips(&source->requests.discards, runner, skip_failed, &source->retry);
+    if (!target_dsn_check_workers(source->spoke->dsn, source->requests.workers, error)) {
+        return false;
+    }
     Target *target = source->options.driver->open(&source->options, runner_latch(runner), error);
     if (target == NULL) {
         return false;
@@ -137,9 +140,10 @@ static SpokeSource *source_start(Spoke *spoke, const char *name)
     SpokeSource *source = g_new(SpokeSource, 1);
     char *copy = g_strdup(name);
 
-    *source = (SpokeSource){.spoke = spoke,
-                            .name = copy,
-                            .options = {&POSTGRES_DRIVER, spoke->dsn, spoke->who, spoke->config->name, .source = copy}};
+    *source = (SpokeSource){
+        .spoke = spoke,
+        .name = copy,
+        .options = {spoke->dsn->driver, spoke->dsn->parsed, spoke->who, spoke->config->name, .source = copy}};
     spoke_requests_init(&source->requests);
     source->runner = runner_start(spoke->who, name, false, run_attempt, source);
     return source;
@@ -188,6 +192,7 @@ static void on_welcome(Spoke *spoke, Connection *conn, const Pb__Welcome *welcom
         spoke_requests_set_policies(&source->requests, welcome->policies);
         source->options.load_policy = welcome->load;
         source->options.halts_on_ddl = welcome->halts_on_ddl;
+        source->options.stores_empty_as_null = welcome->stores_empty_as_null;
         if (atomic_exchange(&source->requests.workers, welcome->workers) != welcome->workers && found != NULL) {
             runner_restart(source->runner);
         }
@@ -280,7 +285,7 @@ Spoke *spoke_start(Loop *loop, const Config *config, const ConfigSpoke *own, siz
 {
     static const ConnectionHandlers handlers = {NULL, on_received, NULL, on_closed, NULL};
     const Identity identity = identity_of(ROLE_SPOKE, own->name);
-    Dsn *dsn = dsn_resolve(config, &own->dsn, error);
+    TargetDsn *dsn = target_dsn_resolve(config, &own->dsn, error);
 
     if (dsn == NULL) {
         return NULL;
@@ -309,7 +314,7 @@ void spoke_free(Spoke *spoke)
     spoke_stop(spoke);
     g_hash_table_unref(spoke->sources);
     g_ptr_array_unref(spoke->former_sources);
-    dsn_free(spoke->dsn);
+    target_dsn_free(spoke->dsn);
     config_free(spoke->whole_config);
     g_free(spoke->who);
     g_free(spoke);

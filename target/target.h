@@ -3,7 +3,9 @@
  *
  * A Target is one connection, for one thread, and its calls block. A call that writes begins a transaction if none is
  * open. A driver may send a write without waiting for it, so its failure can show at any later call. After a failure,
- * ask failure() for the details, and then roll back or close. */
+ * ask failure() for the details, and then roll back or close.
+ *
+ * A driver may leave out `check_row`, `add_replica_identities`, `advance_sequences` and `feed`. */
 #pragma once
 
 #include "target/feed_state.h"

@@ -5,6 +5,7 @@
 #include "plan/feed_config.h"
 #include "postgres/client/dsn.h"
 #include "proto/message.h"
+#include "target/dsn/target_dsn.h"
 
 bool config_check_has_sources(const Config *config, GError **error)
 {
@@ -46,6 +47,14 @@ static bool check_dsn(const Config *config, const ConfigDsn *configured, GError 
     return dsn != NULL;
 }
 
+static bool check_spoke_dsn(const Config *config, const ConfigSpoke *spoke, GError **error)
+{
+    g_autoptr(TargetDsn) dsn = target_dsn_resolve(config, &spoke->dsn, error);
+
+    return dsn != NULL && (target_dsn_check_workers(dsn, spoke->workers, error) ||
+                           error_prefix(error, "%s:%u: ", config->path, spoke->line));
+}
+
 bool config_check_dsns(const Config *config, GError **error)
 {
     bool ok = true;
@@ -54,7 +63,7 @@ bool config_check_dsns(const Config *config, GError **error)
         ok = check_dsn(config, &((const ConfigSource *)config->sources->pdata[i])->dsn, error);
     }
     for (guint i = 0; ok && i < config->spokes->len; i++) {
-        ok = check_dsn(config, &((const ConfigSpoke *)config->spokes->pdata[i])->dsn, error);
+        ok = check_spoke_dsn(config, config->spokes->pdata[i], error);
     }
     return ok;
 }

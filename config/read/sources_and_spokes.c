@@ -141,6 +141,7 @@ bool spoke_read(const YamlEntry *entry, void *target, GError **error)
         {"ddl", setting_read_ddl, offsetof(ConfigSpoke, halts_on_ddl)},
         {"on_error", on_error_read, offsetof(ConfigSpoke, on_error)},
         {"workers", setting_read_workers, offsetof(ConfigSpoke, workers)},
+        {"empty_as_null", setting_read_boolean, offsetof(ConfigSpoke, stores_empty_as_null)},
         {0},
     };
 

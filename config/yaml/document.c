@@ -109,13 +109,21 @@ static bool add_key(OpenMap *map, const YamlEntry *entry)
 
 /* Whether YAML may have cut an unquoted DSN in its password, so that this key is the rest of that password. That
  * happens at the comma in {dsn: password=a,b: c}, and where the second line of a DSN has too little indentation.
- * libpq ends a value at a space. So a key after a space is safe, unless the password is missing or in open quotes. */
+ * libpq ends a value at a space. So a key after a space is safe, unless the password is missing or in open quotes. ODBC
+ * ends a value only at a semicolon. */
 static bool continues_password(const YamlBuilder *builder)
 {
     const YamlNode *dsn = builder->dsn;
     const yaml_mark_t *start = &builder->event.start_mark;
 
-    if (dsn == NULL || !dsn->unquoted || !g_regex_match_simple("password|://", dsn->text, G_REGEX_CASELESS, 0)) {
+    if (dsn == NULL || !dsn->unquoted) {
+        return false;
+    }
+    if (g_regex_match_simple("^odbc:.*(pwd|password)\\s*=[^;]*$", dsn->text, G_REGEX_CASELESS, 0) &&
+        start->line == builder->dsn_end.line) {
+        return true;
+    }
+    if (!g_regex_match_simple("password|://", dsn->text, G_REGEX_CASELESS, 0)) {
         return false;
     }
     return (start->line == builder->dsn_end.line && start->column == builder->dsn_end.column + 1) ||

@@ -80,6 +80,7 @@ static void welcome_spoke(AgentConnection *agent)
     welcome.is_paused = pauses_contain(hub->pauses, ROLE_SPOKE, agent->spoke->config->name);
     welcome.policies = on_error;
     welcome.halts_on_ddl = agent->spoke->config->halts_on_ddl;
+    welcome.stores_empty_as_null = agent->spoke->config->stores_empty_as_null;
     welcome.workers = agent->spoke->config->workers;
     welcome.load = agent->spoke->config->load;
     CONNECTION_SEND(agent->conn, WELCOME, welcome, &welcome);

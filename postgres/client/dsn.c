@@ -34,6 +34,12 @@ Dsn *dsn_from_text(const char *text, const char *place, GError **error)
 {
     g_autoptr(Dsn) dsn = g_new0(Dsn, 1);
 
+    if (config_dsn_kind(text) != DSN_POSTGRES) {
+        error_set(error, ERROR_CONFIG, "%s: a source must be PostgreSQL; sqlite: and odbc: are only for spokes", place);
+        error_hint(error, "write `host=... dbname=...`; for Oracle as a source, that is an empty database into which a "
+                          "`feed:` is copied");
+        return NULL;
+    }
     dsn->place = g_strdup(place);
     dsn->text = config_expand_dsn_text(text, place, error);
     if (dsn->text == NULL) {
@@ -44,6 +50,7 @@ Dsn *dsn_from_text(const char *text, const char *place, GError **error)
         error_set(error, ERROR_CONFIG, "%s: the dsn is not a PostgreSQL connection string", dsn->place);
         error_hint(error, "write `host=... port=5432 dbname=... user=...`, with a value that has spaces in single "
                           "quotes, or a postgresql:// URI with @ and / in a password percent-encoded");
+        error_hint(error, "for a spoke on another database, start it with sqlite: or odbc:");
         return NULL;
     }
     return g_steal_pointer(&dsn);

@@ -30,6 +30,11 @@ struct OdbcParameters {
     SQLUSMALLINT *statuses;
 };
 
+static size_t value_length(const SqlValue *value)
+{
+    return value->kind >= SQL_VALUE_TEXT ? value->length : 0;
+}
+
 static size_t value_width(const SqlValue *value)
 {
     /* Some drivers look for a terminator although they are given the length. */
@@ -56,10 +61,41 @@ static bool add_run(OdbcParameters *parameters, const SqlValue *values, size_t m
     for (size_t i = 0; i < parameters->count; i++) {
         ParameterArray *array = &parameters->arrays[i];
         array->width = MAX(array->width, value_width(&values[i]));
+        array->size = MAX(array->size, value_length(&values[i]));
         array->kind = MAX(array->kind, values[i].kind);
     }
     parameters->runs++;
     return true;
+}
+
+static bool is_long_binding(SqlBinding binding)
+{
+    return binding == BIND_LONG_TEXT || binding == BIND_LONG_BYTES;
+}
+
+static bool must_run_alone(const SqlStatement *statement, const SqlValue *values, const SessionDialect *dialect)
+{
+    for (size_t i = 0; dialect->max_short_bytes > 0 && statement->bindings != NULL && i < statement->parameter_count;
+         i++) {
+        if (is_long_binding(statement->bindings[i]) && value_length(&values[i]) > dialect->max_short_bytes) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void add_runs(OdbcParameters *parameters, const SqlStatement *statement, size_t first_run, size_t max_bytes,
+                     const SessionDialect *dialect)
+{
+    const size_t end = MIN(MAX(statement->runs, 1), first_run + MAX_RUNS);
+
+    for (size_t run = first_run; run < end; run++) {
+        const SqlValue *values = &statement->values[run * parameters->count];
+        const bool is_alone = must_run_alone(statement, values, dialect);
+        if ((is_alone && run > first_run) || !add_run(parameters, values, max_bytes) || is_alone) {
+            return;
+        }
+    }
 }
 
 static void choose_types(ParameterArray *array, SqlBinding binding, const SessionDialect *dialect)
@@ -67,7 +103,7 @@ static void choose_types(ParameterArray *array, SqlBinding binding, const Sessio
     static const SqlValueKind kinds[] = {
         [BIND_INTEGER] = SQL_VALUE_INTEGER, [BIND_REAL] = SQL_VALUE_REAL,   [BIND_TEXT] = SQL_VALUE_TEXT,
         [BIND_LONG_TEXT] = SQL_VALUE_TEXT,  [BIND_BYTES] = SQL_VALUE_BYTES, [BIND_LONG_BYTES] = SQL_VALUE_BYTES};
-    const bool is_long = binding == BIND_LONG_TEXT || binding == BIND_LONG_BYTES;
+    const bool is_long = is_long_binding(binding) && array->size > dialect->max_short_bytes;
 
     switch (array->kind != SQL_VALUE_NULL ? array->kind : kinds[binding]) {
     case SQL_VALUE_INTEGER:
@@ -102,7 +138,6 @@ static void store_value(ParameterArray *array, size_t run, const SqlValue *value
         memcpy(element, value->bytes, value->length);
         element[value->length] = '\0';
         array->lengths[run] = value->length;
-        array->size = MAX(array->size, value->length);
     } else if (array->c_type == SQL_C_CHAR) {
         array->lengths[run] = g_snprintf(element, array->width, "%" PRId64, value->integer);
     } else {
@@ -116,12 +151,11 @@ OdbcParameters *odbc_parameters_new(const SqlStatement *statement, size_t first_
 {
     OdbcParameters *parameters = g_new(OdbcParameters, 1);
     const size_t count = statement->parameter_count;
-    const size_t most = count > 0 ? MIN(MAX(statement->runs, 1) - first_run, MAX_RUNS) : 0;
     size_t run_bytes = 0;
 
     *parameters = (OdbcParameters){.arrays = g_new0(ParameterArray, count), .count = count, .runs = count == 0};
-    while (parameters->runs < most &&
-           add_run(parameters, &statement->values[(first_run + parameters->runs) * count], max_bytes)) {
+    if (count > 0) {
+        add_runs(parameters, statement, first_run, max_bytes, dialect);
     }
     for (size_t i = 0; i < count; i++) {
         choose_types(&parameters->arrays[i], statement->bindings != NULL ? statement->bindings[i] : BIND_TEXT, dialect);

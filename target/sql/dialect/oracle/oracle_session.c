@@ -8,6 +8,7 @@ static const char *const ENVIRONMENT[] = {"NLS_LANG", "AMERICAN_AMERICA.AL32UTF8
 static const ConnectOption OPTIONS[] = {
     /* A session that has failed over would lack the settings. */
     {"FEN", .value = "F"},
+    {"LOB", .value = "T"},
     {0},
 };
 
@@ -119,6 +120,7 @@ const SessionDialect ORACLE_SESSION = {
     .environment = ENVIRONMENT,
     .options = OPTIONS,
     .lacks_int64 = true,
+    .max_short_bytes = 2000,
     .settings = SETTINGS,
     .checks = CHECKS,
     .identity_sql =
