@@ -5,6 +5,7 @@
 #include "cli/common/duplicate_targets.h"
 #include "plan/capture_config.h"
 #include "proto/message.h"
+#include "target/dsn/target_dsn.h"
 #include "target/postgres/check/check_database.h"
 #include "target/sql/check/sql_check.h"
 #include "target/sql/client/sql_dsn.h"
@@ -52,6 +53,17 @@ static const TargetChecker *choose_checker(const ConfigSpoke *spoke)
     return sql_dsn_is_meant(&spoke->dsn) ? &SQL_CHECKER : &POSTGRES_CHECKER;
 }
 
+static void check_workers(const Config *config, const TargetReport *report)
+{
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(TargetDsn) dsn = target_dsn_resolve(config, &report->spoke->dsn, &failure);
+    g_autoptr(GError) refusal = NULL;
+
+    if (dsn != NULL && !target_dsn_check_workers(dsn, report->spoke->workers, &refusal)) {
+        findings_add_error(report->findings, SEVERITY_MISTAKE, "workers", report->place, refusal);
+    }
+}
+
 static void check_all(CheckResult *result, const Invocation *invocation, CountDepth depth)
 {
     const Config *config = invocation->config;
@@ -82,7 +94,10 @@ static void check_all(CheckResult *result, const Invocation *invocation, CountDe
     }
     result->targets = check_targets(config, summaries, choose_checker);
     for (guint i = 0; i < result->targets->len; i++) {
-        count_findings(result, g_array_index(result->targets, TargetReport, i).findings);
+        const TargetReport *report = &g_array_index(result->targets, TargetReport, i);
+
+        check_workers(config, report);
+        count_findings(result, report->findings);
     }
 }
 

@@ -113,8 +113,11 @@ static bool check_tables(SqlTarget *target, const SourceToCheck *source, GHashTa
 static bool check_source(SqlConnection *connection, const SourceToCheck *source, GHashTable *claimed,
                          AnswerDeadline *deadline, const TargetReport *report, GError **error)
 {
-    TargetOptions options = {
-        .driver = &READING_DRIVER, .who = "check", .spoke = report->spoke->name, .source = source->configured->name};
+    TargetOptions options = {.driver = &READING_DRIVER,
+                             .who = "check",
+                             .spoke = report->spoke->name,
+                             .source = source->configured->name,
+                             .stores_empty_as_null = report->spoke->stores_empty_as_null};
     SqlTarget target = {.base = {&READING_DRIVER, &options, options.source, options.who},
                         .connection = connection,
                         .dialect = connection->dialect};
