@@ -1,5 +1,6 @@
 #include "target/sql/driver.h"
 
+#include "base/log.h"
 #include "target/sql/ddl/sql_alter.h"
 #include "target/sql/ddl/sql_load.h"
 #include "target/sql/ddl/sql_pending_ddl.h"
@@ -12,6 +13,14 @@
 #include "target/sql/verify/sql_scan.h"
 #include "target/sql/write/sql_apply.h"
 
+static void log_warning_once(TargetOptions *options, const GError *warning)
+{
+    if (warning != NULL && g_strcmp0(g_datalist_get_data(&options->driver_data, "warning"), warning->message) != 0) {
+        g_datalist_set_data_full(&options->driver_data, "warning", g_strdup(warning->message), g_free);
+        log_error(options->who, "goes on", warning);
+    }
+}
+
 static Target *open_target(TargetOptions *options, Latch *latch, GError **error)
 {
     SqlConnection *connection = sql_connect(options->dsn, SQL_OPEN_TO_WRITE, latch, error);
@@ -19,6 +28,7 @@ static Target *open_target(TargetOptions *options, Latch *latch, GError **error)
     if (connection == NULL) {
         return NULL;
     }
+    log_warning_once(options, connection->warning);
     SqlTarget *sql = g_new(SqlTarget, 1);
     *sql = (SqlTarget){
         .base = {.driver = options->driver, .options = options, .source = options->source, .who = options->who},
@@ -36,7 +46,6 @@ static void close_target(Target *target, CloseMode mode)
     if (mode == CLOSE_AND_WAIT) {
         sql_position_allow_restore(sql);
     }
-    sql_writer_free(sql->writer);
     sql_pending_ddl_free(sql->pending_ddl);
     sql_table_states_free(sql->states);
     sql_disconnect(sql->connection);

@@ -10,7 +10,6 @@
 
 typedef struct SqlTableStates SqlTableStates;
 typedef struct SqlPendingDdl SqlPendingDdl;
-typedef struct SqlWriter SqlWriter;
 
 typedef struct {
     Target base;
@@ -23,7 +22,6 @@ typedef struct {
     /* Each is NULL until the module that owns it needs it. */
     SqlTableStates *states;
     SqlPendingDdl *pending_ddl;
-    SqlWriter *writer;
 } SqlTarget;
 
 static inline SqlTarget *sql_target(Target *target)

@@ -127,8 +127,3 @@ bool sql_truncate(Target *target, const TargetTable *table, Cursor condition, co
     }
     return label_failure(sql, label, error);
 }
-
-void sql_writer_free(SqlWriter *writer)
-{
-    g_free(writer);
-}

@@ -7,5 +7,3 @@ MUST_CHECK bool sql_apply(Target *target, const Batch *batch, BatchPart part, co
 /* `condition` must be empty. */
 MUST_CHECK bool sql_truncate(Target *target, const TargetTable *table, Cursor condition, const WriteLabel *label,
                              GError **error);
-/* NULL is allowed. */
-void sql_writer_free(SqlWriter *writer);

@@ -70,6 +70,6 @@ def test_a_repair_that_a_trigger_undoes_is_rolled_back_and_reported(rig):
     rig.define(ITEMS, item=BY_ZONE)
     rig.replicate()
     rig.north.query("delete from item")
-    rig.north.query("create trigger zero after insert on item begin update item set qty = 0; end")
+    rig.north.query("create trigger one after insert on item begin delete from item where id = 2; end")
     assert "the rows differ again once they are written" in rig.command("verify", "--repair", expect=1).stdout
     assert rig.north.value("select count(*) from item") == 0
