@@ -21,6 +21,8 @@ const Option OPTIONS[] = {
     {OPTION_WATCH, 0, "watch", NULL, AT(watch), "refresh every second, until interrupted"},
     {OPTION_JSON, 0, "json", NULL, AT(json), "print JSON"},
     {OPTION_EXACT, 0, "exact", NULL, AT(exact), "count every row of a large table, instead of a sample"},
+    {OPTION_ROUND_TRIP, 0, "round-trip", NULL, AT(round_trip),
+     "prove each type in a scratch table on SQLite and ODBC targets"},
     {OPTION_TIMEOUT, 0, "timeout", "SECONDS", AT(timeout),
      "fail after this time (default: no limit; 5 for health, 10 for report)"},
     {OPTION_VALID, 0, "valid", "DURATION", AT(valid), "how long it is valid, such as 12h or 90d"},
@@ -43,7 +45,7 @@ const Command COMMANDS[] = {
      "Reads the files of Extracts, pumps and Replicats. Each Replicat becomes a spoke. Lists every statement that it\n"
      "drops on stderr, and prints no password. Exits with 1 if it had to leave a table out.",
      "trailhub import dirprm/*.prm > trailhub.yaml", .run = command_import},
-    {"check", "[SOURCE...]", 0, SIZE_MAX, OPTION_CONFIG | OPTION_JSON | OPTION_EXACT, FILE_NEEDED,
+    {"check", "[SOURCE...]", 0, SIZE_MAX, OPTION_CONFIG | OPTION_JSON | OPTION_EXACT | OPTION_ROUND_TRIP, FILE_NEEDED,
      "check the configuration against the sources and targets",
      "Shows each table's row identity, logged columns and rows for each spoke. Checks server settings, grants,\n"
      "keys and target tables. Changes nothing. Exits with 0 if there are only warnings.",

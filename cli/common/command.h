@@ -23,6 +23,7 @@ typedef enum {
     OPTION_TABLE = 1 << 16,
     OPTION_RANGE = 1 << 17,
     OPTION_NULL = 1 << 18,
+    OPTION_ROUND_TRIP = 1 << 19,
 } OptionSet;
 
 /* A parsed command line. */
@@ -49,6 +50,7 @@ typedef struct {
     gboolean dry_run;
     gboolean json;
     gboolean exact;
+    gboolean round_trip;
     gboolean reset;
     gboolean repair;
     gboolean retry;

@@ -1,6 +1,7 @@
 #include "cli/setup/check_report.h"
 
 #include "plan/table_links.h"
+#include "target/sql/check/round_trip.h"
 
 #include <math.h>
 
@@ -143,6 +144,21 @@ json_t *check_findings_as_json(const CheckResult *result, bool wants_warnings)
     return array;
 }
 
+static json_t *json_spoke(const TargetReport *target, const GArray *round_trips)
+{
+    json_t *types = round_trips != NULL ? json_array() : NULL;
+
+    for (guint i = 0; round_trips != NULL && i < round_trips->len; i++) {
+        const RoundTrip *trip = &g_array_index(round_trips, RoundTrip, i);
+        json_t *target_type = trip->target_type != NULL ? json_text(trip->target_type) : NULL;
+        json_array_append_new(types, json_pack("{s:s, s:o?, s:i, s:i, s:b}", "source_type", trip->source_type,
+                                               "target_type", target_type, "tried", (int)trip->tried, "refused",
+                                               (int)trip->refused, "exact", trip->is_exact));
+    }
+    return json_pack("{s:s, s:b, s:o*}", "name", target->spoke->name, "checked", target->is_checked, "round_trip",
+                     types);
+}
+
 json_t *check_as_json(const CheckResult *result)
 {
     json_t *sources = json_array();
@@ -154,8 +170,7 @@ json_t *check_as_json(const CheckResult *result)
     }
     for (guint i = 0; i < result->targets->len; i++) {
         const TargetReport *target = &g_array_index(result->targets, TargetReport, i);
-        json_array_append_new(spokes,
-                              json_pack("{s:s, s:b}", "name", target->spoke->name, "checked", target->is_checked));
+        json_array_append_new(spokes, json_spoke(target, result->round_trips->pdata[i]));
     }
     return json_pack("{s:o, s:o, s:o, s:o}", "sources", sources, "spokes", spokes, "errors",
                      check_findings_as_json(result, false), "warnings", check_findings_as_json(result, true));

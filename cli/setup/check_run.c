@@ -7,6 +7,7 @@
 #include "proto/message.h"
 #include "target/dsn/target_dsn.h"
 #include "target/postgres/check/check_database.h"
+#include "target/sql/check/round_trip.h"
 #include "target/sql/check/sql_check.h"
 #include "target/sql/client/sql_dsn.h"
 
@@ -95,15 +96,36 @@ static void check_all(CheckResult *result, const Invocation *invocation, CountDe
     result->targets = check_targets(config, summaries, choose_checker);
     for (guint i = 0; i < result->targets->len; i++) {
         const TargetReport *report = &g_array_index(result->targets, TargetReport, i);
+        const bool proves = invocation->round_trip && sql_dsn_is_meant(&report->spoke->dsn);
 
         check_workers(config, report);
+        g_ptr_array_add(result->round_trips, proves ? round_trip_run(config, report) : NULL);
         count_findings(result, report->findings);
+    }
+}
+
+static bool check_has_sql_spoke(const Config *config, GError **error)
+{
+    for (guint i = 0; i < config->spokes->len; i++) {
+        if (sql_dsn_is_meant(&((const ConfigSpoke *)config->spokes->pdata[i])->dsn)) {
+            return true;
+        }
+    }
+    error_set(error, ERROR_CONFIG, "--round-trip needs a spoke whose dsn starts with sqlite: or odbc:");
+    return error_hint(error, "leave the option out; a spoke on PostgreSQL converts no values");
+}
+
+static void round_trips_free(void *round_trips)
+{
+    if (round_trips != NULL) {
+        g_array_unref(round_trips);
     }
 }
 
 CheckResult *check_run(const Invocation *invocation, CountDepth depth, GError **error)
 {
-    bool ok = config_check_has_sources(invocation->config, error);
+    bool ok = config_check_has_sources(invocation->config, error) &&
+              (!invocation->round_trip || check_has_sql_spoke(invocation->config, error));
 
     for (size_t i = 0; ok && i < invocation->argument_count; i++) {
         ok = config_source(invocation->config, invocation->arguments[i], error) != NULL;
@@ -116,12 +138,14 @@ CheckResult *check_run(const Invocation *invocation, CountDepth depth, GError **
     result->specs = g_ptr_array_new_with_free_func(message_free);
     result->dsns = g_ptr_array_new_with_free_func((GDestroyNotify)dsn_free);
     result->feeds = g_array_new(FALSE, FALSE, sizeof(FeedReport));
+    result->round_trips = g_ptr_array_new_with_free_func(round_trips_free);
     check_all(result, invocation, depth);
     return result;
 }
 
 void check_result_free(CheckResult *result)
 {
+    g_ptr_array_unref(result->round_trips);
     g_array_unref(result->targets);
     g_array_unref(result->feeds);
     g_ptr_array_unref(result->sources);

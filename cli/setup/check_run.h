@@ -11,8 +11,9 @@ typedef struct {
     GPtrArray *sources; /* a SourceReport for each source that the command line names, or for all */
     GPtrArray *specs;   /* the reports borrow these, and the DSNs */
     GPtrArray *dsns;
-    GArray *feeds;   /* a FeedReport for each of `sources`; zeros if it has no feed, or the feed was not tried */
-    GArray *targets; /* of TargetReport */
+    GArray *feeds;          /* a FeedReport for each of `sources`; zeros if it has no feed, or the feed was not tried */
+    GArray *targets;        /* of TargetReport */
+    GPtrArray *round_trips; /* for each of `targets`: a GArray of RoundTrip, or NULL if none was asked for */
     unsigned counts[SEVERITY_MISTAKE + 1];
 } CheckResult;
 

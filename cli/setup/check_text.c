@@ -166,6 +166,24 @@ static void append_feed(GString *text, const char *source, const json_t *feed)
                      json_true_at(feed, "reachable") ? outcome : "not reachable");
 }
 
+static void append_round_trip(GString *text, const json_t *spoke)
+{
+    const json_t *types = json_object_get(spoke, "round_trip");
+    g_autoptr(TextTable) grid =
+        text_table_new("llrrl", "SOURCE TYPE", "TARGET TYPE", "TRIED", "REFUSED", "RESULT", NULL);
+
+    if (json_array_size(types) == 0) {
+        return;
+    }
+    JSON_FOR_EACH (type, types) {
+        text_table_add_members(grid, type, "source_type", "target_type", "tried", "refused", NULL);
+        text_table_add(grid, "%s", json_true_at(type, "exact") ? "exact" : "FAILED");
+    }
+    text_append_line(text, "round trip on spoke %s:", json_text_at(spoke, "name"));
+    text_table_append_to(grid, text);
+    g_string_append_c(text, '\n');
+}
+
 void check_append_text(GString *text, const json_t *report)
 {
     const json_t *errors = json_object_get(report, "errors");
@@ -177,6 +195,9 @@ void check_append_text(GString *text, const json_t *report)
         }
         append_source(text, source, json_object_get(report, "spokes"));
         g_string_append_c(text, '\n');
+    }
+    JSON_FOR_EACH (spoke, json_object_get(report, "spokes")) {
+        append_round_trip(text, spoke);
     }
     /* The errors come last, so that they stay on the screen after a long report. */
     findings_append(text, warnings, true);

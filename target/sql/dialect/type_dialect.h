@@ -110,6 +110,7 @@ typedef struct {
     bool stores_empty_as_null;
     bool has_calendar_gap; /* it lacks 5 to 14 October 1582 */
 
+    const char *count_characters; /* the function */
     const char *bytes_literal;
     const char *escaped_literal; /* for a text that is not plain ASCII; NULL if quotes serve for any text */
     const char *real_suffix;     /* makes a number with an exponent a double */

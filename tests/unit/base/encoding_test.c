@@ -5,14 +5,14 @@
 Test(encoding, each_server_encoding_converts_both_ways)
 {
     static const char *const samples[][3] = {
-        {"LATIN1", "\xe9", "é"},       {"LATIN2", "\xb3", "ł"},        {"LATIN3", "\xb1", "ħ"},
-        {"LATIN4", "\xe0", "ā"},       {"LATIN5", "\xf0", "ğ"},        {"LATIN6", "\xbf", "ŋ"},
-        {"LATIN7", "\xe0", "ą"},       {"LATIN8", "\xf0", "ŵ"},        {"LATIN9", "\xa4", "€"},
-        {"LATIN10", "\xba", "ș"},      {"ISO_8859_5", "\xd6", "ж"},    {"ISO_8859_7", "\xe1", "α"},
-        {"KOI8R", "\xd6", "ж"},        {"KOI8U", "\xa4", "є"},         {"WIN866", "\xa6", "ж"},
-        {"WIN874", "\xa1", "ก"},       {"WIN1251", "\xe6", "ж"},       {"WIN1252", "\x80", "€"},
-        {"EUC_JP", "\xa4\xa2", "あ"},  {"EUC_JP", "\xad\xa1", "①"},    {"EUC_JIS_2004", "\xa4\xab", "か"},
-        {"EUC_CN", "\xd6\xd0", "中"},  {"EUC_KR", "\xb0\xa1", "가"},   {"EUC_TW", "\xc4\xe3", "中"},
+        {"LATIN1", "\xe9", "é"},      {"LATIN2", "\xb3", "ł"},      {"LATIN3", "\xb1", "ħ"},
+        {"LATIN4", "\xe0", "ā"},      {"LATIN5", "\xf0", "ğ"},      {"LATIN6", "\xbf", "ŋ"},
+        {"LATIN7", "\xe0", "ą"},      {"LATIN8", "\xf0", "ŵ"},      {"LATIN9", "\xa4", "€"},
+        {"LATIN10", "\xba", "ș"},     {"ISO_8859_5", "\xd6", "ж"},  {"ISO_8859_7", "\xe1", "α"},
+        {"KOI8R", "\xd6", "ж"},       {"KOI8U", "\xa4", "є"},       {"WIN866", "\xa6", "ж"},
+        {"WIN874", "\xa1", "ก"},      {"WIN1251", "\xe6", "ж"},     {"WIN1252", "\x80", "€"},
+        {"EUC_JP", "\xa4\xa2", "あ"}, {"EUC_JP", "\xad\xa1", "①"},  {"EUC_JIS_2004", "\xa4\xab", "か"},
+        {"EUC_CN", "\xd6\xd0", "中"}, {"EUC_KR", "\xb0\xa1", "가"}, {"EUC_TW", "\xc4\xe3", "中"},
         {"UTF8", "😀", "😀"},
     };
     g_autoptr(GString) result = g_string_new(NULL);

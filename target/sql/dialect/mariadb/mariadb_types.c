@@ -63,7 +63,8 @@ static const SqlCollationRule COLLATIONS[] = {
     {0},
 };
 
-/* A row may have 65,535 bytes, and 8,126 in InnoDB's page. The rest is left for columns that are added later. */
+/* A row may have 65,535 bytes, and 8,126 in InnoDB's page. The rest is left for columns that are added later.
+ * MariaDB stores a long column's default as SQL text, in which it fails to escape a literal such as _utf8mb4 X'5c'. */
 #define SHARED_FIELDS(collation)                                                                                     \
     .created = {.boolean = "TINYINT",                                                                                \
                 .integers = {"SMALLINT", "INT", "BIGINT"},                                                           \
@@ -78,8 +79,8 @@ static const SqlCollationRule COLLATIONS[] = {
                 .bytes = "VARBINARY({length})"},                                                                     \
     .rules = RULES, .charsets = CHARSETS, .collations = COLLATIONS, .unsigned_types = "* unsigned*",                 \
     .max_precision = 65, .max_scale = 30, .max_text_bytes = 16384, .max_binary_bytes = 16384, .max_key_bytes = 3072, \
-    .max_row_bytes = 60000, .max_page_bytes = 6500, .bytes_literal = "X'{hex}'",                                     \
-    .escaped_literal = "_utf8mb4 X'{hex}'", .real_suffix = "", .max_literal_bytes = 2000
+    .max_row_bytes = 60000, .max_page_bytes = 6500, .count_characters = "CHAR_LENGTH", .bytes_literal = "X'{hex}'",  \
+    .escaped_literal = "(CONVERT(X'{hex}' USING utf8mb4))", .real_suffix = "", .max_literal_bytes = 2000
 
 const TypeDialect MARIADB_TYPES = {SHARED_FIELDS("utf8mb4_nopad_bin")};
 

@@ -72,6 +72,7 @@ const TypeDialect ORACLE_TYPES = {
     .max_key_bytes = 6300,
     .stores_empty_as_null = true,
     .has_calendar_gap = true,
+    .count_characters = "LENGTH",
     .bytes_literal = "HEXTORAW('{hex}')",
     .real_suffix = "D",
     .max_literal_bytes = 1000,

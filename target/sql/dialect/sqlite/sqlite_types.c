@@ -36,6 +36,7 @@ const TypeDialect SQLITE_TYPES = {
     .charsets = CHARSETS,
     .collations = COLLATIONS,
     .holds_infinity = true,
+    .count_characters = "length",
     .bytes_literal = "X'{hex}'",
     .real_suffix = "",
     .rounds_real_literals = true,

@@ -13,11 +13,26 @@ typedef struct {
     int32_t typmod;
 } PgType;
 
-#define PLAIN(name) {OID_##name, -1}
-#define NUMERIC(precision, scale) {OID_NUMERIC, ((precision) << 16 | ((scale)&0x7FF)) + 4}
-#define VARCHAR(length) {OID_VARCHAR, (length) + 4}
-#define BPCHAR(length) {OID_BPCHAR, (length) + 4}
-#define JSON {114, -1}
+#define PLAIN(name)    \
+    {                  \
+        OID_##name, -1 \
+    }
+#define NUMERIC(precision, scale)                              \
+    {                                                          \
+        OID_NUMERIC, ((precision) << 16 | ((scale)&0x7FF)) + 4 \
+    }
+#define VARCHAR(length)           \
+    {                             \
+        OID_VARCHAR, (length) + 4 \
+    }
+#define BPCHAR(length)           \
+    {                            \
+        OID_BPCHAR, (length) + 4 \
+    }
+#define JSON    \
+    {           \
+        114, -1 \
+    }
 
 /* Its first `key_count` columns are the key. */
 static inline Pb__Table *table_of_types(const PgType *types, size_t count, uint32_t key_count)

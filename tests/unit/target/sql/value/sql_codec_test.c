@@ -153,7 +153,9 @@ Test(sql_codec, decimals_are_never_rounded)
         {{MARIA, PLAIN(NUMERIC), "decimal(4,2) unsigned"}, "-0.01", "!22003"},
         {{ORA, PLAIN(INT4), "NUMBER(3,-1)"}, "9990", "'9990'"},
         {{ORA, PLAIN(INT4), "NUMBER(3,-1)"}, "15", "!22003"},
-        {{ORA, PLAIN(NUMERIC)}, "1234567890123456789012345678901234567800", "'1234567890123456789012345678901234567800'"},
+        {{ORA, PLAIN(NUMERIC)},
+         "1234567890123456789012345678901234567800",
+         "'1234567890123456789012345678901234567800'"},
         {{ORA, PLAIN(NUMERIC)}, "1.23456789012345678901234567890123456789", "!22003"},
         {{LITE, NUMERIC(15, 2), "DECIMAL(15,2)"}, "9999999999999.99", "9999999999999.99r"},
         {{LITE, NUMERIC(15, 2), "REAL"}, "0.10", "0.1r"},
@@ -336,7 +338,10 @@ Test(sql_codec, a_column_is_exact_or_narrower_or_merges_or_is_refused)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_auto(Subject) subject = subject_of(&cases[i].pair);
         const SqlCodec *codec = subject.codec;
-        const char *fit = codec == NULL ? "refused" : codec->merges_values ? "merges" : codec->is_narrower ? "narrower" : "exact";
+        const char *fit = codec == NULL          ? "refused"
+                          : codec->merges_values ? "merges"
+                          : codec->is_narrower   ? "narrower"
+                                                 : "exact";
         cr_expect_str_eq(fit, cases[i].fit, "case %zu is %s", i, fit);
     }
 }
@@ -344,10 +349,9 @@ Test(sql_codec, a_column_is_exact_or_narrower_or_merges_or_is_refused)
 Test(sql_codec, a_created_column_is_never_narrower)
 {
     static const PgType types[] = {
-        PLAIN(BOOL),    PLAIN(INT2),     PLAIN(INT4),    PLAIN(INT8),     PLAIN(NUMERIC),   NUMERIC(90, 40),
-        NUMERIC(3, -2), NUMERIC(2, 35),  PLAIN(FLOAT4),  PLAIN(TEXT),     VARCHAR(1000),    VARCHAR(5000),
-        BPCHAR(3),      PLAIN(UUID),     PLAIN(BYTEA),   PLAIN(DATE),     PLAIN(TIME),      PLAIN(TIMESTAMPTZ),
-        PLAIN(INET),    PLAIN(INTERVAL), JSON};
+        PLAIN(BOOL),    PLAIN(INT2),   PLAIN(INT4), PLAIN(INT8),        PLAIN(NUMERIC), NUMERIC(90, 40), NUMERIC(3, -2),
+        NUMERIC(2, 35), PLAIN(FLOAT4), PLAIN(TEXT), VARCHAR(1000),      VARCHAR(5000),  BPCHAR(3),       PLAIN(UUID),
+        PLAIN(BYTEA),   PLAIN(DATE),   PLAIN(TIME), PLAIN(TIMESTAMPTZ), PLAIN(INET),    PLAIN(INTERVAL), JSON};
     const Dialect *dialects[] = {LITE, MARIA, &MYSQL_DIALECT, ORA};
 
     for (size_t i = 0; i < G_N_ELEMENTS(types) * G_N_ELEMENTS(dialects) * 2; i++) {

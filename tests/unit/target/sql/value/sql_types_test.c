@@ -21,8 +21,9 @@ static void expect_types(const Dialect *dialect, const PgType *types, size_t cou
 
 Test(sql_types, each_type_has_its_counterpart)
 {
-    static const PgType types[] = {PLAIN(BOOL), PLAIN(INT8),  NUMERIC(12, 2), PLAIN(FLOAT4), PLAIN(TEXT),        VARCHAR(5),
-                                   PLAIN(UUID), PLAIN(BYTEA), PLAIN(DATE),    PLAIN(TIME),   PLAIN(TIMESTAMPTZ), JSON};
+    static const PgType types[] = {PLAIN(BOOL), PLAIN(INT8), NUMERIC(12, 2),     PLAIN(FLOAT4),
+                                   PLAIN(TEXT), VARCHAR(5),  PLAIN(UUID),        PLAIN(BYTEA),
+                                   PLAIN(DATE), PLAIN(TIME), PLAIN(TIMESTAMPTZ), JSON};
 
     expect_types(&SQLITE_DIALECT, types, G_N_ELEMENTS(types), 0,
                  "INTEGER; INTEGER; TEXT; REAL; TEXT; TEXT; TEXT; BLOB; TEXT; TEXT; TEXT; TEXT");
@@ -55,7 +56,8 @@ Test(sql_types, the_columns_of_a_key_share_one_index_entry)
 
 Test(sql_types, texts_become_long_once_the_row_is_full)
 {
-    static const PgType types[] = {VARCHAR(4000), VARCHAR(4000), VARCHAR(4000), VARCHAR(4000), VARCHAR(9), VARCHAR(5000)};
+    static const PgType types[] = {VARCHAR(4000), VARCHAR(4000), VARCHAR(4000),
+                                   VARCHAR(4000), VARCHAR(9),    VARCHAR(5000)};
 
     expect_types(&MARIADB_DIALECT, types, G_N_ELEMENTS(types), 0,
                  "VARCHAR(4000); VARCHAR(4000); VARCHAR(4000); LONGTEXT; VARCHAR(9); LONGTEXT");
@@ -77,7 +79,7 @@ Test(sql_types, a_default_is_spelt_exactly_or_not_at_all)
         {&SQLITE_DIALECT, PLAIN(FLOAT8), "Infinity", NULL},
         {&MARIADB_DIALECT, NUMERIC(5, 2), "-1.50", "-1.5"},
         {&MARIADB_DIALECT, PLAIN(FLOAT8), "0.30000000000000004", "3.0000000000000004e-01"},
-        {&MARIADB_DIALECT, PLAIN(TEXT), "a\\", "_utf8mb4 X'615c'"},
+        {&MARIADB_DIALECT, PLAIN(TEXT), "a\\", "(CONVERT(X'615c' USING utf8mb4))"},
         {&MARIADB_DIALECT, PLAIN(DATE), "infinity", NULL},
         {&MYSQL_DIALECT, PLAIN(BYTEA), "\\x00ff", "(X'00ff')"},
         {&ORACLE_DIALECT, PLAIN(DATE), "2027-01-31", "TO_DATE('2027-01-31', 'YYYY-MM-DD HH24:MI:SS')"},
@@ -90,6 +92,7 @@ Test(sql_types, a_default_is_spelt_exactly_or_not_at_all)
         const Value value = text_value(cases[i].text);
         g_autofree char *literal = sql_types_literal(cases[i].dialect, table, 0, &value, false);
 
-        cr_expect(g_strcmp0(literal, cases[i].literal) == 0, "case %zu gives %s", i, literal != NULL ? literal : "none");
+        cr_expect(g_strcmp0(literal, cases[i].literal) == 0, "case %zu gives %s", i,
+                  literal != NULL ? literal : "none");
     }
 }
