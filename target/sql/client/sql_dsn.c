@@ -20,6 +20,8 @@ static bool check_path(const char *path, GError **error)
         error_set(error, ERROR_CONFIG, "sqlite: takes a plain path, not a URI or options");
     } else if (g_str_has_prefix(path, "~/")) {
         error_set(error, ERROR_CONFIG, "a ~ in the path is not expanded");
+    } else if (path[0] == '"' || path[0] == '\'') {
+        error_set(error, ERROR_CONFIG, "the path after sqlite: must not be in quotes, even if it has spaces");
     } else if (g_str_has_suffix(path, "/")) {
         error_set(error, ERROR_CONFIG, "the path after sqlite: has no file name");
     } else {

@@ -267,6 +267,7 @@ static void disconnect(SqlConnection *connection)
      * database that is put in its place. */
     if (find_replaced_file(sqlite) != NULL && roll_back(connection, NULL)) {
         checkpoint(sqlite, READER_WAIT_MS);
+        sqlite_file_remove_orphaned_log(sqlite->path, sqlite->wal_path, &sqlite->wal);
     }
     statement_cache_free(sqlite->statements);
     sqlite3_close(sqlite->database);

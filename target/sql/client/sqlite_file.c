@@ -56,6 +56,17 @@ bool sqlite_file_create(const char *path, GError **error)
     return directory_sync(directory, error);
 }
 
+void sqlite_file_remove_orphaned_log(const char *path, const char *wal_path, const SqliteFileStatus *wal)
+{
+    g_autofree char *index_path = g_strdup_printf("%.*sshm", (int)(strlen(wal_path) - strlen("wal")), wal_path);
+    const SqliteFileStatus now = sqlite_file_status(wal_path);
+
+    if (access(path, F_OK) != 0 && errno == ENOENT && sqlite_file_is_same(&now, wal)) {
+        unlink(index_path);
+        unlink(wal_path);
+    }
+}
+
 char *sqlite_file_identity(const char *path)
 {
     g_autofree char *directory = g_path_get_dirname(path);

@@ -20,5 +20,8 @@ MUST_CHECK bool sqlite_file_check_access(const char *path, GError **error);
 /* Creates an empty database, durably, unless the file exists. The umask decides whether the group may write it, and
  * others read it. */
 MUST_CHECK bool sqlite_file_create(const char *path, GError **error);
+/* Removes the log at `wal_path` and its index, if it is still `wal` and its database is gone. A program that has the
+ * old database open would otherwise share them with a new one. */
+void sqlite_file_remove_orphaned_log(const char *path, const char *wal_path, const SqliteFileStatus *wal);
 /* Equal for all paths of one file, even if it does not exist yet. */
 char *sqlite_file_identity(const char *path);

@@ -54,6 +54,35 @@ Test(dsn, puts_in_whole_settings_as_they_are)
     assert_expands("postgres://a/db?${V}&${V}", "port=1", "postgres://a/db?port=1&port=1");
 }
 
+Test(dsn, gives_an_odbc_value_braces_only_if_it_needs_them)
+{
+    assert_expands("odbc:DSN=a;PWD=${V};UID=u", "p'\\$", "odbc:DSN=a;PWD=p'\\$;UID=u");
+    assert_expands("odbc:DSN=a;PWD=${V};UID=u", "", "odbc:DSN=a;PWD=;UID=u");
+    assert_expands("odbc:DSN=a;PWD=${V};UID=u", "{a};b=} c", "odbc:DSN=a;PWD={{a}};b=}} c};UID=u");
+    assert_expands("ODBC:Driver={a;b=}}};PWD= x}${V}y", ";", "ODBC:Driver={a;b=}}};PWD= {x}};y}");
+    assert_expands("odbc:DSN=a;PWD={${V}};UID=${V}", "};", "odbc:DSN=a;PWD={}};};UID={}};}");
+    assert_expands("odbc:DSN=a\\${V}", "b", "odbc:DSN=a\\b");
+}
+
+Test(dsn, puts_in_whole_odbc_settings_and_paths_as_they_are)
+{
+    assert_expands("${V}", "odbc:DSN=a;PWD={b;c}", "odbc:DSN=a;PWD={b;c}");
+    assert_expands("odbc:Driver={a};${V};UID=u", "Server=b;Port=1", "odbc:Driver={a};Server=b;Port=1;UID=u");
+    assert_expands("sqlite:a=${V}/till.db", "it's; \\here", "sqlite:a=it's; \\here/till.db");
+}
+
+Test(dsn, has_the_kind_of_its_prefix_even_if_a_later_variable_is_missing)
+{
+    g_setenv("V", "sqlite:till.db", TRUE);
+    g_unsetenv("UNSET");
+    cr_assert_eq(config_dsn_kind("${V}"), DSN_SQLITE);
+    cr_assert_eq(config_dsn_kind(" SQLite:${UNSET}"), DSN_SQLITE);
+    cr_assert_eq(config_dsn_kind("odbc:PWD=${UNSET}"), DSN_ODBC);
+    cr_assert_eq(config_dsn_kind("dbname=sqlite:"), DSN_POSTGRES);
+    cr_assert_eq(config_dsn_kind("${UNSET}"), DSN_POSTGRES);
+    cr_assert_eq(config_dsn_kind(NULL), DSN_POSTGRES);
+}
+
 Test(dsn, expands_neither_an_escaped_variable_nor_one_within_a_value)
 {
     assert_expands("password=$${V}$$a$", "", "password=${V}$$a$");

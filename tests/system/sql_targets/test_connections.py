@@ -1,0 +1,195 @@
+"""DSNs, sessions, locks, lost connections and lost files."""
+import signal
+import stat
+
+import pytest
+
+from support.host import wait_until
+from system.kinds import kinds
+from system.rig import BY_ZONE, ITEMS, PINGS
+
+# A lock is waited for during 30 seconds, so a stop within this time has not simply outlasted the wait.
+STOP_SECONDS = 15
+
+
+def stop_promptly(process):
+    process.signal(signal.SIGTERM)
+    process.finish(seconds=STOP_SECONDS)
+
+
+@kinds("sqlite")
+def test_a_relative_path_starts_at_the_configuration_and_a_deleted_file_is_filled_again(rig):
+    rig.define(ITEMS, item=BY_ZONE)
+    (rig.directory / "my files").mkdir()
+    rig.north.path = rig.directory / "my files" / "till.db"
+    rig.config["spokes"]["n"]["dsn"] = "sqlite:${FOLDER}/till.db"
+    rig.environment["FOLDER"] = "my files"
+    rig.prepare()
+    assert not rig.north.path.exists()
+    rig.roles["run"] = rig.start("run", "--config", str(rig.config_path),
+                                 launcher=["sh", "-c", 'cd / && umask 027 && exec "$@"', "sh"])
+    rig.assert_exact()
+    assert stat.S_IMODE(rig.north.path.stat().st_mode) == 0o640
+    assert rig.north.value("pragma journal_mode") == "wal"
+
+    with rig.north.session() as old_reader:
+        assert old_reader.value("select count(*) from item") == 2
+        rig.north.close()
+        rig.north.path.unlink()
+        rig.wait_for_log("run", "till.db was deleted, moved or replaced")
+        rig.source.query("insert into item values (5, 'n', 50)")
+        wait_until(rig.north.path.exists, "there is a new file")
+        rig.assert_exact()
+        assert old_reader.value("select count(*) from item") == 2
+    assert rig.north.value("pragma integrity_check") == "ok"
+
+
+def test_a_reader_does_not_delay_the_spoke_and_a_writer_does_not_delay_its_stop(rig, target_kind):
+    rig.define(ITEMS + PINGS, item=BY_ZONE, ping=BY_ZONE)
+    rig.replicate()
+    with rig.north.session() as reader, reader.reading():
+        assert reader.value("select sum(qty) from item") == 30
+        rig.source.query("update item set qty = qty + 1")
+        rig.assert_exact()
+        assert reader.value("select sum(qty) from item") == 30
+
+    def waiting():
+        return rig.target_cluster.admin.column(
+            "select id from information_schema.processlist where db = %s and info like '%%item%%'", rig.north.name)
+
+    with rig.north.session() as writer:
+        writer.script("begin; update item set qty = qty where id = 1")
+        rig.source.query("insert into ping values ('n', 1); update item set qty = 0")
+        rig.wait("s")
+        if target_kind != "sqlite":
+            wait_until(waiting, "the spoke waits for the lock")
+        assert rig.north.value("select count(*) from ping") == 0
+        stop_promptly(rig.roles["run"])
+        if target_kind != "sqlite":
+            wait_until(lambda: not waiting(), "the server has ended the statement", STOP_SECONDS)
+        rig.start_role("run")
+        writer.query("rollback")
+    rig.assert_exact()
+
+
+@pytest.mark.slow
+@kinds("sqlite")
+def test_the_spoke_waits_for_a_reader_that_makes_the_log_too_large(rig):
+    rig.define("create table page (id int primary key, zone text, body text)", page=BY_ZONE)
+    rig.replicate()
+    wal = rig.north.path.with_name(f"{rig.north.path.name}-wal")
+    with rig.north.session() as reader, reader.reading():
+        assert reader.value("select count(*) from page") == 0
+        rig.source.query("insert into page select g, 'n', repeat('x', 1000000) from generate_series(1, 280) g")
+        rig.wait()
+        size = wal.stat().st_size
+        rig.source.query("delete from page where id > 1")
+        rig.wait_for_log("run", "an open transaction keeps it from being emptied")
+        assert wal.stat().st_size == size
+    rig.assert_exact()
+    assert wal.stat().st_size < 64 << 20
+
+
+@kinds("mariadb")
+def test_an_awkward_password_works_and_no_password_is_logged(rig, target_kind):
+    rig.define(ITEMS, item=BY_ZONE)
+    server, name = rig.target_cluster, rig.north.name
+    password = "{se;kret}} =x y'\\é😀;Database=mysql"
+    server.admin.query(f"create user {name}@'127.0.0.1' identified by %s", password)
+    server.admin.query(f"grant all on {name}.* to {name}@'127.0.0.1'")
+    rig.config["spokes"]["n"]["dsn"] = rig.north.dsn_at(server.port, name, "${PW}")
+    rig.environment["PW"] = password
+    rig.replicate()
+    rig.assert_exact()
+
+    # The server quotes the user, who is the same as the wrong password here.
+    rig.config["spokes"]["n"]["dsn"] = rig.north.dsn_at(server.port, "kret2", "kret2")
+    assert "cannot connect: Access denied for user '***'" in rig.command("check", expect=1).output
+    assert not any("kret" in process.output for process in rig.processes)
+
+
+@kinds("sqlite")
+def test_a_dsn_that_cannot_work_is_refused_by_name(rig):
+    rig.define(ITEMS, item=BY_ZONE)
+    spokes = rig.config["spokes"]
+    server = rig.source_cluster
+    for name, dsn in {"n": "odbc:Driver={MariaDB ODBC 9 Driver};PWD=sekret",
+                      "s": "odbc:DSN=trailhub_has_no_such_source;PWD=sekret",
+                      "o": "odbc:Driver=/nowhere/libsqora.so.19.1;PWD=sekret",
+                      "p": f"odbc:Driver={{PostgreSQL Unicode}};Server=127.0.0.1;Port={server.port.number};"
+                           f"Database=postgres;UID=postgres;PWD={server.password}"}.items():
+        spokes[name] = {**spokes["n"], "dsn": dsn}
+    output = rig.command("check", expect=1).output
+    assert output.count("install the Debian package odbc-mariadb") == 1 and output.count("Oracle Instant Client") == 1
+    assert "the ODBC data source that the dsn names does not exist" in output
+    assert "PostgreSQL is not supported through ODBC" in output and "sekret" not in output
+
+    spokes["n"] |= {"dsn": rig.north.dsn, "workers": 2}
+    assert "`workers: 2` is not supported on a sqlite: or odbc: target" in rig.command("run", expect=2).output
+    rig.config["sources"]["hq"]["dsn"] = "sqlite:hq.db"
+    assert "a source must be PostgreSQL" in rig.command("run", expect=2).output
+
+
+@pytest.mark.slow
+@kinds("sqlite")
+def test_a_remote_spoke_stops_for_workers_that_only_the_hub_knows_of(rig):
+    rig.define(ITEMS, item=BY_ZONE)
+    rig.prepare()
+    rig.config["spokes"]["n"]["workers"] = 2
+    rig.start_role("hub", "capture hq", "spoke n")
+    rig.wait_for_log("spoke n", "`workers: 2` is not supported")
+    del rig.config["spokes"]["n"]["workers"]
+    rig.reload()
+    rig.assert_exact("n")
+
+
+@kinds("mariadb")
+@pytest.mark.own_target(sql_mode="ANSI,NO_BACKSLASH_ESCAPES,PAD_CHAR_TO_FULL_LENGTH", default_time_zone="-08:00",
+                        character_set_server="latin1", autocommit=0, completion_type="RELEASE",
+                        default_storage_engine="MyISAM", transaction_isolation="SERIALIZABLE", lc_messages="de_DE",
+                        init_connect="set names latin1", max_allowed_packet="1M", innodb_flush_log_at_trx_commit=2)
+def test_the_defaults_of_the_server_and_the_dsn_change_nothing_and_a_restart_loses_nothing(rig):
+    rig.define(PINGS + """create table note (id int primary key, zone text, body text, at timestamptz, data bytea);
+                          insert into note values (0, 'n', 'é😀\\', '2030-01-01 00:00+00', '\\xff00')""",
+               note=BY_ZONE, ping=BY_ZONE)
+    server, name = rig.target_cluster, rig.north.name
+    server.admin.script(f"""set global sql_safe_updates = 1, sql_select_limit = 1;
+                            create user plain@'127.0.0.1' identified by 'secret';
+                            grant all on {name}.* to plain@'127.0.0.1'""")
+    rig.config["spokes"]["n"]["dsn"] = (rig.north.dsn_at(server.port, "plain", "secret") +
+                                        ";Charset=latin1;Option=4194304;Auto_Reconnect=1")
+    rig.environment["LC_ALL"] = "C"
+    rig.replicate()
+    rig.source.script("update note set body = body; insert into ping values ('n', 1), ('n', 2)")
+    rig.wait()
+    rig.command("verify")
+    assert "does not sync its commits" in rig.roles["run"].stderr
+
+    server.stop()
+    rig.source.query("insert into ping values ('n', 3)")
+    rig.wait_for_log("run", "cannot connect")
+    server.start()
+    rig.assert_exact()
+    assert rig.load_reasons() == {}
+
+    rig.source.query("update note set body = repeat('x', 2000000)")
+    rig.wait_for_log("run", "hint: SET GLOBAL max_allowed_packet = 1073741824")
+    server.admin.query("SET GLOBAL max_allowed_packet = 1073741824")
+    rig.north.close()
+    rig.assert_exact()
+
+
+@kinds("mariadb")
+def test_a_server_that_does_not_answer_does_not_delay_a_stop(rig, proxy_to):
+    rig.define(PINGS, ping=BY_ZONE)
+    proxy = proxy_to(rig.target_cluster.port)
+    rig.config["spokes"]["n"]["dsn"] = rig.north.dsn_at(proxy.port)
+    rig.replicate()
+    proxy.hold_at(b"424242")
+    rig.source.query("insert into ping values ('n', 1); alter table ping add note text;"
+                     "insert into ping values ('n', 2, '424242')")
+    proxy.wait_until_holding()
+    stop_promptly(rig.roles["run"])
+    proxy.release()
+    rig.start_role("run")
+    rig.assert_exact()
