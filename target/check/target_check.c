@@ -54,7 +54,9 @@ static void run_jobs(const GArray *jobs)
 
         job->report->is_checked =
             connection != NULL && job->checker->check(connection, job->sources, job->report, &failure);
-        if (!job->report->is_checked) {
+        if (connection == NULL && error_is(failure, ERROR_CONFIG)) {
+            findings_add_error(job->report->findings, SEVERITY_MISTAKE, "dsn", job->report->place, failure);
+        } else if (!job->report->is_checked) {
             report_unchecked(job->report, failure != NULL ? failure : silence);
         }
         /* A refusal is quick, and a pooler may refuse only one database. So only a slow failure counts. */

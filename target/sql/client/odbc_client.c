@@ -234,7 +234,7 @@ static bool fail_to_connect(const OdbcString *string, const OdbcReply *reply, GE
 
 static bool refuse_product(const char *product, GError **error)
 {
-    error_set(error, ERROR_PROBLEM, "%s is not supported through ODBC", product);
+    error_set(error, ERROR_CONFIG, "%s is not supported through ODBC", product);
     return error_hint(error, "odbc: is for MariaDB, MySQL and Oracle; write host=HOST dbname=NAME for PostgreSQL, and "
                              "sqlite:PATH for SQLite");
 }

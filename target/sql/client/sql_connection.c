@@ -44,7 +44,7 @@ static bool run_check(SqlConnection *connection, const SessionCheck *check, GErr
     if (is_fine != 0 || (check->is_warning && connection->warning != NULL)) {
         return true;
     }
-    error_set(finding, ERROR_PROBLEM, "%s", check->problem);
+    error_set(finding, ERROR_CONFIG, "%s", check->problem);
     error_hint(finding, "%s", check->hint);
     return check->is_warning;
 }

@@ -60,7 +60,8 @@ typedef struct {
 /* Sets the environment variables that ODBC drivers need. Call it before there are threads. */
 void sql_set_driver_environment(void);
 
-/* Also pins the session's settings. `latch` must outlive the connection. */
+/* Also pins the session's settings. `latch` must outlive the connection. Fails with ERROR_CONFIG if the DSN
+ * leads to a database that cannot be a target, from whatever host. */
 SqlConnection *sql_connect(const SqlDsn *dsn, SqlOpenMode mode, Latch *latch, GError **error);
 /* Rolls back what is not committed. */
 void sql_disconnect(SqlConnection *connection);

@@ -90,7 +90,7 @@ bool sql_check_version(const Dialect *dialect, const char *version, GError **err
             return true;
         }
         if (part < oldest[i]) {
-            error_set(error, ERROR_PROBLEM, "%s %s is not supported", dialect->product, version);
+            error_set(error, ERROR_CONFIG, "%s %s is not supported", dialect->product, version);
             return error_hint(error, "upgrade it to %u.%u.%u or later", oldest[0], oldest[1], oldest[2]);
         }
     }

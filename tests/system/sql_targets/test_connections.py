@@ -17,6 +17,12 @@ def stop_promptly(process):
     process.finish(seconds=STOP_SECONDS)
 
 
+def waits_for_row(rig):
+    status = rig.target_cluster.admin.query("show engine innodb status")[0][2]
+    transactions = status.partition("LIST OF TRANSACTIONS")[2]
+    return any("LOCK WAIT" in text and f"`{rig.north.name}`.`item`" in text for text in transactions.split("---TRANS"))
+
+
 @kinds("sqlite")
 def test_a_relative_path_starts_at_the_configuration_and_a_deleted_file_is_filled_again(rig):
     rig.define(ITEMS, item=BY_ZONE)
@@ -53,20 +59,16 @@ def test_a_reader_does_not_delay_the_spoke_and_a_writer_does_not_delay_its_stop(
         rig.assert_exact()
         assert reader.value("select sum(qty) from item") == 30
 
-    def waiting():
-        return rig.target_cluster.admin.column(
-            "select id from information_schema.processlist where db = %s and info like '%%item%%'", rig.north.name)
-
     with rig.north.session() as writer:
         writer.script("begin; update item set qty = qty where id = 1")
         rig.source.query("insert into ping values ('n', 1); update item set qty = 0")
         rig.wait("s")
         if target_kind != "sqlite":
-            wait_until(waiting, "the spoke waits for the lock")
+            wait_until(lambda: waits_for_row(rig), "the spoke waits for the lock")
         assert rig.north.value("select count(*) from ping") == 0
         stop_promptly(rig.roles["run"])
         if target_kind != "sqlite":
-            wait_until(lambda: not waiting(), "the server has ended the statement", STOP_SECONDS)
+            wait_until(lambda: not waits_for_row(rig), "the server has ended the statement", STOP_SECONDS)
         rig.start_role("run")
         writer.query("rollback")
     rig.assert_exact()
@@ -81,7 +83,7 @@ def test_the_spoke_waits_for_a_reader_that_makes_the_log_too_large(rig):
     with rig.north.session() as reader, reader.reading():
         assert reader.value("select count(*) from page") == 0
         rig.source.query("insert into page select g, 'n', repeat('x', 1000000) from generate_series(1, 280) g")
-        rig.wait()
+        wait_until(lambda: rig.north.value("select count(*) from page") == 280, "the rows have arrived")
         size = wal.stat().st_size
         rig.source.query("delete from page where id > 1")
         rig.wait_for_log("run", "an open transaction keeps it from being emptied")
@@ -104,7 +106,7 @@ def test_an_awkward_password_works_and_no_password_is_logged(rig, target_kind):
 
     # The server quotes the user, who is the same as the wrong password here.
     rig.config["spokes"]["n"]["dsn"] = rig.north.dsn_at(server.port, "kret2", "kret2")
-    assert "cannot connect: Access denied for user '***'" in rig.command("check", expect=1).output
+    assert "cannot connect: Access denied for user '***'" in rig.command("check").output
     assert not any("kret" in process.output for process in rig.processes)
 
 
@@ -119,7 +121,7 @@ def test_a_dsn_that_cannot_work_is_refused_by_name(rig):
                       "p": f"odbc:Driver={{PostgreSQL Unicode}};Server=127.0.0.1;Port={server.port.number};"
                            f"Database=postgres;UID=postgres;PWD={server.password}"}.items():
         spokes[name] = {**spokes["n"], "dsn": dsn}
-    output = rig.command("check", expect=1).output
+    output = rig.command("check", expect=2).output
     assert output.count("install the Debian package odbc-mariadb") == 1 and output.count("Oracle Instant Client") == 1
     assert "the ODBC data source that the dsn names does not exist" in output
     assert "PostgreSQL is not supported through ODBC" in output and "sekret" not in output
@@ -145,23 +147,27 @@ def test_a_remote_spoke_stops_for_workers_that_only_the_hub_knows_of(rig):
 
 @kinds("mariadb")
 @pytest.mark.own_target(sql_mode="ANSI,NO_BACKSLASH_ESCAPES,PAD_CHAR_TO_FULL_LENGTH", default_time_zone="-08:00",
-                        character_set_server="latin1", autocommit=0, completion_type="RELEASE",
+                        character_set_server="latin1", autocommit=0, completion_type="CHAIN",
                         default_storage_engine="MyISAM", transaction_isolation="SERIALIZABLE", lc_messages="de_DE",
-                        init_connect="set names latin1", max_allowed_packet="1M", innodb_flush_log_at_trx_commit=2)
+                        init_connect="set names latin1, sql_safe_updates = 1, sql_select_limit = 1",
+                        max_allowed_packet="1M", innodb_flush_log_at_trx_commit=2)
 def test_the_defaults_of_the_server_and_the_dsn_change_nothing_and_a_restart_loses_nothing(rig):
     rig.define(PINGS + """create table note (id int primary key, zone text, body text, at timestamptz, data bytea);
                           insert into note values (0, 'n', 'é😀\\', '2030-01-01 00:00+00', '\\xff00')""",
                note=BY_ZONE, ping=BY_ZONE)
     server, name = rig.target_cluster, rig.north.name
-    server.admin.script(f"""set global sql_safe_updates = 1, sql_select_limit = 1;
-                            create user plain@'127.0.0.1' identified by 'secret';
+    # A user with all rights would skip init_connect.
+    server.admin.script(f"""create user plain@'127.0.0.1' identified by 'secret';
                             grant all on {name}.* to plain@'127.0.0.1'""")
     rig.config["spokes"]["n"]["dsn"] = (rig.north.dsn_at(server.port, "plain", "secret") +
                                         ";Charset=latin1;Option=4194304;Auto_Reconnect=1")
     rig.environment["LC_ALL"] = "C"
     rig.replicate()
-    rig.source.script("update note set body = body; insert into ping values ('n', 1), ('n', 2)")
-    rig.wait()
+    # Values are fetched in pieces, of which the first has 4,096 bytes.
+    rig.source.script("""update note set body = body; insert into ping values ('n', 1), ('n', 2);
+                         insert into note select g, 'n', repeat('x', g) || '😀', null, decode(repeat('00ff', g), 'hex')
+                             from unnest(array[1, 2047, 2048, 2049, 4091, 4092, 4093, 4096, 200000]) g""")
+    rig.assert_exact()
     rig.command("verify")
     assert "does not sync its commits" in rig.roles["run"].stderr
 
@@ -172,10 +178,30 @@ def test_the_defaults_of_the_server_and_the_dsn_change_nothing_and_a_restart_los
     rig.assert_exact()
     assert rig.load_reasons() == {}
 
-    rig.source.query("update note set body = repeat('x', 2000000)")
+    rig.source.query("update note set body = repeat('x', 2000000) where id = 0")
     rig.wait_for_log("run", "hint: SET GLOBAL max_allowed_packet = 1073741824")
     server.admin.query("SET GLOBAL max_allowed_packet = 1073741824")
     rig.north.close()
+    rig.assert_exact()
+
+
+@pytest.mark.slow
+@kinds("mariadb")
+def test_a_deadlock_repeats_the_whole_transaction_even_with_an_error_policy(rig):
+    rig.define(ITEMS + PINGS, item=BY_ZONE, ping=BY_ZONE)
+    rig.config["spokes"]["n"]["on_error"] = "discard"
+    rig.replicate()
+    rig.north.query("create table ballast (n int primary key)")
+    with rig.north.session() as site:
+        # InnoDB rolls back the transaction that has written less.
+        site.script(f"begin; insert into ballast values {', '.join(f'({n})' for n in range(500))};"
+                    "update item set qty = 0 where id = 2")
+        rig.source.query("insert into ping values ('n', 1); update item set qty = 11 where id = 1;"
+                         "update item set qty = 21 where id = 2")
+        wait_until(lambda: waits_for_row(rig), "the spoke waits for the lock")
+        site.query("update item set qty = 0 where id = 1")
+        rig.wait_for_log("run", "will try again")
+        site.query("rollback")
     rig.assert_exact()
 
 
