@@ -1,5 +1,6 @@
 #include "target/sql/check/sql_check_table.h"
 
+#include "plan/table.h"
 #include "target/check/target_findings.h"
 #include "target/sql/catalog/sql_names.h"
 #include "target/sql/state/sql_table_states.h"
@@ -222,12 +223,26 @@ static bool check_existing(SqlTarget *target, const SourceToCheck *source, const
     return ok;
 }
 
+/* Whether the source has renamed the table to a name that the target cannot tell from the old one. */
+static bool will_be_renamed(const SqlTarget *target, const Pb__Table *table)
+{
+    g_autofree char *name = sql_table_name(target->dialect, table->schema, table->name);
+    const char *owner = sql_table_states_owner(target, name);
+    const StoredTableState *state = owner != NULL ? sql_table_states_find(target, owner) : NULL;
+
+    return state != NULL && state->is_ours && state->source_oid == table->oid &&
+           strcmp(state->source_label, table_source(table).label) != 0;
+}
+
 bool sql_check_table(SqlTarget *target, const SourceToCheck *source, const Pb__Table *table, const TargetReport *report,
                      GError **error)
 {
     g_autoptr(GError) refusal = NULL;
     SqlTable *found = NULL;
 
+    if (will_be_renamed(target, table)) {
+        return true;
+    }
     if (sql_table_check_supported(target, table, &refusal) && !sql_table_read(target, table, &found, error)) {
         return false;
     }

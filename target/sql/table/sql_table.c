@@ -18,7 +18,8 @@ static bool check_name_is_free(const SqlTarget *target, const Pb__Table *table, 
     sql_names_collide(target->dialect, table, owner, error);
     if (state != NULL && state->state == TABLE_RETIRED) {
         g_autofree char *quoted = sql_quote(target->dialect, sql_table_states_layout(target, owner)->name);
-        error_hint(error, "or, since %s is no longer replicated, run on the target: DROP TABLE %s", owner, quoted);
+        error_hint(error, "or, since %s is no longer replicated, run on the target: DROP TABLE %s; "
+                   "DELETE FROM trailhub_tables WHERE state = 'retired' AND source = '%s' AND source_oid = %u", owner, quoted, state->source, state->source_oid);
     }
     return false;
 }
@@ -136,18 +137,26 @@ bool sql_table_claim_name(const Dialect *dialect, GHashTable *claimed, const Pb_
     return other == NULL || strcmp(other, table->label) == 0 || sql_names_collide(dialect, table, other, error);
 }
 
-static bool describe_one(SqlTarget *target, const Pb__Table *table, DescribeMode mode, GPtrArray *found, GError **error)
+/* A spoke cannot get past a cut whose new tables are refused, so no later change of the configuration would reach it.
+ * It does get past a load that fails. So in DESCRIBE_OR_CREATABLE such a table counts as missing, and its load refuses
+ * it. */
+static bool describe_one(SqlTarget *target, const Pb__Table *table, DescribeMode mode, GHashTable *claimed,
+                         GPtrArray *found, GError **error)
 {
+    g_autoptr(GError) refusal = NULL;
     SqlTable *described = NULL;
 
+    if (!sql_table_check_supported(target, table, &refusal) ||
+        !sql_table_claim_name(target->dialect, claimed, table, &refusal)) {
+        return mode == DESCRIBE_OR_CREATABLE || error_pass(error, &refusal);
+    }
     if (!sql_table_describe(target, table, &described, error)) {
         return false;
     }
-    if (described == NULL) {
-        return mode == DESCRIBE_EXISTING || sql_table_check_creatable(target, table, error);
+    if (described != NULL) {
+        g_ptr_array_add(found, described);
     }
-    g_ptr_array_add(found, described);
-    return sql_table_check_fit(described, error);
+    return described == NULL || sql_table_check_fit(described, error);
 }
 
 bool sql_describe(Target *target, const GPtrArray *tables, DescribeMode mode, GPtrArray *found, GError **error)
@@ -159,8 +168,7 @@ bool sql_describe(Target *target, const GPtrArray *tables, DescribeMode mode, GP
     for (guint i = 0; i < tables->len; i++) {
         g_autoptr(GError) failure = NULL;
 
-        if (sql_table_claim_name(sql->dialect, claimed, tables->pdata[i], &failure) &&
-            describe_one(sql, tables->pdata[i], mode, found, &failure)) {
+        if (describe_one(sql, tables->pdata[i], mode, claimed, found, &failure)) {
             continue;
         }
         if (!error_is(failure, ERROR_PROBLEM)) {

@@ -2,7 +2,7 @@
 import pytest
 
 from system.commands.test_check import check, found, messages
-from system.hints import follow_hint, follow_hints
+from system.hints import follow_hint
 from system.kinds import kinds
 from system.rig import BY_ZONE, ITEMS
 
@@ -55,7 +55,8 @@ def test_check_finds_each_misfit_and_its_hints_make_the_tables_work(rig, target_
     for name, (_, _, part) in misfits.items():
         assert part in messages(error for error in errors if f"public.{name} " in error["message"] + " "), name
 
-    follow_hints(rig, rig.command("check", expect=1).stdout, rig.north)
+    for error in errors:
+        follow_hint(rig, f"hint: {error['remedies'][0]}", rig.north)
     rig.replicate()
     rig.source.script("delete from merging where code = 'abc'; update needy set n = 1")
     rig.assert_exact()

@@ -64,17 +64,18 @@ def test_a_table_of_another_source_keeps_its_name(rig):
     other = rig.new_database(rig.source_cluster, "other")
     other.script("create schema a; create table a.b (id int primary key); insert into a.b values (2)")
     rig.define("create table a_b (id int primary key); insert into a_b values (1)", a_b={})
-    rig.add_source("other", other, {"a.b": {}})
-    assert 'a.b would have the name "a_b"' in messages(refusal(rig, 1)["errors"])
-
-    # Both sources start at once, and either may get the name.
-    rig.prepare_unseen("n", "s")
-    rig.config["spokes"]["n"]["load"] = "replace"
-    rig.start_role("run")
-    rig.wait_for_log("run", 'would have the name "a_b"')
+    rig.replicate()
     rig.roles["run"].stop()
-    rig.config["sources"]["other"]["tables"]["a.b"] = {"target": "public.second"}
+    rig.add_source("other", other, {"a.b": {}})
+    assert 'a.b would have the name "a_b"' in messages(check(rig, "other", expect=1)["errors"])
+
+    rig.config["spokes"]["n"]["load"] = "replace"
+    rig.prepare_unseen("n", "s")
     rig.start_role("run")
+    rig.wait_for_state("spokes", "n", "stopped")
+    rig.wait_for_log("run", 'a.b would have the name "a_b"')
+    rig.config["sources"]["other"]["tables"]["a.b"] = {"target": "public.second"}
+    rig.restart()
     rig.wait()
     assert (rig.north.column("select id from a_b"), rig.north.column("select id from second")) == ([1], [2])
 
@@ -98,15 +99,37 @@ def test_a_table_that_is_no_longer_replicated_keeps_its_name_until_it_is_dropped
 
 
 @pytest.mark.slow
-def test_a_new_column_with_a_refused_name_stops_the_spoke_until_the_hint_is_followed(rig):
-    rig.define(ITEMS, item=BY_ZONE)
+def test_a_table_may_be_renamed_to_a_name_that_differs_only_in_case(rig):
+    rig.define(ITEMS, **{"*": {}})
     rig.replicate()
-    rig.source.script('alter table item add "QTY" int; update item set "QTY" = 1')
-    rig.wait_for_log("run", 'the columns "qty" and "QTY" of public.item would have the same name')
-    rig.source.query('alter table item rename "QTY" to more')
-    for name in rig.spokes:
-        rig.command("resync", name, "public.item")
-    rig.assert_exact()
+    rig.roles["run"].stop()
+    rig.source.script('alter table item rename to "Item"; delete from "Item" where id > 1')
+    assert check(rig)["errors"] == []
+    rig.start_role("run")
+    rig.wait()
+    assert "Item" in rig.north.table_names() and rig.north.column('select id from "Item"') == [1]
+
+
+@pytest.mark.in_ci("sqlite")
+def test_a_running_spoke_goes_on_once_a_refused_name_is_fixed(rig):
+    def fix(change, refusal, settings):
+        rig.source.script(change)
+        rig.wait_for_log("run", refusal)
+        rig.tables.update(settings)
+        rig.reload()
+        rig.wait()
+
+    rig.define(ITEMS, **{"*": {}})
+    rig.replicate()
+    fix('create table "ITEM" (id int primary key); insert into "ITEM" values (7)', 'would have the name "ITEM"',
+        {'public."ITEM"': {"target": "public.second"}})
+    fix('alter table item add "QTY" int; update item set qty = 1', 'the columns "qty" and "QTY" of public.item',
+        {"public.item": {"exclude": ['"QTY"']}})
+    rig.source.query("create table third as select 8 as id")
+    rig.wait()
+    fix("alter table third rename to trailhub_third", "starts with trailhub_",
+        {"public.trailhub_third": {"target": "public.fourth"}})
+    assert rig.north.query("select second.id, sum(qty), fourth.id from second, item, fourth group by 1, 3") == [(7, 4, 8)]
 
 
 @pytest.mark.slow
