@@ -7,6 +7,8 @@
 #include "target/sql/table/sql_table_hints.h"
 #include "target/sql/table/sql_table_match.h"
 
+#include <inttypes.h>
+
 typedef struct {
     const Dialect *dialect;
     const TargetReport *report;
@@ -60,6 +62,14 @@ static void advise_column(const TableCheck *check, Finding *finding, const char 
     finding_remedy(finding, "%s %s", lead, hint);
 }
 
+/* MariaDB's `text` has a limit, and the source's has none. */
+static char *type_with_limit(const SqlColumnInfo *column)
+{
+    return column->max_bytes > 0 && strchr(column->declared, '(') == NULL
+               ? g_strdup_printf("%s (%" PRId64 " bytes)", column->declared, column->max_bytes)
+               : g_strdup(column->declared);
+}
+
 static void check_written_columns(const TableCheck *check)
 {
     const SqlTable *table = check->table;
@@ -74,8 +84,9 @@ static void check_written_columns(const TableCheck *check)
             continue;
         }
         if (table->columns[index].codec->is_narrower) {
+            g_autofree char *type = type_with_limit(column);
             advise_column(check,
-                          finding_narrower(check->report, source, column->name, column->declared,
+                          finding_narrower(check->report, source, column->name, type,
                                            source->columns[index]->base_type),
                           STRICTER_REMEDY ",", column, COLUMN_FIX_TYPE);
         }

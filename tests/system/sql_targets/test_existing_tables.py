@@ -110,7 +110,7 @@ def test_an_existing_table_may_order_its_columns_and_key_in_any_way(rig, target_
     rig.define("""create table line (a int, b int, "Note" text, twice int generated always as (a * 2) stored,
                                      primary key (a, b)); insert into line values (1, 2, 'x'), (2, 1, 'y')""", line={})
     assert "the source does not log its generated column twice" in messages(check(rig, expect=1)["errors"])
-    rig.on_targets("create table line (own int not null default 5, NOTE text, B int, A int, primary key (b, a))"
+    rig.on_targets("create table line (own int not null default 5, NOTE longtext, B int, A int, primary key (b, a))"
                    + (" without rowid" if target_kind == "sqlite" else " charset utf8mb4"))
     assert check(rig)["warnings"] == []
     rig.replicate()
