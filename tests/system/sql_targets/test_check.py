@@ -54,6 +54,20 @@ def test_the_rights_that_it_asks_for_are_enough_and_may_come_from_a_role(rig, ta
     rig.command("verify")
 
 
+@kinds("oracle")
+def test_it_reports_an_oracle_users_missing_rights_and_stricter_indexes(rig):
+    rig.define(ITEMS, item=BY_ZONE)
+    rig.north.query("delete from session_privs")
+    rig.south.script("""create table item (id number(10), zone clob, qty number(10) unique);
+                        create unique index by_qty on item (abs(qty))""")
+    report = check(rig, expect=1)
+    assert [finding["sql"] for finding in report["errors"] + found(report, "warnings", "grant")] == [
+        [f'GRANT {right} TO "TRAILHUB";'] for right in ("CREATE TABLE", "CREATE SEQUENCE", "UNLIMITED TABLESPACE")]
+    del rig.config["spokes"]["n"]
+    assert len(follow_hints(rig, rig.command("check").stdout, rig.south)) == 3
+    assert check(rig)["warnings"] == []
+
+
 @pytest.mark.slow
 @kinds("mariadb")
 @pytest.mark.own_target(read_only="on", innodb_flush_log_at_trx_commit=2)

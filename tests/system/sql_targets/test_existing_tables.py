@@ -36,14 +36,27 @@ OWN_MISFITS = {
         "unsafe": (KEYED, f"create table unsafe {KEYED} engine = MyISAM", "has the engine MyISAM"),
     },
 }
+OWN_MISFITS["mysql"] = OWN_MISFITS["mariadb"]
+ORACLE_MISFITS = {
+    "lacking": (KEYED, "create table lacking (id number(10) primary key)", "has no column N"),
+    "needy": (KEYED, "create table needy (id number(10) primary key, n number(10), own date not null)", "NOT NULL"),
+    "rounding": ("(id int primary key, n numeric(30, 10))",
+                 "create table rounding (id number(10) primary key, n binary_double)", "of public.rounding"),
+    "numbered": (KEYED, "create table numbered (id number(19) generated always as identity primary key, n number(10))",
+                 "sets the column ID of public.numbered by itself"),
+    "merging": (CODES, "create table merging (code char(20) primary key)", "of public.merging"),
+    "parent": (KEYED, """create table parent (id number(10) primary key, n number(10));
+                         create table child (id number(10) references parent)""", "enabled foreign key"),
+}
 
 
 def on_kind(sql, kind):
     return sql.replace("utf8mb4_nopad_bin", "utf8mb4_0900_bin") if kind == "mysql" else sql
 
 
+@kinds("sqlite", "mariadb", "oracle")
 def test_check_finds_each_misfit_and_its_hints_make_the_tables_work(rig, target_kind):
-    misfits = MISFITS | OWN_MISFITS["sqlite" if target_kind == "sqlite" else "mariadb"]
+    misfits = ORACLE_MISFITS if target_kind == "oracle" else MISFITS | OWN_MISFITS[target_kind]
     del rig.config["spokes"]["s"], rig.spokes["s"]
     for name, (columns, creation, _) in misfits.items():
         rig.define(f"create table {name} {columns}", **{name: {}})
