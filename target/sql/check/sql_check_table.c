@@ -85,10 +85,9 @@ static void check_written_columns(const TableCheck *check)
         }
         if (table->columns[index].codec->is_narrower) {
             g_autofree char *type = type_with_limit(column);
-            advise_column(check,
-                          finding_narrower(check->report, source, column->name, type,
-                                           source->columns[index]->base_type),
-                          STRICTER_REMEDY ",", column, COLUMN_FIX_TYPE);
+            advise_column(
+                check, finding_narrower(check->report, source, column->name, type, source->columns[index]->base_type),
+                STRICTER_REMEDY ",", column, COLUMN_FIX_TYPE);
         }
         if (column->not_null && !source->columns[index]->not_null && !is_in_firm_key) {
             g_autofree char *what = g_strconcat("NOT NULL on the column ", column->name, NULL);

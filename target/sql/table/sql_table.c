@@ -18,8 +18,10 @@ static bool check_name_is_free(const SqlTarget *target, const Pb__Table *table, 
     sql_names_collide(target->dialect, table, owner, error);
     if (state != NULL && state->state == TABLE_RETIRED) {
         g_autofree char *quoted = sql_quote(target->dialect, sql_table_states_layout(target, owner)->name);
-        error_hint(error, "or, since %s is no longer replicated, run on the target: DROP TABLE %s; "
-                   "DELETE FROM trailhub_tables WHERE state = 'retired' AND source = '%s' AND source_oid = %u", owner, quoted, state->source, state->source_oid);
+        error_hint(error,
+                   "or, since %s is no longer replicated, run on the target: DROP TABLE %s; "
+                   "DELETE FROM trailhub_tables WHERE state = 'retired' AND source = '%s' AND source_oid = %u",
+                   owner, quoted, state->source, state->source_oid);
     }
     return false;
 }

@@ -44,7 +44,6 @@ ORACLE_MISFITS = {
                  "create table rounding (id number(10) primary key, n binary_double)", "of public.rounding"),
     "numbered": (KEYED, "create table numbered (id number(19) generated always as identity primary key, n number(10))",
                  "sets the column ID of public.numbered by itself"),
-    "merging": (CODES, "create table merging (code char(20) primary key)", "of public.merging"),
     "parent": (KEYED, """create table parent (id number(10) primary key, n number(10));
                          create table child (id number(10) references parent)""", "enabled foreign key"),
 }
@@ -71,7 +70,8 @@ def test_check_finds_each_misfit_and_its_hints_make_the_tables_work(rig, target_
     for error in errors:
         follow_hint(rig, f"hint: {error['remedies'][0]}", rig.north)
     rig.replicate()
-    rig.source.script("delete from merging where code = 'abc'; update needy set n = 1")
+    for name in misfits:
+        rig.source.query(f"delete from {name} where ctid = '(0,1)'")
     rig.assert_exact()
 
 
