@@ -1,6 +1,9 @@
 """`check` on a SQL target changes nothing, and finds what is wrong with the configuration, the server and the user."""
+from contextlib import closing
+
 import pytest
 
+from support.proxy import Proxy
 from system.commands.test_check import check, found, messages, refusal
 from system.hints import follow_hints
 from system.kinds import kinds
@@ -89,6 +92,18 @@ def test_a_locked_table_is_skipped(rig):
         report = check(rig, expect=1)
     assert "public.item on the target was not checked" in messages(found(report, "warnings", "unread"))
     assert messages(report["errors"]) == "public.ping on the target has no column zone"
+
+
+@pytest.mark.slow
+@kinds("mariadb")
+def test_a_server_that_stops_answering_is_left_unchecked(rig):
+    rig.define(ITEMS, item=BY_ZONE)
+    with closing(Proxy(rig.target_cluster.port)) as proxy:
+        rig.config["spokes"]["n"]["dsn"] = rig.north.dsn_at(proxy.port)
+        proxy.hold_at(b"trailhub_missing")
+        report = check(rig)
+    assert [spoke["checked"] for spoke in report["spokes"]] == [False, True]
+    assert messages(report["warnings"]) == "the target did not answer for 20 seconds"
 
 
 @pytest.mark.in_ci("sqlite")

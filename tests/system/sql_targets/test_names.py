@@ -130,7 +130,8 @@ def test_a_running_spoke_goes_on_once_a_refused_name_is_fixed(rig):
     rig.wait()
     fix("alter table third rename to trailhub_third", "starts with trailhub_",
         {"public.trailhub_third": {"target": "public.fourth"}})
-    assert rig.north.query("select second.id, sum(qty), fourth.id from second, item, fourth group by 1, 3") == [(7, 4, 8)]
+    assert rig.north.query("select * from second, fourth") == [(7, 8)]
+    assert rig.north.column("select qty from item") == [1] * 4
 
 
 @pytest.mark.slow
