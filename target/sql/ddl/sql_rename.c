@@ -6,6 +6,7 @@
 #include "target/sql/ddl/sql_own_table.h"
 #include "target/sql/ddl/sql_pending_ddl.h"
 #include "target/sql/state/sql_table_states.h"
+#include "target/sql/table/sql_table.h"
 #include "target/table_moves.h"
 
 /* A table that the site created keeps its rows. With `ddl: stop`, the operator keeps a table by renaming it. */
@@ -69,6 +70,20 @@ static void rename_layout(SqlTarget *target, const Pb__Table *table)
     sql_pending_ddl_follow_layout(target, table->label);
 }
 
+/* Tables of different schemas can have the same name on the target. One that is renamed too gives its name up. */
+static bool check_new_name(const SqlTarget *target, const GArray *moves, const Pb__Table *table, GError **error)
+{
+    g_autofree char *name = sql_table_name(target->dialect, table->schema, table->name);
+    const char *owner = sql_table_states_owner(target, name);
+
+    for (guint i = 0; owner != NULL && i < moves->len; i++) {
+        if (strcmp(g_array_index(moves, TableMove, i).label, owner) == 0) {
+            return sql_names_check(target->dialect, table, error);
+        }
+    }
+    return sql_table_check_supported(target, table, error);
+}
+
 /* After all layouts have their new names. */
 static bool check_name_is_free(SqlTarget *target, const Pb__Table *table, GError **error)
 {
@@ -111,15 +126,15 @@ bool sql_rename(Target *target, const Pb__Cut *cut, GHashTable *stored, bool *ha
     g_autoptr(GArray) moves = table_moves_plan(target, cut, stored, drop_table, has_changed, error);
     bool ok = moves != NULL;
 
+    for (guint i = 0; ok && i < moves->len; i++) {
+        ok = check_new_name(sql, moves, g_array_index(moves, TableMove, i).table, error);
+    }
     if (!ok || !*has_changed) {
         return ok;
     }
     move_states(sql, moves);
-    for (guint i = 0; ok && i < moves->len; i++) {
-        const Pb__Table *table = g_array_index(moves, TableMove, i).table;
-
-        ok = sql_names_check(sql->dialect, table, error);
-        rename_layout(sql, table);
+    for (guint i = 0; i < moves->len; i++) {
+        rename_layout(sql, g_array_index(moves, TableMove, i).table);
     }
     for (guint i = 0; ok && i < moves->len; i++) {
         ok = check_name_is_free(sql, g_array_index(moves, TableMove, i).table, error);

@@ -14,7 +14,7 @@ from system.sql_targets.migrations import assert_follows, indexes, replicate_to_
 pytestmark = kinds("mariadb")
 
 ROLES = ("hub", "capture hq", "spoke n")
-DDL = re.compile(rb"(?:CREATE|ALTER|DROP|RENAME) (?:TABLE|INDEX|UNIQUE INDEX) .*", re.DOTALL)
+DDL = re.compile(rb"(?:CREATE|ALTER|DROP|RENAME) (?:TABLE|INDEX|UNIQUE INDEX) `\w.*", re.DOTALL)
 FENCED = "someone else has moved the target's position"
 REPLACE_QTY = "alter table item drop qty; alter table item add qty int default 7; update item set qty = 8 where id = 1"
 
