@@ -94,7 +94,8 @@ def test_a_kill_before_and_after_each_statement_loses_nothing(rig, proxy, change
     first_load = len(rig.copied_tables())
     killer = Killer(rig, proxy)
     rig.source.query(f"insert into ping values ('n', 1); {change}; insert into ping values ('n', 2)")
-    assert killer.restart_until_caught_up() == 2 * statements + 1, killer.seen
+    # A load that is interrupted leaves a table, and so one more statement.
+    assert killer.restart_until_caught_up() - 2 * statements in ((1, 3) if copied else (1,)), list(killer.seen)
     assert_follows(rig)
     assert set(rig.copied_tables()[first_load:]) == copied
     if rig.north.has_table("other") and rig.north.column_names("other")[2] != "qty":
