@@ -3,7 +3,10 @@ import threading
 
 import pytest
 
+from system.kinds import kinds
 from system.sql_targets.migrations import assert_follows, indexes, replicate_to_north
+
+on_all_kinds = kinds("sqlite", "mariadb", "oracle")
 
 BUMP = "update item set qty = qty + 1;"
 IN_PLACE = [
@@ -25,7 +28,8 @@ IN_PLACE = [
 ]
 
 
-@pytest.mark.in_ci("sqlite-backlog", "mariadb-backlog")
+@on_all_kinds
+@pytest.mark.in_ci("backlog-sqlite", "backlog-mariadb", "backlog-oracle")
 def test_columns_and_tables_follow_between_the_rows_of_one_transaction(rig, mode):
     replicate_to_north(rig, "create table other (id int primary key, zone text); insert into other values (1, 'n')")
     first_load = rig.copied_tables()
@@ -80,7 +84,8 @@ COPIED = [
 ]
 
 
-@pytest.mark.in_ci("sqlite-live", "mariadb-live")
+@on_all_kinds
+@pytest.mark.in_ci("live-sqlite", "live-mariadb")
 def test_other_changes_copy_only_their_table_again(rig, mode):
     replicate_to_north(rig, "create type hue as enum ('r'); create table paint (id int primary key, zone text, hue hue);"
                             "insert into paint values (1, 'n', 'r'); create index on item (qty)")
@@ -89,7 +94,8 @@ def test_other_changes_copy_only_their_table_again(rig, mode):
         rig.deliver(f"{BUMP} {change}; {BUMP}", mode)
         assert_follows(rig)
         assert set(rig.copied_tables()[len(copied):]) == {table}, change
-    assert rig.north.column_names("item") == ["id", "zone", "qty", "luck"]
+    columns = rig.north.column_names(rig.north.table_name("public", "item"))
+    assert [name.lower() for name in columns] == ["id", "zone", "qty", "luck"]
     assert "qty" in indexes(rig.north, "item")
 
 
