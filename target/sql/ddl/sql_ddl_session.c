@@ -1,10 +1,10 @@
 #include "target/sql/ddl/sql_ddl_session.h"
 
 #include "base/log.h"
+#include "base/sqlstate.h"
 #include "target/ddl_errors.h"
 #include "target/sql/state/sql_position.h"
 
-#define INSUFFICIENT_PRIVILEGE "42501"
 #define DUPLICATE_COLUMN "42701"
 #define DUPLICATE_TABLE "42P07"
 #define UNDEFINED_INDEX "42704"
@@ -114,8 +114,8 @@ static bool try_statement(SqlTarget *target, const char *subject, const char *sq
 
 static bool found_name_taken(const SqlTarget *target)
 {
-    return g_strv_contains((const char *const[]){DUPLICATE_COLUMN, DUPLICATE_TABLE, NULL},
-                           target->connection->sqlstate);
+    return sql_failed_with(target->connection, DUPLICATE_COLUMN) ||
+           sql_failed_with(target->connection, DUPLICATE_TABLE);
 }
 
 static bool hint_fix(const SqlTarget *target, const char *table, const char *sql, GError **error)
@@ -123,7 +123,7 @@ static bool hint_fix(const SqlTarget *target, const char *table, const char *sql
     if (found_name_taken(target)) {
         return error_hint(error, NAME_TAKEN_HINT);
     }
-    if (strcmp(target->connection->sqlstate, INSUFFICIENT_PRIVILEGE) == 0) {
+    if (sql_failed_with(target->connection, INSUFFICIENT_PRIVILEGE)) {
         return error_hint(error, "give the spoke's user the privilege for this statement, or set `ddl: stop`: %s", sql);
     }
     error_hint(error, "remove the cause on the target, and the spoke goes on; its statement was: %s", sql);
@@ -171,7 +171,7 @@ static bool run_locked(SqlTarget *target, const char *subject, const char *table
         return lock != NULL;
     }
     /* The server has finished the same statement for an agent that was killed, since we looked at the catalog. */
-    if (found_name_taken(target) || strcmp(target->connection->sqlstate, UNDEFINED_INDEX) == 0) {
+    if (found_name_taken(target) || sql_failed_with(target->connection, UNDEFINED_INDEX)) {
         (*error)->code = ERROR_RETRY;
     }
     return false;

@@ -1,5 +1,6 @@
 #include "target/sql/ddl/sql_layout.h"
 
+#include "proto/record.h"
 #include "target/sql/catalog/sql_names.h"
 #include "target/sql/value/sql_types.h"
 
@@ -11,7 +12,7 @@ Pb__SqlLayout *sql_layout_new(const Dialect *dialect, const Pb__Table *table, co
     layout->name = sql_table_name(dialect, table->schema, table->name);
     layout->source_oid = table->oid;
     layout->column_hash = table->column_hash;
-    layout->has_firm_key = table->n_key > 0 && !table->key_is_loose;
+    layout->has_firm_key = table_has_firm_key(table);
     for (size_t i = 0; i < table->n_columns; i++) {
         Pb__SqlLayoutColumn *column = MESSAGE_NEW(sql_layout_column);
 

@@ -5,6 +5,7 @@
 #include "target/sql/ddl/sql_indexes.h"
 #include "target/sql/ddl/sql_own_names.h"
 #include "target/sql/ddl/sql_step_order.h"
+#include "target/sql/state/sql_state_schema.h"
 #include "target/sql/state/sql_table_states.h"
 
 /* Nothing is renamed before the commit, so a current name identifies a table or column until then. */
@@ -200,7 +201,7 @@ static bool insert_step(SqlTarget *target, guint number, const Pb__SqlDdlStep *s
                                          sql_bytes(g_bytes_get_data(packed, NULL), g_bytes_get_size(packed)));
 
     insert->bindings = (const SqlBinding[]){BIND_TEXT, BIND_INTEGER, BIND_LONG_BYTES};
-    return sql_target_write(target, insert, NULL, error);
+    return sql_state_write(target, insert, NULL, error);
 }
 
 bool sql_pending_ddl_record(SqlTarget *target, GError **error)
@@ -236,12 +237,11 @@ typedef struct {
 static bool add_recorded(void *context, const SqlValue *row, GError **error)
 {
     RecordedSteps *recorded = context;
-    Pb__SqlDdlStep *step = NULL;
 
     if (row[0].kind != SQL_VALUE_INTEGER || row[1].kind != SQL_VALUE_BYTES) {
         return error_set(error, ERROR_CORRUPT, "trailhub_ddl has a row that trailhub did not write");
     }
-    step = message_unpack(&pb__sql_ddl_step__descriptor, row[1].bytes, row[1].length, error);
+    Pb__SqlDdlStep *step = message_unpack(&pb__sql_ddl_step__descriptor, row[1].bytes, row[1].length, error);
     if (step != NULL) {
         g_array_append_val(recorded->numbers, row[0].integer);
         g_ptr_array_add(recorded->steps, step);
@@ -257,11 +257,11 @@ static bool run_recorded(SqlTarget *target, const RecordedSteps *recorded, GErro
 
     for (guint i = 0; ok && i < recorded->steps->len; i++) {
         ok = sql_ddl_step_run(target, recorded->steps->pdata[i], error) &&
-             sql_target_write(target,
-                              SQL_STATEMENT("DELETE FROM trailhub_ddl WHERE source = ? AND step_number = ?",
-                                            sql_text(target->base.source),
-                                            sql_integer(g_array_index(recorded->numbers, int64_t, i))),
-                              NULL, error) &&
+             sql_state_write(target,
+                             SQL_STATEMENT("DELETE FROM trailhub_ddl WHERE source = ? AND step_number = ?",
+                                           sql_text(target->base.source),
+                                           sql_integer(g_array_index(recorded->numbers, int64_t, i))),
+                             NULL, error) &&
              sql_ddl_commit(target, error);
     }
     target->base.in_transaction = target->connection->in_transaction;
@@ -275,9 +275,10 @@ bool sql_pending_ddl_resume(SqlTarget *target, GError **error)
     RecordedSteps recorded = {numbers, steps};
     const SqlReader reader = {(const SqlBinding[]){BIND_INTEGER, BIND_LONG_BYTES}, 2, add_recorded, &recorded};
 
-    return sql_query(target->connection,
-                     SQL_STATEMENT("SELECT step_number, step FROM trailhub_ddl WHERE source = ? ORDER BY step_number",
-                                   sql_text(target->base.source)),
-                     &reader, error) &&
+    return sql_state_query(
+               target,
+               SQL_STATEMENT("SELECT step_number, step FROM trailhub_ddl WHERE source = ? ORDER BY step_number",
+                             sql_text(target->base.source)),
+               &reader, error) &&
            (steps->len == 0 || run_recorded(target, &recorded, error));
 }

@@ -31,8 +31,8 @@ static int64_t find_column(const Pb__Table *table, const char *spelled)
 
 GArray *sql_plain_index_columns(const Pb__Table *table, const Pb__IndexDefinition *index)
 {
-    g_autoptr(GRegex) plain = g_regex_new(PLAIN_INDEX, 0, 0, NULL);
-    g_autoptr(GRegex) item = g_regex_new("(" NAME ")(?: " NAME "++)*+", 0, 0, NULL);
+    g_autoptr(GRegex) plain = g_regex_new(PLAIN_INDEX, G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) item = g_regex_new("(" NAME ")(?: " NAME "++)*+", G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) whole = NULL;
     g_autoptr(GMatchInfo) each = NULL;
     g_autoptr(GArray) columns = g_array_new(FALSE, FALSE, sizeof(uint32_t));

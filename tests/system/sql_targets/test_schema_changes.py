@@ -11,7 +11,8 @@ on_all_kinds = kinds("sqlite", "mariadb", "oracle")
 BUMP = "update item set qty = qty + 1;"
 IN_PLACE = [
     "alter table item add note text, add tier int not null default 3, add seen timestamptz default now()",
-    r"alter table item add odd text default 'it''s \ a ? 😀', add photo bytea default '\x00ff', add up bool default true",
+    r"alter table item add odd text default 'it''s \ a ? 😀', add photo bytea default '\x00ff', "
+    "add up bool default true",
     "alter table item rename note to remark; update item set remark = 'r' || id",
     "alter table item rename tier to \"Tier\"",
     "alter table item rename odd to x; alter table item rename remark to odd; alter table item rename x to remark",
@@ -87,7 +88,8 @@ COPIED = [
 @on_all_kinds
 @pytest.mark.in_ci("live-sqlite", "live-mariadb")
 def test_other_changes_copy_only_their_table_again(rig, mode):
-    replicate_to_north(rig, "create type hue as enum ('r'); create table paint (id int primary key, zone text, hue hue);"
+    replicate_to_north(rig, "create type hue as enum ('r');"
+                            "create table paint (id int primary key, zone text, hue hue);"
                             "insert into paint values (1, 'n', 'r'); create index on item (qty)")
     for change, table in COPIED:
         copied = rig.copied_tables()
@@ -131,7 +133,8 @@ def test_a_value_that_no_default_can_spell_or_the_target_cannot_hold_loses_nothi
 
 
 def test_readers_see_the_old_rows_or_the_new_ones_while_a_table_is_copied(rig):
-    replicate_to_north(rig, "insert into item select g, 'n', 1 from generate_series(5, 10002) g; update item set qty = 1")
+    replicate_to_north(rig, "insert into item select g, 'n', 1 from generate_series(5, 10002) g;"
+                            "update item set qty = 1")
     seen, is_done = set(), threading.Event()
 
     def read():

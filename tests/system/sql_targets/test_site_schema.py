@@ -1,7 +1,7 @@
 """A schema change never drops what the site has made, and `ddl: stop` leaves each statement to the operator."""
 import pytest
 
-from system.hints import follow_hint, follow_hints
+from system.hints import follow_hint
 from system.sql_targets.migrations import assert_follows, indexes, replicate_to_north
 
 OTHER = "create table other (id int primary key, zone text, n int); insert into other values (1, 'n', 1);"
@@ -64,7 +64,8 @@ def test_the_sites_table_keeps_its_columns_and_accepts_changes_that_are_there(ri
         rig.north.query(change)
         rig.source.script(f"{change}; update other set zone = zone")
         rig.assert_exact()
-    rig.source.script("create index on other (n); alter table other add brief int; alter table other drop n, drop brief")
+    rig.source.script("create index on other (n); alter table other add brief int;"
+                      "alter table other drop n, drop brief")
     rig.assert_exact()
     assert rig.north.query("select * from other") == [(1, "n", 1, 3)] and indexes(rig.north, "other") == set()
     assert rig.copied_tables() == first_load
@@ -122,5 +123,5 @@ def test_a_table_that_the_target_refuses_to_alter_can_be_dropped_and_is_copied_a
     replicate_to_north(rig)
     rig.north.query("alter table item add twice int generated always as (qty * 2) virtual")
     rig.source.query("alter table item drop qty")
-    follow_hints(rig, rig.wait(expect=1).stderr.rpartition("hint: or ")[2].join(["hint: ", ""]), rig.north)
+    follow_hint(rig, rig.wait(expect=1).stderr, rig.north, start="copies the table again")
     assert_follows(rig)
