@@ -32,11 +32,12 @@ static GHashTable *find_current_entries(GHashTable *stored)
 }
 
 /* `occupied` is the set of stored labels that stay. A table that cannot move adds its own label to it. */
-static void remove_blocked(GArray *moves, GHashTable *occupied)
+static void remove_blocked(Target *target, const TableMover *mover, GArray *moves, GHashTable *occupied)
 {
     for (guint i = 0; i < moves->len;) {
         const TableMove *move = &g_array_index(moves, TableMove, i);
-        if (g_hash_table_contains(occupied, move->table->label)) {
+        if (g_hash_table_contains(occupied, move->table->label) ||
+            (mover->accepts != NULL && !mover->accepts(target, move))) {
             g_hash_table_add(occupied, (void *)move->label);
             g_array_remove_index(moves, i);
             i = 0;
@@ -55,8 +56,8 @@ static int newest_first(const void *left, const void *right, void *stored)
     return (one < other) - (one > other);
 }
 
-GArray *table_moves_plan(Target *target, const Pb__Cut *cut, GHashTable *stored, TableDropper drop, bool *has_changed,
-                         GError **error)
+GArray *table_moves_plan(Target *target, const Pb__Cut *cut, GHashTable *stored, const TableMover *mover,
+                         bool *has_changed, GError **error)
 {
     g_autoptr(GHashTable) tables = tables_by_oid(cut->plan);
     g_autoptr(GHashTable) occupied = g_hash_table_new(g_str_hash, g_str_equal);
@@ -71,7 +72,7 @@ GArray *table_moves_plan(Target *target, const Pb__Cut *cut, GHashTable *stored,
 
         move.table = g_hash_table_lookup(current, oid) == move.stored ? g_hash_table_lookup(tables, oid) : NULL;
         if (move.stored->is_ours && is_dropped(cut, move.stored->source_oid) &&
-            !drop(target, move.label, move.stored, &is_gone, error)) {
+            !mover->drop(target, move.label, move.stored, &is_gone, error)) {
             return NULL;
         }
         /* If only `target` has changed in the configuration, this is another table and not a rename. */
@@ -83,7 +84,7 @@ GArray *table_moves_plan(Target *target, const Pb__Cut *cut, GHashTable *stored,
         }
         *has_changed = *has_changed || is_gone;
     }
-    remove_blocked(moves, occupied);
+    remove_blocked(target, mover, moves, occupied);
     *has_changed = *has_changed || moves->len > 0;
     return g_steal_pointer(&moves);
 }

@@ -11,11 +11,15 @@ typedef struct {
     const Pb__Table *table; /* with its new name */
 } TableMove;
 
-/* For a table that the source has dropped. Sets `*is_gone` unless the table stays on the target. */
-typedef bool (*TableDropper)(Target *target, const char *label, const StoredTableState *stored, bool *is_gone,
-                             GError **error);
+/* A driver's part. */
+typedef struct {
+    /* For a table that the source has dropped. Sets `*is_gone` unless the table stays on the target. */
+    bool (*drop)(Target *target, const char *label, const StoredTableState *stored, bool *is_gone, GError **error);
+    /* Whether the target can have the new name at all. NULL if it can have any. */
+    bool (*accepts)(Target *target, const TableMove *move);
+} TableMover;
 
-/* For a driver's rename(). Drops tables through `drop`, and returns a TableMove for each that the driver must rename.
- * Several of those may be swapping names. */
-GArray *table_moves_plan(Target *target, const Pb__Cut *cut, GHashTable *stored, TableDropper drop, bool *has_changed,
-                         GError **error);
+/* For a driver's rename(). Drops tables, and returns a TableMove for each that the driver must rename. Several of those
+ * may be swapping names. */
+GArray *table_moves_plan(Target *target, const Pb__Cut *cut, GHashTable *stored, const TableMover *mover,
+                         bool *has_changed, GError **error);

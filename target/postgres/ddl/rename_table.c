@@ -212,7 +212,8 @@ static bool move_tables(Target *target, const GArray *moves, GError **error)
 
 bool rename_tables(Target *target, const Pb__Cut *cut, GHashTable *stored, bool *has_changed, GError **error)
 {
-    g_autoptr(GArray) planned = table_moves_plan(target, cut, stored, drop_created_table, has_changed, error);
+    g_autoptr(GArray) planned =
+        table_moves_plan(target, cut, stored, &(TableMover){.drop = drop_created_table}, has_changed, error);
     g_autoptr(GArray) moves = g_array_new(FALSE, FALSE, sizeof(TableRename));
 
     for (guint i = 0; planned != NULL && i < planned->len; i++) {

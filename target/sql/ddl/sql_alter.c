@@ -89,13 +89,15 @@ bool sql_alter(Target *target, const Pb__Table *table, bool *needs_load, GError 
     SqlTarget *sql = sql_target(target);
     const StoredTableState *stored = sql_table_states_find(sql, table->label);
     const Pb__SqlLayout *layout = sql_table_states_layout(sql, table->label);
+    g_autoptr(GError) refusal = NULL;
 
-    /* An enum's labels are stored as text in each row. */
-    *needs_load =
-        table->change->renames_labels || stored == NULL || layout == NULL || layout->column_hash != stored->column_hash;
+    /* An enum's labels are stored as text in each row. What the target does not support is left for the load to refuse,
+     * because the spoke must get past this change to see a fix on the source or in the configuration. */
+    *needs_load = table->change->renames_labels || stored == NULL || layout == NULL ||
+                  layout->column_hash != stored->column_hash || !sql_table_check_supported(sql, table, &refusal);
     if (*needs_load) {
         return true;
     }
     g_autoptr(Pb__SqlLayout) previous = message_copy(layout);
-    return sql_table_check_supported(sql, table, error) && alter_table(sql, table, previous, needs_load, error);
+    return alter_table(sql, table, previous, needs_load, error);
 }

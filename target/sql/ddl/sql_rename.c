@@ -6,7 +6,6 @@
 #include "target/sql/ddl/sql_own_table.h"
 #include "target/sql/ddl/sql_pending_ddl.h"
 #include "target/sql/state/sql_table_states.h"
-#include "target/sql/table/sql_table.h"
 #include "target/table_moves.h"
 
 /* A table that the site created keeps its rows. With `ddl: stop`, the operator keeps a table by renaming it. */
@@ -33,6 +32,19 @@ static bool drop_table(Target *target, const char *label, const StoredTableState
     sql_table_states_forget(sql, label);
     *is_gone = true;
     return true;
+}
+
+/* An error here would keep the spoke from ever seeing a fix on the source or in the configuration. So the table stays
+ * behind, and the load under its new name says what is wrong. Two labels can have the same name on the target. */
+static bool accepts_name(Target *target, const TableMove *move)
+{
+    const SqlTarget *sql = sql_target(target);
+    g_autofree char *name = sql_table_name(sql->dialect, move->table->schema, move->table->name);
+    const char *owner = sql_table_states_owner(sql, name);
+    g_autoptr(GError) refusal = NULL;
+
+    return sql_names_check(sql->dialect, move->table, &refusal) &&
+           (owner == NULL || strcmp(owner, move->label) == 0 || strcmp(owner, move->table->label) == 0);
 }
 
 static char *spare_label(guint move)
@@ -68,20 +80,6 @@ static void rename_layout(SqlTarget *target, const Pb__Table *table)
     message_take_text(&layout->name, sql_table_name(target->dialect, table->schema, table->name));
     sql_table_states_set_layout(target, table->label, layout);
     sql_pending_ddl_follow_layout(target, table->label);
-}
-
-/* Tables of different schemas can have the same name on the target. One that is renamed too gives its name up. */
-static bool check_new_name(const SqlTarget *target, const GArray *moves, const Pb__Table *table, GError **error)
-{
-    g_autofree char *name = sql_table_name(target->dialect, table->schema, table->name);
-    const char *owner = sql_table_states_owner(target, name);
-
-    for (guint i = 0; owner != NULL && i < moves->len; i++) {
-        if (strcmp(g_array_index(moves, TableMove, i).label, owner) == 0) {
-            return sql_names_check(target->dialect, table, error);
-        }
-    }
-    return sql_table_check_supported(target, table, error);
 }
 
 /* After all layouts have their new names. */
@@ -123,12 +121,10 @@ static bool has_new_table(const SqlTarget *target, const Pb__Plan *plan)
 bool sql_rename(Target *target, const Pb__Cut *cut, GHashTable *stored, bool *has_changed, GError **error)
 {
     SqlTarget *sql = sql_target(target);
-    g_autoptr(GArray) moves = table_moves_plan(target, cut, stored, drop_table, has_changed, error);
+    g_autoptr(GArray) moves =
+        table_moves_plan(target, cut, stored, &(TableMover){drop_table, accepts_name}, has_changed, error);
     bool ok = moves != NULL;
 
-    for (guint i = 0; ok && i < moves->len; i++) {
-        ok = check_new_name(sql, moves, g_array_index(moves, TableMove, i).table, error);
-    }
     if (!ok || !*has_changed) {
         return ok;
     }

@@ -3,6 +3,7 @@ import threading
 
 import pytest
 
+from support.host import wait_until
 from system.kinds import kinds
 from system.sql_targets.migrations import assert_follows, indexes, replicate_to_north
 
@@ -109,6 +110,19 @@ def test_a_column_leaves_when_it_is_excluded_and_returns_with_its_values(rig):
         rig.assert_exact()
         assert rig.north.column_names("item") == columns
     assert indexes(rig.north, "item") == {"qty"}
+
+
+@pytest.mark.in_ci("sqlite")
+def test_a_name_that_the_target_cannot_have_is_refused_until_the_source_changes_it(rig):
+    replicate_to_north(rig, "create table other (id int primary key, zone text)")
+    for change, message, fix in [
+            ('alter table item add "QTY" int default 1', "QTY", 'alter table item rename "QTY" to amount'),
+            ("alter table item rename to trailhub_ddl", "trailhub_ddl", "alter table trailhub_ddl rename to item")]:
+        rig.source.query(f"{BUMP} {change}")
+        assert message in rig.wait(expect=1).stderr
+        rig.source.query(f"{fix}; {BUMP}")
+        wait_until(lambda: rig.wait(expect=None).status == 0, "the spoke has gone on")
+        assert_follows(rig)
 
 
 @pytest.mark.slow
