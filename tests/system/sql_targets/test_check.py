@@ -57,6 +57,7 @@ def test_the_rights_that_it_asks_for_are_enough_and_may_come_from_a_role(rig, ta
     rig.command("verify")
 
 
+@pytest.mark.slow
 @kinds("oracle")
 def test_it_reports_an_oracle_users_missing_rights_and_stricter_indexes(rig):
     rig.define(ITEMS, item=BY_ZONE)

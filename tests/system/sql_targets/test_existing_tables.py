@@ -53,6 +53,7 @@ def on_kind(sql, kind):
     return sql.replace("utf8mb4_nopad_bin", "utf8mb4_0900_bin") if kind == "mysql" else sql
 
 
+@pytest.mark.in_ci("sqlite", "mariadb")
 @kinds("sqlite", "mariadb", "oracle")
 def test_check_finds_each_misfit_and_its_hints_make_the_tables_work(rig, target_kind):
     misfits = ORACLE_MISFITS if target_kind == "oracle" else MISFITS | OWN_MISFITS[target_kind]
@@ -75,6 +76,7 @@ def test_check_finds_each_misfit_and_its_hints_make_the_tables_work(rig, target_
     rig.assert_exact()
 
 
+@pytest.mark.in_ci("mariadb")
 def test_warnings_name_what_is_stricter_than_the_source_and_their_hints_remove_it(rig, target_kind):
     del rig.config["spokes"]["s"], rig.spokes["s"]
     rig.define("""create table a (id int primary key, n int, m int unique);

@@ -10,6 +10,7 @@ ODD_COLUMNS = ['"select"', '"Group"', '"a b"', '"a`b"', '"it\'s"', '"what?"', '"
                '"ж.ü"', '":a"', '"1"', '"{column}"', "rowid"]
 
 
+@pytest.mark.in_ci("sqlite", "mariadb")
 @kinds("sqlite", "mariadb", "oracle")
 def test_reserved_words_and_odd_characters_work(rig, target_kind):
     odd = ODD_COLUMNS + ['"a""b"'] * (target_kind != "oracle")

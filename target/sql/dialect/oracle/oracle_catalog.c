@@ -58,6 +58,7 @@ static char *drop_index(const char *table, const char *index, const char *constr
                               : g_strconcat("DROP INDEX ", index, NULL);
 }
 
+/* Oracle's ODBC driver scans a statement itself, so the comments on the queries are here and not in their files. */
 const CatalogDialect ORACLE_CATALOG = {
     .quote = '"',
     .folds_to_upper_case = true,
@@ -65,9 +66,16 @@ const CatalogDialect ORACLE_CATALOG = {
     .max_columns = 1000,
     .table_name_fault = table_name_fault,
     .column_name_fault = column_name_fault,
+    /* Namespace 1 has all that cannot share a name with a table. A materialized view is also listed as a table, so the
+       order puts it first. */
     .table_query = ORACLE_CATALOG_TABLE_SQL,
+    /* A session cannot turn foreign keys off. One from this table or to it would refuse the order in which rows are
+       written, or delete other rows. */
     .obstacles_query = ORACLE_CATALOG_OBSTACLES_SQL,
+    /* NUMBER(*, s) has a scale and no precision. DATA_DEFAULT is a LONG, which no expression can read. */
     .columns_query = ORACLE_CATALOG_COLUMNS_SQL,
+    /* A constraint can be enforced through an index that is not unique itself. An expression shows as a hidden column.
+     */
     .indexes_query = ORACLE_CATALOG_INDEXES_SQL,
     .triggers_query = "SELECT trigger_name FROM all_triggers WHERE table_owner = SYS_CONTEXT('USERENV', "
                       "'CURRENT_SCHEMA') AND table_name = ? AND status = 'ENABLED' ORDER BY trigger_name",

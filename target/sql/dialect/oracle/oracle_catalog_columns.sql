@@ -1,4 +1,3 @@
--- NUMBER(*, s) has a scale and no precision. DATA_DEFAULT is a LONG, which no expression can read.
 SELECT c.column_name, c.data_type,
        c.data_type || CASE WHEN c.char_used = 'C' THEN '(' || TO_CHAR(c.char_length) || ' CHAR)'
                            WHEN c.char_used = 'B' OR c.data_type = 'RAW' THEN '(' || TO_CHAR(c.data_length) || ')'

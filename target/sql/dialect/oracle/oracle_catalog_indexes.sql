@@ -1,4 +1,3 @@
--- A constraint can be enforced through an index that is not unique itself. An expression shows as a hidden column.
 SELECT i.index_name, k.constraint_name, c.column_name,
        CASE WHEN k.constraint_type = 'P' THEN 1 ELSE 0 END,
        CASE WHEN i.uniqueness = 'UNIQUE' OR k.constraint_name IS NOT NULL THEN 1 ELSE 0 END, 0, 0,

@@ -1,5 +1,3 @@
--- A session cannot turn foreign keys off. One from this table or to it would refuse the order in which rows are
--- written, or delete other rows.
 SELECT 'is part of the enabled foreign key ' || f.constraint_name || ' of ' || f.table_name,
        'ALTER TABLE "' || f.owner || '"."' || f.table_name || '" DISABLE CONSTRAINT "' || f.constraint_name || '"'
   FROM all_constraints own

@@ -1,5 +1,3 @@
--- Namespace 1 has all that cannot share a name with a table. A materialized view is also listed as a table, so the
--- order puts it first.
 SELECT object_name, CASE WHEN temporary = 'Y' THEN 'temporary table' ELSE LOWER(object_type) END, 1
   FROM all_objects
  WHERE owner = SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA') AND object_name = ?
