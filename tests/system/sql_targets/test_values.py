@@ -92,10 +92,10 @@ def test_a_new_column_of_each_type_gets_its_default_in_the_old_rows(rig):
     rig.define(f"{USER_TYPES} create table t (id int primary key); insert into t values (1)", t={})
     rig.replicate()
     for which in (0, 1):
-        # A domain with a constraint and `money` copy the table again on any target.
+        # A domain with a constraint, a composite and `money` copy the table again on any target.
         rig.source.query("alter table t " + ", ".join(
             f"add c{which}_{number} {name} default {value}"
-            for number, (name, value) in enumerate(zip(VALUES, typed(which))) if name not in ("dear", "money")))
+            for number, (name, value) in enumerate(zip(VALUES, typed(which))) if name not in ("dear", "pair", "money")))
         rig.assert_exact()
     assert rig.load_reasons() == {}
 
