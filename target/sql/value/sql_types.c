@@ -97,11 +97,12 @@ typedef struct {
 } RowRoom;
 
 /* Takes what a text of that size needs beyond a long one, if there is room. */
-static bool take_room(RowRoom *room, int64_t bytes)
+static bool take_room(const TypeDialect *types, RowRoom *room, int64_t bytes)
 {
     const int64_t page_bytes = bytes <= MAX_INLINE_BYTES ? bytes + 1 - POINTER_BYTES : 0;
+    const bool long_is_smaller = bytes <= MAX_INLINE_BYTES && bytes + 1 > types->long_page_bytes;
 
-    if (bytes + LENGTH_BYTES > room->row_bytes || (page_bytes > 0 && page_bytes > room->page_bytes)) {
+    if (bytes + LENGTH_BYTES > room->row_bytes || (long_is_smaller && page_bytes > room->page_bytes)) {
         return false;
     }
     room->row_bytes -= bytes + LENGTH_BYTES;
@@ -136,7 +137,7 @@ static int64_t *choose_sizes(const TypeDialect *types, const Pb__Table *table)
         const SourceType source = source_type_of(table->columns[i]);
         const int64_t bytes = text_bytes(&source);
 
-        if (sizes[i] == UNLIMITED && bytes <= types->max_text_bytes && take_room(&room, bytes)) {
+        if (sizes[i] == UNLIMITED && bytes <= types->max_text_bytes && take_room(types, &room, bytes)) {
             sizes[i] = bytes;
         }
     }

@@ -274,12 +274,14 @@ def test_keys_are_found_by_their_text_whatever_either_side_takes_for_equal(rig):
 
 @kinds("mariadb")
 @pytest.mark.slow
-def test_a_wide_table_fits_into_the_limits_of_a_row(rig):
+def test_a_wide_table_fits_into_the_limits_of_a_row(rig, target_kind):
     def table(name, count, length):
         columns = ", ".join(f"c{n} varchar({length}) default repeat('😀', {length})" for n in range(count))
         return f"create table {name} (k text primary key, {columns}); insert into {name} values (repeat('😀', 768));"
 
     rig.define(table("many", 100, 60) + table("long", 40, 2000), many={}, long={})
+    if target_kind == "mariadb":
+        rig.define(f"create table most ({', '.join(f'c{n} varchar(10)' for n in range(300))})", most={})
     rig.replicate()
     rig.assert_exact()
     rig.source.script("alter table many add more varchar(60) default 'x'; alter table long add more varchar(2000)")

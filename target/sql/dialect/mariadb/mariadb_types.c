@@ -82,6 +82,6 @@ static const SqlCollationRule COLLATIONS[] = {
     .max_row_bytes = 60000, .max_page_bytes = 6500, .count_characters = "CHAR_LENGTH", .bytes_literal = "X'{hex}'",  \
     .escaped_literal = "(CONVERT(X'{hex}' USING utf8mb4))", .real_suffix = "", .max_literal_bytes = 2000
 
-const TypeDialect MARIADB_TYPES = {SHARED_FIELDS("utf8mb4_nopad_bin")};
+const TypeDialect MARIADB_TYPES = {SHARED_FIELDS("utf8mb4_nopad_bin"), .long_page_bytes = 21};
 
-const TypeDialect MYSQL_TYPES = {SHARED_FIELDS("utf8mb4_0900_bin"), .encloses_long_defaults = true};
+const TypeDialect MYSQL_TYPES = {SHARED_FIELDS("utf8mb4_0900_bin"), .long_page_bytes = 41, .encloses_long_defaults = true};
