@@ -110,7 +110,8 @@ static bool describe(SqlTarget *target, const char *name, const Pb__Table *table
         return false;
     }
     if (info == NULL) {
-        return error_set(error, ERROR_PROBLEM, "the catalog does not show %s after it was created", name);
+        error_set(error, ERROR_PROBLEM, "the catalog does not show %s after it was created", name);
+        return false;
     }
     *found = sql_table_match(target, table, NULL, info);
     return sql_table_check_fit(*found, error);

@@ -40,8 +40,8 @@ typedef enum {
 typedef struct {
     const char *type; /* a pattern for SqlColumnInfo.type */
     SqlStorage storage;
-    const char *declared; /* a pattern for SqlColumnInfo.declared; NULL for any */
     unsigned bits;        /* of an integer; 0 if the column's declaration gives them */
+    const char *declared; /* a pattern for SqlColumnInfo.declared; NULL for any */
     bool is_unsigned;
     SqlPadding padding;
     SqlLengthRule length;

@@ -84,4 +84,5 @@ static const SqlCollationRule COLLATIONS[] = {
 
 const TypeDialect MARIADB_TYPES = {SHARED_FIELDS("utf8mb4_nopad_bin"), .long_page_bytes = 21};
 
-const TypeDialect MYSQL_TYPES = {SHARED_FIELDS("utf8mb4_0900_bin"), .long_page_bytes = 41, .encloses_long_defaults = true};
+const TypeDialect MYSQL_TYPES = {SHARED_FIELDS("utf8mb4_0900_bin"), .long_page_bytes = 41,
+                                 .encloses_long_defaults = true};
