@@ -105,7 +105,7 @@ typedef struct {
     int64_t max_key_bytes;    /* of the columns of one index */
     int64_t max_row_bytes;    /* of the columns of one table, but for the long ones */
     int64_t max_page_bytes;   /* of those that always stay in their row's page, and of the pointers to the others */
-    int64_t long_page_bytes; /* what a long column counts for there, when its table is created */
+    int64_t long_page_bytes;  /* what a long column counts for there, when its table is created */
 
     bool holds_infinity;
     bool stores_empty_as_null;
