@@ -1,5 +1,11 @@
 #include "target/sql/write/sql_statements.h"
 
+/* Conditions are put into parentheses in sets of this size. SQLite refuses a chain of 1,000, which is too deep a tree.
+ */
+enum {
+    CHAINED_CONDITIONS = 100
+};
+
 static GArray *new_indexes(void)
 {
     return g_array_new(FALSE, FALSE, sizeof(uint32_t));
@@ -110,10 +116,14 @@ static GString *start_change(const RowShape *shape)
 
 static void append_conditions(GString *sql, const RowShape *shape, const SqlValue *matched, const char *equals)
 {
+    const bool has_sets = shape->matched->len > CHAINED_CONDITIONS;
+
+    g_string_append(sql, has_sets ? "(" : "");
     for (guint i = 0; i < shape->matched->len; i++) {
         const SqlColumn *column = row_shape_column(shape, shape->matched, i);
 
-        g_string_append(g_string_append(sql, i > 0 ? " AND " : ""), column->name);
+        g_string_append(sql, i == 0 ? "" : i % CHAINED_CONDITIONS == 0 ? ") AND (" : " AND ");
+        g_string_append(sql, column->name);
         if (matched != NULL && row_shape_omits(shape, &matched[i])) {
             g_string_append(sql, " IS NULL");
         } else if (column->codec->is_large_object) {
@@ -122,6 +132,7 @@ static void append_conditions(GString *sql, const RowShape *shape, const SqlValu
             g_string_append_printf(sql, " %s %s", equals, column->codec->parameter);
         }
     }
+    g_string_append(sql, has_sets ? ")" : "");
 }
 
 static const char *equals_operator(const RowShape *shape)

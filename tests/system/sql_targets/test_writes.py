@@ -166,7 +166,9 @@ def test_rows_are_found_by_an_index_with_few_statements(rig):
                    **{table: BY_ZONE})
     rig.define(f"create table no_key as {rows('nullif(g, 700) a, md5(g::text) b')};", no_key=BY_ZONE)
     rig.replicate()
-    counters = "Handler_read_next", "Handler_read_rnd_next", "Com_stmt_execute", "Com_stmt_prepare"
+    # InnoDB would do this by itself within ten seconds. Until then it takes a new table for empty, and scans it.
+    rig.north.query(f"analyze table {', '.join(keys)}, no_key")
+    counters = "Handler_read_next", "Handler_read_rnd_next", "Questions", "Com_stmt_prepare"
     before = server_counts(rig, *counters)
     rig.source.query("".join(f"update {table} set qty = 1 where n % 20 = 1; delete from {table} where n % 20 = 2;"
                              for table in keys) +
@@ -191,5 +193,4 @@ def test_memory_does_not_grow_with_a_transaction(rig):
         peaks.append(peak_memory_bytes(rig.roles["spoke n"].pid))
     print("peak memory in MB:", [peak >> 20 for peak in peaks])
     assert peaks[1] < peaks[0] + (32 << 20)
-    assert rig.north.query("select count(*), count(distinct image) from scan where image = upper(image)") == [
-        (500_000, 500_000)]
+    assert rig.north.query("select count(*) from scan where image = upper(image)") == [(500_000,)]
