@@ -5,8 +5,6 @@ set search_path = oracle, pg_catalog;
 
 create domain binary_double as float8;
 create domain binary_float as float4;
-create domain raw as bytea;
-create domain blob as bytea;
 create domain clob as text;
 
 create function sys_context(namespace text, parameter text) returns text stable
@@ -25,7 +23,11 @@ return case when mask <> 'TM9' then pg_catalog.to_char(number, mask)
             when length(trim_scale(number)::text) <= 64 then regexp_replace(trim_scale(number)::text, '^(-?)0\.', '\1.')
             else regexp_replace(upper(ltrim(pg_catalog.to_char(number, '9.' || repeat('9', 39) || 'EEEE'))), '\.?0*E', 'E')
        end;
+create function to_char(number bigint, mask text) returns text stable return to_char(number::numeric, mask);
 create function to_binary_double(number float8) returns float8 immutable return number;
+-- A CLOB is stored as UTF-16, where a character such as an emoji counts twice.
+create function length(value clob) returns int immutable
+return char_length(regexp_replace(value, '[\U00010000-\U0010FFFF]', '..', 'g'));
 create function hextoraw(digits text) returns bytea immutable return decode(digits, 'hex');
 
 -- The driver swaps the case of names. This swaps it back.
@@ -48,9 +50,10 @@ select owner, name as table_name, oracle_name(attname) as column_name, attnum as
        case typname when 'numeric' then 'NUMBER' when 'int8' then 'NUMBER' when 'varchar' then 'VARCHAR2'
                     when 'bpchar' then 'CHAR' when 'timestamp' then format('TIMESTAMP(%s)', fraction)
                     when 'timestamptz' then format('TIMESTAMP(%s) WITH TIME ZONE', fraction)
+                    when 'bytea' then case when raw_bytes is null then 'BLOB' else 'RAW' end
                     else upper(typname) end as data_type,
        case typname when 'varchar' then least(4 * size, 4000) when 'nvarchar2' then 2 * size
-                    when 'raw' then raw_bytes when 'numeric' then 22 else coalesce(size, 4000) end as data_length,
+                    when 'numeric' then 22 else coalesce(raw_bytes, size, 4000) end as data_length,
        case when char_used is not null then size else 0 end as char_length, char_used,
        case typname when 'numeric' then size >> 16 when 'int8' then 19 end as data_precision,
        case when typname = 'numeric' then ((size & 2047) # 1024) - 1024 when typname = 'int8' then 0
@@ -66,7 +69,7 @@ select owner, name as table_name, oracle_name(attname) as column_name, attnum as
                        case when typname in ('varchar', 'nvarchar2') then 'C'
                             when typname in ('varchar2', 'bpchar') then 'B' end as char_used,
                        (select substring(pg_get_constraintdef(oid) from '<= (\d+)')::int from pg_constraint
-                         where typname = 'raw' and (conrelid, conkey, contype) = (attrelid, array[attnum], 'c'))
+                         where typname = 'bytea' and (conrelid, conkey, contype) = (attrelid, array[attnum], 'c'))
                            as raw_bytes) modifiers
  where attnum > 0 and relkind in ('r', 'v', 'm');
 
@@ -102,6 +105,7 @@ select oracle_name(tgname) as trigger_name, owner as table_owner, name as table_
 -- Tables, so that a test can change them.
 create table nls_database_parameters as select 'NLS_CHARACTERSET' as parameter, 'AL32UTF8' as value;
 create table session_privs as select unnest('{CREATE TABLE, CREATE SEQUENCE, UNLIMITED TABLESPACE}'::text[]) as privilege;
+create table user_tab_privs_made (table_name text);
 create table user_ts_quotas (max_bytes numeric);
 
 -- Only DDL has a limit on its wait for a lock, and by default it does not wait.

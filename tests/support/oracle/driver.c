@@ -12,9 +12,10 @@
 #include <unistd.h>
 
 #define REAL(function) ((__typeof__(&function))dlsym(RTLD_NEXT, #function))
-/* The start of a pattern that does not match inside quotes. */
-#define OUTSIDE_QUOTES "(?:'[^']*'|\"[^\"]*\")(*SKIP)(*FAIL)|"
-#define MAX_BIND_BYTES 4000
+/* As the last alternative of a pattern, it keeps the others from starting inside quotes. */
+#define SKIP_QUOTED "|(?:'[^']*'|\"[^\"]*\")(*SKIP)(*FAIL)"
+#define MAX_TEXT_BYTES 4000
+#define MAX_RAW_BYTES 2000
 
 typedef struct {
     GRegex *pattern;
@@ -48,7 +49,7 @@ __attribute__((constructor)) static void read_rewrites(void)
         g_auto(GStrv) sides = g_strsplit(*line, " =>", 2);
 
         if (**line != '#' && **line != '\0') {
-            g_autofree char *pattern = g_strdup_printf("%s|" OUTSIDE_QUOTES "(*FAIL)", g_strchomp(sides[0]));
+            g_autofree char *pattern = g_strconcat(g_strchomp(sides[0]), SKIP_QUOTED, NULL);
             Rewrite rewrite = {g_regex_new(pattern, G_REGEX_CASELESS | G_REGEX_DOTALL, 0, NULL),
                                g_strdup(g_strchug(sides[1]))};
 
@@ -107,34 +108,23 @@ static void check_type(SQLSMALLINT c_type)
     }
 }
 
-/* Sends an empty value as NULL, by a change to the caller's lengths. */
-static void check_parameters(SQLHSTMT statement)
+/* Sends an empty value as NULL, by a change to the caller's lengths. trailhub sets those before it binds them. */
+SQLRETURN SQLBindParameter(SQLHSTMT statement, SQLUSMALLINT number, SQLSMALLINT direction, SQLSMALLINT c_type,
+                           SQLSMALLINT type, SQLULEN size, SQLSMALLINT scale, SQLPOINTER values, SQLLEN width,
+                           SQLLEN *lengths)
 {
-    SQLHDESC values = NULL;
-    SQLHDESC parameters = NULL;
+    const bool is_long = type == SQL_LONGVARCHAR || type == SQL_LONGVARBINARY;
     SQLULEN runs = 0;
-    SQLSMALLINT count = 0;
 
-    REAL(SQLGetStmtAttr)(statement, SQL_ATTR_APP_PARAM_DESC, &values, 0, NULL);
-    REAL(SQLGetStmtAttr)(statement, SQL_ATTR_IMP_PARAM_DESC, &parameters, 0, NULL);
+    check_type(c_type);
     REAL(SQLGetStmtAttr)(statement, SQL_ATTR_PARAMSET_SIZE, &runs, 0, NULL);
-    REAL(SQLGetDescField)(values, 0, SQL_DESC_COUNT, &count, 0, NULL);
-    for (SQLSMALLINT i = 1; i <= count; i++) {
-        SQLINTEGER c_type = 0;
-        SQLINTEGER type = 0;
-        SQLLEN *lengths = NULL;
-
-        REAL(SQLGetDescField)(values, i, SQL_DESC_CONCISE_TYPE, &c_type, 0, NULL);
-        REAL(SQLGetDescField)(values, i, SQL_DESC_OCTET_LENGTH_PTR, &lengths, 0, NULL);
-        REAL(SQLGetDescField)(parameters, i, SQL_DESC_CONCISE_TYPE, &type, 0, NULL);
-        check_type(c_type);
-        for (SQLULEN run = 0; lengths != NULL && c_type != SQL_C_DOUBLE && run < runs; run++) {
-            if (lengths[run] > MAX_BIND_BYTES && type != SQL_LONGVARCHAR && type != SQL_LONGVARBINARY) {
-                g_error("ORA-01461: parameter %d has %ld bytes, and is not bound as a LOB", i, lengths[run]);
-            }
-            lengths[run] = lengths[run] == 0 ? SQL_NULL_DATA : lengths[run];
+    for (SQLULEN run = 0; run < runs; run++) {
+        if (!is_long && lengths[run] > (c_type == SQL_C_BINARY ? MAX_RAW_BYTES : MAX_TEXT_BYTES)) {
+            g_error("ORA-01461: parameter %d has %ld bytes, and is not bound as a LOB", number, lengths[run]);
         }
+        lengths[run] = lengths[run] == 0 ? SQL_NULL_DATA : lengths[run];
     }
+    return REAL(SQLBindParameter)(statement, number, direction, c_type, type, size, scale, values, width, lengths);
 }
 
 SQLRETURN SQLPrepare(SQLHSTMT statement, SQLCHAR *text, SQLINTEGER length)
@@ -142,12 +132,6 @@ SQLRETURN SQLPrepare(SQLHSTMT statement, SQLCHAR *text, SQLINTEGER length)
     g_autofree char *sql = log_and_translate(text, length);
 
     return REAL(SQLPrepare)(statement, (SQLCHAR *)sql, SQL_NTS);
-}
-
-SQLRETURN SQLExecute(SQLHSTMT statement)
-{
-    check_parameters(statement);
-    return REAL(SQLExecute)(statement);
 }
 
 /* DDL commits before it runs, even if it then fails, and again afterwards. */
@@ -158,7 +142,6 @@ SQLRETURN SQLExecDirect(SQLHSTMT statement, SQLCHAR *text, SQLINTEGER length)
     const char *steps[] = {is_ddl ? "commit" : NULL, sql, is_ddl ? "commit" : NULL};
     SQLRETURN result = SQL_SUCCESS;
 
-    check_parameters(statement);
     for (size_t i = 0; i < G_N_ELEMENTS(steps) && result != SQL_ERROR; i++) {
         result = steps[i] != NULL ? REAL(SQLExecDirect)(statement, (SQLCHAR *)steps[i], SQL_NTS) : result;
     }

@@ -3,15 +3,17 @@
 
 const readline = require("readline");
 const { CharStreams, CommonTokenStream, Token } = require("antlr4ts");
+const { PredictionMode } = require("antlr4ts/atn/PredictionMode");
 // The package's index would also load the grammars of three other databases.
 const { PlSqlLexer } = require("antlr4ts-sql/dist/src/grammar-output/plsql/PlSqlLexer");
 const { PlSqlParser } = require("antlr4ts-sql/dist/src/grammar-output/plsql/PlSqlParser");
 
 /**
  * @param {string} statement without a semicolon, as Oracle takes it from a driver
+ * @param {import("antlr4ts/atn/PredictionMode").PredictionMode} mode
  * @returns {string[]}
  */
-function syntaxErrors(statement) {
+function syntaxErrors(statement, mode) {
     /** @type {string[]} */
     const errors = [];
     // The grammar knows only upper case, and some of its rules include the semicolon.
@@ -19,6 +21,7 @@ function syntaxErrors(statement) {
     const tokens = new CommonTokenStream(lexer);
     const parser = new PlSqlParser(tokens);
 
+    parser.interpreter.setPredictionMode(mode);
     for (const recognizer of [lexer, parser]) {
         recognizer.removeErrorListeners();
         recognizer.addErrorListener({
@@ -37,5 +40,9 @@ function syntaxErrors(statement) {
 }
 
 readline.createInterface({ input: process.stdin }).on("line", (line) => {
-    console.log(JSON.stringify(syntaxErrors(JSON.parse(line))));
+    const statement = JSON.parse(line);
+    // SLL is much faster. It accepts only what is valid, but can also reject that.
+    const isValid = syntaxErrors(statement, PredictionMode.SLL).length === 0;
+
+    console.log(JSON.stringify(isValid ? [] : syntaxErrors(statement, PredictionMode.LL)));
 });

@@ -23,9 +23,12 @@ from support.sql_databases import SqlDatabase, SqlServer
 
 HERE = Path(__file__).parent
 PSQLODBC = Path("/usr/lib", sysconfig.get_config_var("MULTIARCH"), "odbc/psqlodbca.so")
+# With this protocol psqlodbc rolls back only the statement that has failed.
+# It loses track of its savepoints for that if the server has prepared a ROLLBACK TO.
+OPTIONS = "Protocol=7.4-2;UseServerSidePrepare=0;ByteaAsLongVarBinary=1;LFConversion=0"
 TEMPLATE = "oracle_template"
 SETTINGS = {"search_path": "public, oracle, pg_catalog", "oracle.ddl_lock_timeout": "0",
-            "client_min_messages": "error"}
+            "client_min_messages": "error", "log_min_messages": "error"}
 
 
 def compile_driver(directory: Path, rewrites: Path, log: Path) -> Path:
@@ -50,9 +53,8 @@ class OracleDatabase(SqlDatabase):
     @property
     def dsn(self) -> str:
         server = self.postgres.cluster
-        # With this protocol, psqlodbc rolls back only the statement that has failed.
         return (f"odbc:Driver={self.cluster.driver};Server={LOOPBACK};Port={server.port.number};Database={self.name};"
-                f"UID=postgres;PWD={server.password};Protocol=7.4-2;LFConversion=0")
+                f"UID=postgres;PWD={server.password};{OPTIONS}")
 
     def _connect(self) -> Any:
         connection = psycopg2.connect(self.postgres.dsn, options="-c TimeZone=UTC -c oracle.ddl_lock_timeout=60")
@@ -72,7 +74,7 @@ class OracleDatabase(SqlDatabase):
         return self.column_name(super().table_name(schema, name))
 
     def column_name(self, name: str) -> str:
-        return name.upper() if re.fullmatch(r"[a-z][a-z0-9_$#]*", name) else name
+        return name.upper() if re.fullmatch(r"(?!rowid$|rownum$)[a-z][a-z0-9_$#]*", name) else name
 
 
 class OracleStandIn(SqlServer):
