@@ -76,6 +76,21 @@ def test_a_reader_does_not_delay_the_spoke_and_a_writer_does_not_delay_its_stop(
 
 @pytest.mark.slow
 @kinds("sqlite")
+def test_two_sources_take_turns_at_one_file(rig):
+    rig.define(PINGS, ping=BY_ZONE)
+    other = rig.new_database(rig.source_cluster, "other")
+    other.script(PINGS.replace("ping", "pong"))
+    rig.add_source("other", other, {"public.pong": BY_ZONE})
+    rig.replicate()
+    for n in range(200):
+        rig.source.query("insert into ping select 'n', %s from generate_series(1, 100)", n)
+        other.query("insert into pong select 'n', %s from generate_series(1, 100)", n)
+    rig.assert_exact()
+    assert "will try again" not in rig.roles["run"].stderr
+
+
+@pytest.mark.slow
+@kinds("sqlite")
 def test_the_spoke_waits_for_a_reader_that_makes_the_log_too_large(rig):
     rig.define("create table page (id int primary key, zone text, body text)", page=BY_ZONE)
     rig.replicate()
@@ -133,9 +148,23 @@ def test_a_dsn_that_cannot_work_is_refused_by_name(rig):
 
 
 @pytest.mark.slow
+@kinds("oracle")
+def test_a_reload_lets_a_stopped_spoke_store_an_empty_string_as_null(rig):
+    rig.define("create table note (id int primary key, zone text, body varchar(9))", note=BY_ZONE)
+    rig.replicate()
+    rig.source.query("insert into note values (1, 'n', '')")
+    rig.wait_for_log("run", "empty_as_null")
+    rig.config["spokes"]["n"]["empty_as_null"] = True
+    rig.reload()
+    rig.wait()
+    assert rig.north.value("select count(*) from note where body is null") == 1
+
+
+@pytest.mark.slow
 @kinds("sqlite")
-def test_a_remote_spoke_stops_for_workers_that_only_the_hub_knows_of(rig):
-    rig.define(ITEMS, item=BY_ZONE)
+def test_a_remote_spoke_refuses_the_workers_and_skips_the_sequences_that_only_the_hub_knows_of(rig):
+    rig.define(ITEMS + "create sequence ticket; select nextval('ticket')", item=BY_ZONE)
+    rig.config["sources"]["hq"]["sequences"] = ["public.ticket"]
     rig.prepare()
     rig.config["spokes"]["n"]["workers"] = 2
     rig.start_role("hub", "capture hq", "spoke n")
@@ -143,6 +172,7 @@ def test_a_remote_spoke_stops_for_workers_that_only_the_hub_knows_of(rig):
     del rig.config["spokes"]["n"]["workers"]
     rig.reload()
     rig.assert_exact("n")
+    assert "does not follow the `sequences` of source hq" in rig.roles["spoke n"].stderr
 
 
 @kinds("mariadb")
