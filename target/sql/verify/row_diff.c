@@ -16,7 +16,7 @@ static const char SETUP_SQL[] = "PRAGMA journal_mode = OFF; PRAGMA secure_delete
 static const char DIFFERENCES_SQL[] = "SELECT h.row, w.row FROM difference d LEFT JOIN held h ON h.rowid = d.held "
                                       "LEFT JOIN wanted w ON w.rowid = d.wanted WHERE d.kind = ?";
 
-struct RowDiff {
+struct SqlRowDiff {
     RowDiffShape shape;
     uint64_t seed; /* random, so that nobody can prepare different rows with one hash */
     sqlite3 *database;
@@ -34,19 +34,19 @@ static bool succeeds(int status, GError **error)
     return error_hint(error, "on the spoke's host, set TMPDIR to a directory that has room for twice the table");
 }
 
-static bool execute(RowDiff *diff, const char *sql, GError **error)
+static bool execute(SqlRowDiff *diff, const char *sql, GError **error)
 {
     return succeeds(sqlite3_exec(diff->database, sql, NULL, NULL, NULL), error);
 }
 
-static bool prepare(RowDiff *diff, const char *sql, sqlite3_stmt **statement, GError **error)
+static bool prepare(SqlRowDiff *diff, const char *sql, sqlite3_stmt **statement, GError **error)
 {
     return succeeds(sqlite3_prepare_v2(diff->database, sql, -1, statement, NULL), error);
 }
 
-RowDiff *row_diff_new(const RowDiffShape *shape, GError **error)
+SqlRowDiff *row_diff_new(const RowDiffShape *shape, GError **error)
 {
-    g_autoptr(RowDiff) diff = g_new0(RowDiff, 1);
+    g_autoptr(SqlRowDiff) diff = g_new0(SqlRowDiff, 1);
 
     diff->shape = *shape;
     diff->seed = (uint64_t)g_random_int() << 32 | g_random_int();
@@ -60,7 +60,7 @@ RowDiff *row_diff_new(const RowDiffShape *shape, GError **error)
     return ok ? g_steal_pointer(&diff) : NULL;
 }
 
-void row_diff_free(RowDiff *diff)
+void row_diff_free(SqlRowDiff *diff)
 {
     if (diff != NULL) {
         sqlite3_finalize(diff->inserts[ROWS_HELD]);
@@ -104,18 +104,18 @@ static void unpack(const char *packed, const GArray *columns, SqlValue *row)
     }
 }
 
-static XXH128_hash_t hash_columns(RowDiff *diff, const SqlValue *row, const GArray *columns, guint count)
+static XXH128_hash_t hash_columns(SqlRowDiff *diff, const SqlValue *row, const GArray *columns, guint count)
 {
     pack(diff->packed, row, columns, count);
     return XXH3_128bits_withSeed(diff->packed->str, diff->packed->len, diff->seed);
 }
 
-static const GArray *kept_columns(const RowDiff *diff, RowSide side)
+static const GArray *kept_columns(const SqlRowDiff *diff, RowSide side)
 {
     return side == ROWS_WANTED && diff->shape.keeps_wanted_rows ? diff->shape.compared : diff->shape.identity;
 }
 
-bool row_diff_add(RowDiff *diff, RowSide side, const SqlValue *row, GError **error)
+bool row_diff_add(SqlRowDiff *diff, RowSide side, const SqlValue *row, GError **error)
 {
     const RowDiffShape *shape = &diff->shape;
     const GArray *kept = kept_columns(diff, side);
@@ -133,12 +133,12 @@ bool row_diff_add(RowDiff *diff, RowSide side, const SqlValue *row, GError **err
     return ok;
 }
 
-bool row_diff_forget_held(RowDiff *diff, GError **error)
+bool row_diff_forget_held(SqlRowDiff *diff, GError **error)
 {
     return execute(diff, "DELETE FROM held", error);
 }
 
-bool row_diff_compare(RowDiff *diff, uint64_t *count, GError **error)
+bool row_diff_compare(SqlRowDiff *diff, uint64_t *count, GError **error)
 {
     const bool ok = execute(diff, ROW_DIFF_SQL, error);
 
@@ -146,7 +146,7 @@ bool row_diff_compare(RowDiff *diff, uint64_t *count, GError **error)
     return ok;
 }
 
-static const SqlValue *current_row(RowDiff *diff, RowSide side, SqlValue *row)
+static const SqlValue *current_row(SqlRowDiff *diff, RowSide side, SqlValue *row)
 {
     const char *packed = sqlite3_column_blob(diff->differences, (int)side);
 
@@ -157,7 +157,7 @@ static const SqlValue *current_row(RowDiff *diff, RowSide side, SqlValue *row)
     return row;
 }
 
-bool row_diff_visit(RowDiff *diff, DifferenceKind kind, DifferenceVisitor visit, void *context, GError **error)
+bool row_diff_visit(SqlRowDiff *diff, DifferenceKind kind, DifferenceVisitor visit, void *context, GError **error)
 {
     g_autofree SqlValue *held = g_new0(SqlValue, diff->shape.width);
     g_autofree SqlValue *wanted = g_new0(SqlValue, diff->shape.width);

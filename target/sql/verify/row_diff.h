@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "target/sql/client/sql_value.h"
 
-typedef struct RowDiff RowDiff;
+typedef struct SqlRowDiff SqlRowDiff;
 
 typedef enum {
     ROWS_HELD,   /* by the target */
@@ -30,15 +30,15 @@ typedef struct {
 /* A row that is lacking is NULL. The others have `width` values, and last until it returns. */
 typedef bool (*DifferenceVisitor)(void *context, const SqlValue *held, const SqlValue *wanted, GError **error);
 
-RowDiff *row_diff_new(const RowDiffShape *shape, GError **error);
+SqlRowDiff *row_diff_new(const RowDiffShape *shape, GError **error);
 /* NULL is allowed. */
-void row_diff_free(RowDiff *diff);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(RowDiff, row_diff_free)
+void row_diff_free(SqlRowDiff *diff);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SqlRowDiff, row_diff_free)
 
-MUST_CHECK bool row_diff_add(RowDiff *diff, RowSide side, const SqlValue *row, GError **error);
-MUST_CHECK bool row_diff_forget_held(RowDiff *diff, GError **error);
+MUST_CHECK bool row_diff_add(SqlRowDiff *diff, RowSide side, const SqlValue *row, GError **error);
+MUST_CHECK bool row_diff_forget_held(SqlRowDiff *diff, GError **error);
 /* Compares the rows that have been added, and counts the differences. */
-MUST_CHECK bool row_diff_compare(RowDiff *diff, uint64_t *count, GError **error);
+MUST_CHECK bool row_diff_compare(SqlRowDiff *diff, uint64_t *count, GError **error);
 /* Visits the differences that the last comparison has found. */
-MUST_CHECK bool row_diff_visit(RowDiff *diff, DifferenceKind kind, DifferenceVisitor visit, void *context,
+MUST_CHECK bool row_diff_visit(SqlRowDiff *diff, DifferenceKind kind, DifferenceVisitor visit, void *context,
                                GError **error);

@@ -17,7 +17,7 @@ typedef struct {
     CompareRequest request;
     SqlTarget *target;
     const SqlTable *table;
-    RowDiff *diff;
+    SqlRowDiff *diff;
     uint64_t differences;
     SqlValue *values; /* for one row, or one identity */
     GStringChunk *scratch;
@@ -193,7 +193,7 @@ RowSink *sql_compare(Target *target, const TargetTable *table, const CompareRequ
 {
     const RowDiffShape shape = {table->table->n_columns, sql_table(table)->written, table->identity, table->key_count,
                                 request->repairs};
-    RowDiff *diff = row_diff_new(&shape, error);
+    SqlRowDiff *diff = row_diff_new(&shape, error);
 
     if (diff == NULL) {
         return NULL;

@@ -6,12 +6,12 @@
 static const uint32_t BOTH[] = {0, 1};
 static const GArray COLUMNS = {(char *)BOTH, 2};
 
-static RowDiff *new_diff(guint key_count)
+static SqlRowDiff *new_diff(guint key_count)
 {
     return row_diff_new(&(RowDiffShape){2, &COLUMNS, &COLUMNS, key_count, .keeps_wanted_rows = true}, NULL);
 }
 
-static void add(RowDiff *diff, RowSide side, SqlValue key, SqlValue value)
+static void add(SqlRowDiff *diff, RowSide side, SqlValue key, SqlValue value)
 {
     cr_assert(row_diff_add(diff, side, (SqlValue[]){key, value}, NULL));
 }
@@ -25,7 +25,7 @@ static bool print_difference(void *text, const SqlValue *held, const SqlValue *w
     return true;
 }
 
-static void expect(RowDiff *diff, uint64_t count, const char *differences)
+static void expect(SqlRowDiff *diff, uint64_t count, const char *differences)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     uint64_t found = 0;
@@ -40,7 +40,7 @@ static void expect(RowDiff *diff, uint64_t count, const char *differences)
 
 Test(row_diff, pairs_rows_by_their_keys)
 {
-    g_autoptr(RowDiff) diff = new_diff(1);
+    g_autoptr(SqlRowDiff) diff = new_diff(1);
 
     add(diff, ROWS_WANTED, sql_integer(1), sql_text("same"));
     add(diff, ROWS_WANTED, sql_integer(2), sql_text(""));
@@ -53,7 +53,7 @@ Test(row_diff, pairs_rows_by_their_keys)
 
 Test(row_diff, counts_each_duplicate_without_a_key)
 {
-    g_autoptr(RowDiff) diff = new_diff(0);
+    g_autoptr(SqlRowDiff) diff = new_diff(0);
 
     for (int i = 0; i < 3; i++) {
         add(diff, ROWS_WANTED, sql_integer(1), sql_text("a"));
@@ -64,7 +64,7 @@ Test(row_diff, counts_each_duplicate_without_a_key)
 
 Test(row_diff, tells_kinds_and_boundaries_of_values_apart)
 {
-    g_autoptr(RowDiff) diff = new_diff(0);
+    g_autoptr(SqlRowDiff) diff = new_diff(0);
 
     add(diff, ROWS_WANTED, sql_text("ab"), sql_text("c"));
     add(diff, ROWS_HELD, sql_text("a"), sql_text("bc"));
@@ -74,7 +74,7 @@ Test(row_diff, tells_kinds_and_boundaries_of_values_apart)
 
 Test(row_diff, compares_again_with_other_held_rows)
 {
-    g_autoptr(RowDiff) diff = new_diff(1);
+    g_autoptr(SqlRowDiff) diff = new_diff(1);
 
     add(diff, ROWS_WANTED, sql_integer(1), sql_integer(1));
     add(diff, ROWS_HELD, sql_integer(1), sql_integer(2));
