@@ -4,6 +4,7 @@
 #include "target/check/target_findings.h"
 #include "target/sql/catalog/sql_names.h"
 #include "target/sql/state/sql_table_states.h"
+#include "target/sql/table/sql_table.h"
 #include "target/sql/table/sql_table_hints.h"
 #include "target/sql/table/sql_table_match.h"
 

@@ -1,7 +1,7 @@
 /* The texts of hints that make an existing table on a SQL target fit. No I/O. */
 #pragma once
 
-#include "target/sql/table/sql_table.h"
+#include "target/sql/table/sql_table_types.h"
 
 /* Where the database cannot make a change, these advise to let the spoke create the table. */
 char *sql_hint_fix_column(const Dialect *dialect, const SqlTable *table, const SqlColumnInfo *column, ColumnFix fix);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proto/sql_layout.pb-c.h"
-#include "target/sql/table/sql_table.h"
+#include "target/sql/table/sql_table_types.h"
 
 /* Takes over `info`. `layout` may be NULL. */
 SqlTable *sql_table_match(const SqlTarget *target, const Pb__Table *table, const Pb__SqlLayout *layout,
