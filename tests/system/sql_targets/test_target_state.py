@@ -59,7 +59,8 @@ def test_an_agent_cannot_commit_what_another_has_committed(rig, tmp_path):
         config.write_text(yaml.safe_dump(rig.config | {"hub": {"listen": str(listen), "http": str(http)}}))
         rig.start("hub", "-c", str(config))
         second = rig.start("spoke", "n", "-c", str(config))
-        wait_until(lambda: re.search(r"spoke n .*streaming", rig.command("status", "-c", str(config), expect=None).stdout),
+        status = ["status", "-c", str(config)]
+        wait_until(lambda: re.search(r"spoke n .*streaming", rig.command(*status, expect=None).stdout),
                    "the second agent has read the position")
 
         rig.source.query("insert into ping values ('n', 1)")
