@@ -288,6 +288,19 @@ static bool find_lookalike(SqlTarget *target, GHashTable *present, const Pb__Sql
     return true;
 }
 
+/* Names that share a key may still be those of two tables, as on MariaDB, where that depends on the file system. */
+static bool find_name(SqlTarget *target, GHashTable *present, const char *name, bool *exists, GError **error)
+{
+    g_autofree char *key = sql_name_key(target->dialect, name);
+    const char *listed = g_hash_table_lookup(present, key);
+    g_autoptr(SqlTableInfo) table = NULL;
+    const bool is_unclear = listed != NULL && strcmp(listed, name) != 0;
+    const bool ok = !is_unclear || sql_catalog_read_table(target->connection, name, &table, error);
+
+    *exists = is_unclear ? table != NULL : listed != NULL;
+    return ok;
+}
+
 static bool forget_if_dropped(SqlTarget *target, GHashTable *present, const SqlStoredTable *table, GError **error)
 {
     const Pb__SqlLayout *layout = table->layout;
@@ -298,9 +311,11 @@ static bool forget_if_dropped(SqlTarget *target, GHashTable *present, const SqlS
     g_autofree char *name = layout == NULL
                                 ? sql_table_name(target->dialect, table->state.schema, table->state.name)
                                 : g_strdup(layout->current_name[0] != '\0' ? layout->current_name : layout->name);
-    g_autofree char *key = sql_name_key(target->dialect, name);
-    bool exists = g_hash_table_contains(present, key);
+    bool exists = false;
 
+    if (!find_name(target, present, name, &exists, error)) {
+        return false;
+    }
     /* With `ddl: stop`, the operator renames a table before the spoke comes to the source's rename. */
     if (!exists && target->base.options->halts_on_ddl && table->state.state == TABLE_LIVE && layout != NULL &&
         !find_lookalike(target, present, layout, &exists, error)) {

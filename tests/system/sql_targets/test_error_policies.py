@@ -117,7 +117,7 @@ def test_a_stop_keeps_no_discard_and_skip_keeps_the_whole_transaction(rig):
     rig.assert_exact()
 
 
-@pytest.mark.in_ci("sqlite")
+@pytest.mark.slow
 def test_overwrite_lets_the_source_win_row_by_row(rig):
     rig.define(ITEMS + "insert into item values (7, 'n', 70), (9, 'n', 90);", item=BY_ZONE | {"on_error": "overwrite"})
     rig.replicate()

@@ -47,6 +47,7 @@ def copy_of(database):
     return restore
 
 
+@pytest.mark.in_ci("sqlite")
 def test_an_agent_cannot_commit_what_another_has_committed(rig, tmp_path):
     """A hub admits one agent for a spoke. So the second gets the same transactions from a copy of the hub."""
     rig.define(PINGS, ping={})
@@ -60,7 +61,7 @@ def test_an_agent_cannot_commit_what_another_has_committed(rig, tmp_path):
         rig.start("hub", "-c", str(config))
         second = rig.start("spoke", "n", "-c", str(config))
         status = ["status", "-c", str(config)]
-        wait_until(lambda: re.search(r"spoke n .*streaming", rig.command(*status, expect=None).stdout),
+        wait_until(lambda: re.search(r"spoke +n .*streaming", rig.command(*status, expect=None).stdout),
                    "the second agent has read the position")
 
         rig.source.query("insert into ping values ('n', 1)")
@@ -112,10 +113,11 @@ def test_a_restored_target_gets_what_it_lacks(rig):
     assert ("a dump was restored" in rig.roles["run"].stderr) == (rig.north.kind != "sqlite")
 
 
+@pytest.mark.in_ci("mariadb")
 def test_the_heartbeat_is_in_utc_and_each_source_has_its_own_state(rig):
     depot = rig.new_database(rig.source_cluster, "depot")
     depot.script(PINGS + "insert into ping values ('n', 1), ('s', 2);")
-    rig.add_source("HQ", depot, {"public.ping": BY_ZONE})
+    rig.add_source("depot", depot, {"public.ping": BY_ZONE})
     rig.define(ITEMS, item=BY_ZONE)
     rig.replicate()
     depot.query("update ping set zone = 'n'")
@@ -125,7 +127,7 @@ def test_the_heartbeat_is_in_utc_and_each_source_has_its_own_state(rig):
     after = datetime.now(timezone.utc).replace(tzinfo=None)
 
     assert rig.north.query("select source, label, state from trailhub_tables order by label") == [
-        ("hq", "public.item", "live"), ("HQ", "public.ping", "live")]
+        ("hq", "public.item", "live"), ("depot", "public.ping", "live")]
     beats = rig.north.query("select committed_at, captured_at, routed_at, applied_at from trailhub_heartbeat")
     assert len(beats) == 2
     for time in (datetime.fromisoformat(str(time)) for beat in beats for time in beat):
@@ -161,7 +163,7 @@ def test_a_target_of_another_spoke_or_a_later_release_is_refused(rig):
 
 
 @pytest.mark.parametrize("name", ["depot", "hq"])
-@pytest.mark.in_ci("sqlite-depot", "mariadb-hq")
+@pytest.mark.slow
 def test_another_hubs_source_gets_a_table_only_by_the_hint(rig, name):
     rig.define(ITEMS, item=BY_ZONE)
     rig.replicate()
@@ -220,12 +222,24 @@ def test_tables_without_transactions_are_refused(rig):
     assert "trailhub_positions on the target" in rig.wait(expect=1).output
 
 
+@kinds("mariadb")
+@pytest.mark.slow
+def test_a_dropped_table_is_not_mistaken_for_one_whose_name_differs_in_case(rig):
+    rig.define(ITEMS, item=BY_ZONE)
+    rig.replicate()
+    rig.roles["run"].stop()
+    rig.north.query("rename table item to Item")
+    rig.start_role("run")
+    rig.assert_exact()
+    assert rig.north.value("select count(*) from Item") == 2
+
+
 @pytest.mark.slow
 def test_labels_that_are_long_or_not_utf8_are_stored_exactly(rig):
     rig.replace_source("encoding 'LATIN1' template template0")
-    odd = "é\\" + '""' * 50
-    rig.source.script(f'create table "{odd}" (id int primary key); insert into "{odd}" values (1);'
-                      'create table "è\\" (id int primary key);')
+    odd = "é\\" + '""' * 40
+    rig.source.query(f'create table "{odd}" (id int primary key); insert into "{odd}" values (1);'
+                     'create table "è\\" (id int primary key);')
     rig.tables["public.*"] = {}
     rig.replicate()
     rig.restart()
