@@ -5,6 +5,7 @@ from datetime import datetime, timedelta, timezone
 import pytest
 
 from system.hints import follow_hint
+from system.kinds import kinds
 from system.rig import BY_ZONE, ITEMS, PINGS, noise, row_marks
 
 ONE_OF_EACH = "create unique index one_of_each on item (qty)"
@@ -28,9 +29,11 @@ def diverged(rig):
 
 
 def allow_duplicates(rig):
-    rig.north.query("drop index one_of_each" + " on item" * (rig.north.kind != "sqlite"))
+    rig.north.query("drop index one_of_each" + " on item" * (rig.north.kind in ("mariadb", "mysql")))
 
 
+@kinds("sqlite", "mariadb", "oracle")
+@pytest.mark.in_ci("sqlite", "oracle")
 def test_a_discard_is_kept_with_its_cause_and_can_be_retried_or_settled(rig):
     rig.define(ITEMS + PINGS, item=BY_ZONE, ping=BY_ZONE)
     rig.config["spokes"]["n"]["on_error"] = "discard"
@@ -62,6 +65,7 @@ def test_a_discard_is_kept_with_its_cause_and_can_be_retried_or_settled(rig):
     assert [each["id"] > first["id"] + 2 for each in discards(rig, "n")["discards"]] == [True]
 
 
+@kinds("sqlite", "mariadb", "oracle")
 @pytest.mark.in_ci("mariadb")
 def test_later_changes_overtake_discards_which_follow_their_table(rig):
     rig.define(ITEMS + "insert into item select n, 'n', n from generate_series(100, 599) n")
@@ -99,6 +103,7 @@ def test_a_truncate_or_dropping_the_targets_table_closes_its_discards(rig):
     assert states(rig) == []
 
 
+@kinds("sqlite", "mariadb", "oracle")
 @pytest.mark.in_ci("sqlite")
 def test_a_stop_keeps_no_discard_and_skip_keeps_the_whole_transaction(rig):
     rig.define(ITEMS + "alter table item add note text", item=BY_ZONE | {"on_error": {"missing_row": "discard"}})

@@ -1,5 +1,4 @@
 """The tables trailhub_*: the position and its fencing, the heartbeat, table states, and whose the target is."""
-import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -47,6 +46,7 @@ def copy_of(database):
     return restore
 
 
+@kinds("sqlite", "mariadb", "oracle")
 @pytest.mark.in_ci("sqlite")
 def test_an_agent_cannot_commit_what_another_has_committed(rig, tmp_path):
     """A hub admits one agent for a spoke. So the second gets the same transactions from a copy of the hub."""
@@ -60,19 +60,21 @@ def test_an_agent_cannot_commit_what_another_has_committed(rig, tmp_path):
         config.write_text(yaml.safe_dump(rig.config | {"hub": {"listen": str(listen), "http": str(http)}}))
         rig.start("hub", "-c", str(config))
         second = rig.start("spoke", "n", "-c", str(config))
-        status = ["status", "-c", str(config)]
-        wait_until(lambda: re.search(r"spoke +n .*streaming", rig.command(*status, expect=None).stdout),
-                   "the second agent has read the position")
 
+        def feed_the_second():
+            capture = rig.start("capture", "hq", "--hub", str(listen), "--dsn", rig.source.dsn)
+            rig.command("wait", "-c", str(config))
+            capture.stop()
+
+        feed_the_second()
         rig.source.query("insert into ping values ('n', 1)")
         rig.start_role("hub", "capture hq")
         rig.wait()
         rig.roles["capture hq"].stop()
         rig.source.query("insert into ping values ('n', 2)")
-        rig.start("capture", "hq", "--hub", str(listen))
-        rig.command("wait", "-c", str(config))
+        feed_the_second()
     assert FENCED in second.stderr
-    assert rig.north.column("select n from ping order by n") == [1, 2]
+    assert rig.north.column("select n from ping order by n") == [1, 2] and rig.load_reasons() == {}
 
 
 @kinds("mariadb")
@@ -113,6 +115,7 @@ def test_a_restored_target_gets_what_it_lacks(rig):
     assert ("a dump was restored" in rig.roles["run"].stderr) == (rig.north.kind != "sqlite")
 
 
+@kinds("sqlite", "mariadb", "oracle")
 @pytest.mark.in_ci("mariadb")
 def test_the_heartbeat_is_in_utc_and_each_source_has_its_own_state(rig):
     depot = rig.new_database(rig.source_cluster, "depot")
