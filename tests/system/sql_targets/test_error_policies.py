@@ -33,7 +33,7 @@ def allow_duplicates(rig):
 
 
 @kinds("sqlite", "mariadb", "oracle")
-@pytest.mark.in_ci("sqlite", "oracle")
+@pytest.mark.in_ci("sqlite", "mariadb")
 def test_a_discard_is_kept_with_its_cause_and_can_be_retried_or_settled(rig):
     rig.define(ITEMS + PINGS, item=BY_ZONE, ping=BY_ZONE)
     rig.config["spokes"]["n"]["on_error"] = "discard"
