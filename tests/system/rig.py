@@ -161,7 +161,7 @@ def row_marks(database, table, condition="true"):
     """Stays the same for as long as those rows are not loaded again, on a target of any kind."""
     if database.kind == "postgres":
         return row_versions(database, table, condition)
-    if "mark" not in database.column_names(table):
+    if database.column_name("mark") not in database.column_names(database.table_name("public", table)):
         database.query(f"alter table {table} add mark char(8)")
     database.query(f"update {table} set mark = '{secrets.token_hex(4)}' where mark is null and {condition}")
     marks = database.column(f"select mark from {table} where {condition} order by 1")
