@@ -22,7 +22,7 @@ const SampleType SAMPLE_TYPES[] = {
     {"double precision", OID_FLOAT8, -1,
      .texts = {"0", "0.30000000000000004", "-1.7976931348623157e+308", "2.2250738585072014e-308", "5e-324",
                "9.007199254740992e+15", "Infinity", "NaN"}},
-    {"text", OID_TEXT, -1, .texts = {"", " ", "a ", "'\"\\%_?{}", "one\r\ntwo\t", "añ", "€中", "😀"}, .filler = "añ€😀",
+    {"text", OID_TEXT, -1, .texts = {"", " ", "a ", "'\"\\%_?{}", "one\r\ntwo\nthree\t", "añ", "€中", "😀"}, .filler = "añ€😀",
      .repeats = {500, 10000}},
     {"varchar(1000)", OID_VARCHAR, LENGTH(1000), .texts = {"", " a ", "007", "añ", "€中", "😀"}, .filler = "😀",
      .repeats = {1000}},

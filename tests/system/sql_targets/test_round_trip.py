@@ -19,6 +19,7 @@ def round_trip(rig, expect=0):
 
 
 @kinds("sqlite", "mariadb", "oracle")
+@pytest.mark.in_ci("sqlite", "mariadb")
 def test_it_proves_each_type_and_leaves_nothing_behind(rig, target_kind):
     if target_kind != "sqlite":
         rig.north.query("create table trailhub_round_trip (left_by_a_kill int)")
@@ -30,10 +31,10 @@ def test_it_proves_each_type_and_leaves_nothing_behind(rig, target_kind):
 
 
 @kinds("oracle")
+@pytest.mark.slow
 def test_it_finds_a_driver_that_changes_values(rig):
     rig.config["spokes"]["n"]["dsn"] = rig.north.dsn.replace("LFConversion=0", "LFConversion=1")
     output = rig.command("check", "--round-trip", expect=1).stdout
-    print(output)
     assert [line.split()[0] for line in output.splitlines() if line.endswith("FAILED")] == ["text"]
     assert "the round trip of text failed" in output and "came back as" in output
     assert rig.north.table_names() == []

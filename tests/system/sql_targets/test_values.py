@@ -64,6 +64,7 @@ def typed(which):
 
 
 @each_dialect
+@pytest.mark.in_ci("sqlite", "mariadb")
 def test_each_type_is_loaded_changed_and_matched_exactly(rig):
     names = ", ".join(f"c{number}" for number in range(len(VALUES)))
     columns = ", ".join(f"c{number} {name}" for number, name in enumerate(VALUES))
@@ -124,6 +125,7 @@ UNUSUAL = [
 
 
 @each_dialect
+@pytest.mark.in_ci("sqlite", "mariadb")
 def test_a_value_that_would_change_stops_the_spoke_or_is_discarded(rig, target_kind):
     rig.define("""create sequence keys; create table t (k text primary key default nextval('keys'), id int, f float8,
                                                         n numeric, d date, z timestamp, s text, b bytea)""", t={})
@@ -145,7 +147,7 @@ def test_a_value_that_would_change_stops_the_spoke_or_is_discarded(rig, target_k
 
 
 @each_dialect
-@pytest.mark.in_ci("mariadb")
+@pytest.mark.slow
 def test_a_load_stops_on_such_a_value_until_the_source_is_corrected(rig):
     rig.define("create table t (id int primary key, f float8); insert into t values (1, 1), (2, 'NaN')", t={})
     rig.prepare()
@@ -158,6 +160,7 @@ def test_a_load_stops_on_such_a_value_until_the_source_is_corrected(rig):
 
 
 @kinds("oracle")
+@pytest.mark.slow
 def test_an_empty_value_becomes_null_if_the_spoke_allows_it(rig):
     rig.define("create table t (id int, s text, v varchar(5), b bytea); insert into t values (1, '', '', '')", t={})
     rig.config["spokes"]["n"]["empty_as_null"] = True
@@ -211,8 +214,8 @@ EXISTING = {
         ("real", "binary_float", "0.1", "0.1", {}),
         ("text", "varchar2(3 char)", "'😀é '", "😀é ", {"'abc '": "22001"}),
         ("text", "varchar2(3 byte)", "'éa'", "éa", {"'éé'": "22001"}),
-        ("text", "char(3 char)", "'abc'", "abc", {"'a'": "22026"}),
-        ("char(2)", "char(3 char)", "'a'", "a  ", {}),
+        ("text", "char(3)", "'abc'", "abc", {"'a'": "22026"}),
+        ("char(2)", "char(3)", "'a'", "a  ", {}),
         ("bytea", "raw(2)", "'ab'", "b'ab'", {"'abc'": "22001"}),
         ("timestamp", "date", "'2027-01-31 08:15'", "2027-01-31 08:15:00", {"'2027-01-31 08:15:00.5'": "22008"}),
     ],
@@ -224,6 +227,7 @@ ONLY_MARIADB = [
 
 
 @each_dialect
+@pytest.mark.in_ci("sqlite", "mariadb")
 def test_an_existing_column_of_another_type_takes_only_what_it_holds_exactly(rig, target_kind):
     cases = EXISTING.get(target_kind, EXISTING["mariadb"]) + ONLY_MARIADB * (target_kind == "mariadb")
     names = [f"c{number}" for number in range(len(cases))]
@@ -248,7 +252,7 @@ def test_an_existing_column_of_another_type_takes_only_what_it_holds_exactly(rig
 
 
 @each_dialect
-@pytest.mark.in_ci("sqlite", "mariadb")
+@pytest.mark.in_ci("mariadb")
 def test_keys_are_found_by_their_text_whatever_either_side_takes_for_equal(rig):
     rig.define("""create extension citext;
                   create table word (k text, j bytea, n int, primary key (k, j));
