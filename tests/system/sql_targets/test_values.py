@@ -236,7 +236,7 @@ def test_an_existing_column_of_another_type_takes_only_what_it_holds_exactly(rig
         return f"create table t (id int primary key, {', '.join(f'{c} {case[side]}' for c, case in zip(names, cases))})"
 
     rig.define(create(0), t={"on_error": "discard"})
-    rig.north.query(create(1))
+    rig.north.query(create(1).replace("id int", "id number(10)" if target_kind == "oracle" else "id int"))
     rig.replicate()
     refused = [(name, value, code) for name, case in zip(names, cases) for value, code in case[4].items()]
     rig.source.query(f"insert into t values (-1, {', '.join(case[2] for case in cases)});" + "".join(
