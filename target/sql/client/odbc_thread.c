@@ -12,6 +12,7 @@ enum {
 /* The caller, the thread, and the thread that cancels each hold a reference. */
 struct OdbcThread {
     OdbcSession *session;
+    GThread *runner;
     GMutex lock;
     GCond changed;
     OdbcCall call; /* NULL between calls */
@@ -97,7 +98,7 @@ OdbcThread *odbc_thread_start(OdbcSession *session)
     thread->session = session;
     g_mutex_init(&thread->lock);
     g_cond_init(&thread->changed);
-    g_thread_unref(g_thread_new("odbc", run_calls, g_atomic_rc_box_acquire(thread)));
+    thread->runner = g_thread_new("odbc", run_calls, g_atomic_rc_box_acquire(thread));
     return thread;
 }
 
@@ -114,7 +115,14 @@ void odbc_thread_stop(OdbcThread *thread)
     }
     while (!thread->has_closed && g_cond_wait_until(&thread->changed, &thread->lock, deadline_us)) {
     }
+    const bool has_closed = thread->has_closed;
     g_mutex_unlock(&thread->lock);
+    /* Otherwise it could still be ending while the driver's libraries clean up at exit. */
+    if (has_closed) {
+        g_thread_join(thread->runner);
+    } else {
+        g_thread_unref(thread->runner);
+    }
     release(thread);
 }
 
