@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/encoding.h"
+#include "target/sql/value/codec_types.h"
 #include "target/sql/value/source_type.h"
-#include "target/sql/value/sql_codec.h"
 
 /* Why a column cannot hold a value. */
 typedef enum {

@@ -1,6 +1,7 @@
 #include "target/sql/value/sql_literal.h"
 
 #include "target/sql/value/column_codec.h"
+#include "target/sql/value/sql_codec.h"
 #include "target/sql/value/sql_types.h"
 
 #include <float.h>
