@@ -92,7 +92,6 @@ static bool update_indexes(SqlTarget *target, const Pb__SqlDdlStep *step, GError
 
 bool sql_ddl_step_run(SqlTarget *target, const Pb__SqlDdlStep *step, GError **error)
 {
-    target->names_version++;
     if (step->action == PB__SQL_DDL_STEP__ACTION__UPDATE_INDEXES) {
         return update_indexes(target, step, error);
     }

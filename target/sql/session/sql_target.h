@@ -16,9 +16,8 @@ typedef struct {
     SqlConnection *connection;
     const Dialect *dialect;
     ChangeId failed_change;
-    bool needs_replay;      /* see TargetFailure */
-    int64_t commits;        /* as stored with the position; each commit adds one */
-    unsigned names_version; /* grows when a table or column gets another name, which outdates descriptions */
+    bool needs_replay; /* see TargetFailure */
+    int64_t commits;   /* as stored with the position; each commit adds one */
     /* Each is NULL until the module that owns it needs it. */
     SqlTableStates *states;
     SqlPendingDdl *pending_ddl;

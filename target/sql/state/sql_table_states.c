@@ -204,16 +204,12 @@ bool sql_table_states_update_discards(SqlTarget *target, GError **error)
 }
 
 /* Returns whether it had any. */
-static bool clear_current_names(Pb__SqlLayout *layout)
+static void clear_current_names(Pb__SqlLayout *layout)
 {
-    bool had_any = layout->current_name[0] != '\0';
-
     message_take_text(&layout->current_name, NULL);
     for (size_t i = 0; i < layout->n_columns; i++) {
-        had_any = had_any || layout->columns[i]->current_name[0] != '\0';
         message_take_text(&layout->columns[i]->current_name, NULL);
     }
-    return had_any;
 }
 
 bool sql_table_states_flush(SqlTarget *target, GError **error)
@@ -236,8 +232,8 @@ bool sql_table_states_flush(SqlTarget *target, GError **error)
             g_hash_table_iter_remove(&each);
             continue;
         }
-        if (table->layout != NULL && clear_current_names(table->layout)) {
-            target->names_version++;
+        if (table->layout != NULL) {
+            clear_current_names(table->layout);
         }
         g_hash_table_iter_steal(&each);
         g_hash_table_replace(states->stored, table->label, table);
@@ -249,7 +245,6 @@ bool sql_table_states_flush(SqlTarget *target, GError **error)
 void sql_table_states_undo(SqlTarget *target)
 {
     if (target->states != NULL) {
-        target->names_version += g_hash_table_size(target->states->changed) > 0 ? 1 : 0;
         g_hash_table_remove_all(target->states->changed);
         g_array_set_size(target->states->discard_updates, 0);
     }

@@ -282,7 +282,6 @@ SqlTable *sql_table_match(const SqlTarget *target, const Pb__Table *table, const
                           .columns = g_new0(SqlColumn, table->n_columns),
                           .written = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
                           .info = info,
-                          .names_version = target->names_version,
                           .mismatches = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free),
                           .mismatch_columns = g_hash_table_new(NULL, NULL)};
     target_table_init(&matched->base, table, free_table);

@@ -16,10 +16,9 @@ typedef struct {
     SqlColumn *columns; /* one for each of the source's */
     GArray *written;    /* the indexes of those that have a name, ascending */
     SqlTableInfo *info;
-    const char *row_id;     /* SQL for a row's ID, or NULL. If the dialect has IDs, a table has this or a unique key. */
-    bool has_unique_key;    /* the source enforces the key, and so does the target */
-    unsigned names_version; /* the target's, when it was described */
-    GPtrArray *mismatches;  /* of GError: why it cannot take the source's rows. Only if empty may it be used. */
+    const char *row_id;    /* SQL for a row's ID, or NULL. If the dialect has IDs, a table has this or a unique key. */
+    bool has_unique_key;   /* the source enforces the key, and so does the target */
+    GPtrArray *mismatches; /* of GError: why it cannot take the source's rows. Only if empty may it be used. */
     GHashTable *mismatch_columns; /* from those of them that concern one column to its Pb__Column */
 } SqlTable;
 
