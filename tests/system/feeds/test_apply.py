@@ -75,7 +75,7 @@ def test_a_history_with_repeats_and_kills_ends_exact_on_the_copy_and_the_spokes(
 def test_a_feed_reaches_a_spoke_of_each_kind(rig, shared_server):
     transactions, rows = random_history(seed=1, count=100)
     feed = DirectoryFeed(rig, "openlogreplicator", spokes=True)
-    for kind, zone in (("sqlite", "n"), ("mariadb", "s")):
+    for kind, zone in (("sqlite", "n"), ("mariadb", "s"), ("oracle", "n")):
         rig.add_spoke(kind, rig.new_database(shared_server(kind), f"on_{kind}"), {"zone": zone})
     rig.source.script(ITEM_SQL)
     rig.tables["shop.item"] = BY_ZONE
