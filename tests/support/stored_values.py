@@ -35,12 +35,12 @@ def _float(value: Any) -> Any:
 
 
 def _moment(value: Any) -> Any:
-    """A date or a timestamp, as a time in UTC. One that Python cannot hold stays a text."""
+    """A date or a timestamp, as a time in UTC. One that Python cannot hold stays a text, without the offset."""
     if isinstance(value, str):
         try:
             value = datetime.fromisoformat(value)
         except ValueError:
-            return value
+            return value.replace("+00", "")
     if isinstance(value, datetime):
         return value.astimezone(timezone.utc).replace(tzinfo=None) if value.tzinfo else value
     return datetime.combine(value, time()) if isinstance(value, date) else value

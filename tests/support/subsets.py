@@ -130,6 +130,7 @@ def differences(deployment: Deployment, *spokes: str) -> Iterator[str]:
                 if settings.get("skip"):
                     continue
                 condition = _subset(source, tables, table, deployment.config["spokes"], spoke)
+                excluded = [source.value("select (parse_ident(%s))[1]", name) for name in settings.get("exclude", ())]
                 if problem := difference(source, deployment.spokes[spoke], table, condition,
-                                         settings.get("exclude", ()), list(tables), empty_as_null):
+                                         excluded, list(tables), empty_as_null):
                     yield f"spoke {spoke}: {problem}"

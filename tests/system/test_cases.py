@@ -4,14 +4,15 @@ A case is a comment that says what must hold, and then sections, each opened by 
 
     options   optional YAML: `since` (lowest major version), `modes`, `vars` (more of them, by spoke),
               `database` (options for the source's CREATE DATABASE), `loads` (the tables that the changes may have
-              copied again), `polling_loads` (more of them, without the event trigger)
+              copied again), `polling_loads` (more of them, without the event trigger), `server` (the target's settings)
     tables    the `tables:` map of the configuration
     source    psql script: the schema and the first rows
     target    optional script, run on each spoke beforehand
     changes   psql script: what the application does
     check     optional query that must return true on each spoke afterwards
     refused   optional YAML, if the target cannot take the case: `because` (the reason), `message` (a pattern for the
-              error), and optional `tables` (a narrower map, with which the case runs again and must pass)
+              error), optional `until` (the last major version for which that holds), and optional `tables`
+              (a narrower map, with which the case runs again and must pass)
 
 Each case runs with its spokes on PostgreSQL, SQLite and MariaDB. A line such as `--- target on sqlite, mariadb` opens a
 section for those kinds only. It replaces an earlier section of that name, or adds to the options.
@@ -66,6 +67,8 @@ def runs_of(path, kind, case):
     pollings = (False, True) if path.parent.name == "ddl" else (False,)
     for mode, polls in itertools.product(case["options"].get("modes", MODES), pollings):
         marks = [pytest.mark.since(case["options"].get("since", 0))]
+        if "server" in case["options"]:
+            marks.append(pytest.mark.own_target(**case["options"]["server"]))
         if not is_in_ci(path, kind, mode, polls):
             marks.append(pytest.mark.slow)
         yield pytest.param(kind, case, mode, polls, id=f"{path.stem}-{mode}{'-polling' * polls}-{kind}", marks=marks)
@@ -125,6 +128,9 @@ def test_each_spoke_holds_exactly_its_subset(rig, target_kind, case, when, polls
 @pytest.mark.parametrize("target_kind, case, when, polls", refused_runs())
 def test_what_a_target_cannot_take_is_refused_with_its_cause(rig, case, when, polls):
     assert case["refused"]["because"]
+    if rig.source_version > case["refused"].get("until", rig.source_version):
+        play(rig, case, when, polls)
+        return
     with pytest.raises(Failure, match=f"(?s)exited [12], not 0.*{case['refused']['message']}"):
         play(rig, case, when, polls)
 

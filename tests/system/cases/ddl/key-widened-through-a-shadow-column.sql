@@ -22,3 +22,6 @@ select setval('ticket_id_seq', 3000000000);
 insert into ticket (zone) values ('n');
 --- check on postgres
 select nextval(pg_get_serial_sequence('ticket', 'id')) = 3000000002
+--- options on sqlite, mariadb
+# Another key needs a new table there.
+loads: [public.ticket]

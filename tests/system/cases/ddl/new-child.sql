@@ -22,3 +22,6 @@ insert into call_mar values (1, 's', 0);
 alter table call add n int default 7;
 alter table call rename zone to area;
 update call set n = 8 where area = 's';
+--- options on sqlite, mariadb
+# With a child, the key is no longer unique. That needs a new table there.
+loads: [public.whole, public.call]

@@ -23,3 +23,9 @@ update line set q = 5;
 select exists (select from pg_indexes where tablename = 'stay' and indexdef like '%btree (room, during)')
    and (attgenerated = 'v') = (current_setting('server_version_num')::int >= 180000)
   from pg_attribute where attrelid = 'line'::regclass and attname = 'twice'
+--- refused on sqlite, mariadb
+because: A generated column's expression is PostgreSQL's SQL, and the source does not send a virtual one's values.
+message: does not log its generated column twice
+tables:
+  public.stay: {where: zone = spoke.zone}
+  public.line: {exclude: [twice]}

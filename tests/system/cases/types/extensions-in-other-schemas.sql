@@ -19,3 +19,9 @@ update t set zone = 's';
 --- check on postgres
 -- Before 18 the rows are exact only if the target generates both columns. From 18 on it writes the source's values.
 select count(*) = 2 from pg_index where indrelid = 't'::regclass
+--- refused on sqlite, mariadb
+because: A generated column's expression is PostgreSQL's SQL, and before 18 the source does not send its values.
+message: does not log its generated column sound
+until: 17
+tables:
+  public.t: {where: zone = spoke.zone, exclude: [sound, tag]}

@@ -26,3 +26,10 @@ update keyless set zone = 'n';
 select array(select object_name::text from trailhub.created_objects where kind = 'extension' order by 1)
        = '{btree_gist,citext,cube,earthdistance,fuzzystrmatch,hstore,isn,ltree,pg_trgm}'
    and (select count(*) = 3 from pg_index where indrelid = 'keyed'::regclass)
+--- refused on sqlite, mariadb
+because: A generated column's expression is PostgreSQL's SQL, and before 18 the source does not send its values.
+message: does not log its generated column sound
+until: 17
+tables:
+  public.keyed: {where: zone = spoke.zone, exclude: [sound]}
+  public.keyless: {where: zone = spoke.zone}

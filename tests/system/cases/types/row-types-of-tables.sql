@@ -23,3 +23,11 @@ update z_late set id = 5 where id = 2;
 --- check on postgres
 select (select count(*) = 2 from pg_index where indrelid = 'z_late'::regclass) and not exists (select from never)
    and array(select object_name::text from trailhub.created_objects where kind = 'row type') = '{never}'
+--- refused on sqlite, mariadb
+because: A generated column's expression is PostgreSQL's SQL, and before 18 the source does not send its values.
+message: does not log its generated column twice
+until: 17
+tables:
+  public.a_early: {}
+  public.m_holder: {where: zone = spoke.zone}
+  public.z_late: {exclude: [twice]}
