@@ -252,10 +252,10 @@ def random_change(chance, table):
 @pytest.mark.in_ci("routed-postgres")
 def test_random_changes_end_exact_under_every_identity(rig, target_kind, rule):
     chance = random.Random(SEED)
-    text = "text charset utf8mb4" if target_kind in ("mariadb", "mysql") else "text"
+    exact = {"mariadb": "collate utf8mb4_nopad_bin", "mysql": "collate utf8mb4_0900_bin"}.get(target_kind, "")
     for table, (clauses, settings, is_bare) in SHAPES.items():
         rig.define(f"create table {table} (a int, b int, zone text, c int, {clauses};", **{table: rule | settings})
-        rig.on_targets(f"create table {table} (c int, zone {text}, b int, a int);" if is_bare else "")
+        rig.on_targets(f"create table {table} (c int, zone text {exact}, b int, a int);" if is_bare else "")
     rig.source.script("alter table by_unique alter a set not null, alter b set not null;" + "".join(
         f"create table part{i} partition of by_nullable_parted for values with (modulus 2, remainder {i});"
         for i in range(2)))

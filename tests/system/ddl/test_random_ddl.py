@@ -1,12 +1,14 @@
 """Seeded DDL among writes. The spokes end with the source's tables, columns and rows."""
 import os
+import random
 import re
+import time
 
 import pytest
 
 from soak.schema import FIRST_TABLE, SCHEMA, Churn
-from system.kinds import on_each_kind
-from system.rig import BY_ZONE
+from system.kinds import kinds, on_each_kind
+from system.rig import BY_ZONE, ROLES
 
 COLUMNS = f"""select relname, attname, format_type(atttypid, atttypmod) from pg_attribute, pg_class c
                where c.oid = attrelid and relnamespace = '{SCHEMA}'::regnamespace and relkind in ('r', 'p')
@@ -45,6 +47,31 @@ def test_random_ddl_leaves_the_spokes_exact(rig, seed, rule, has_trigger):
                 churn.step()
             if not is_up:
                 rig.start_role("run")
+            rig.assert_exact()
+            assert_same_columns(rig.source, rig.north)
+            churn.journal.append("-- exact")
+    finally:
+        print(";\n".join(churn.journal))
+
+
+@kinds("sqlite", "mariadb")
+@pytest.mark.parametrize("seed", os.environ.get("TRAILHUB_TEST_SEED", "1").split())
+@pytest.mark.slow
+def test_random_ddl_and_kills_of_the_spoke_leave_it_exact(rig, seed):
+    """On MariaDB, a kill can come between a DDL statement, which commits by itself, and the position."""
+    chance = random.Random(seed)
+    rig.source.script(FIRST_TABLE)
+    rig.tables[f"{SCHEMA}.*"] = BY_ZONE
+    rig.replicate(ROLES)
+    churn = Churn(rig.source, f"{seed} kills")
+    try:
+        for _ in range(6):
+            for _ in range(8):
+                churn.step()
+                time.sleep(chance.uniform(0, 0.1))
+                assert rig.roles["spoke n"].status is None
+                rig.roles["spoke n"].kill()
+                rig.start_role("spoke n")
             rig.assert_exact()
             assert_same_columns(rig.source, rig.north)
             churn.journal.append("-- exact")
