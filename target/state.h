@@ -117,9 +117,3 @@ TableState table_state_from_name(const char *name);
 void stored_table_state_clear(StoredTableState *table);
 /* An empty result for read_tables(). It owns its keys and values. */
 GHashTable *stored_table_states_new(void);
-
-/* The drivers' errors about the stored position. All return false. */
-bool state_error_moved(GError **error);
-bool state_error_deleted(GError **error);
-bool state_error_other_spoke(const Target *target, const char *spoke, GError **error);
-bool state_error_other_origin(const Target *target, GError **error);

@@ -4,6 +4,7 @@
 #include "postgres/client/quote.h"
 #include "target/postgres/state/upstreams.sql.h"
 #include "target/postgres/state/upstreams_schema.sql.h"
+#include "target/state_errors.h"
 
 #include <inttypes.h>
 

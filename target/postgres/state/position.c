@@ -9,6 +9,7 @@
 #include "target/postgres/state/state_schema.sql.h"
 #include "target/postgres/state/stored_tables.h"
 #include "target/postgres/table/privileges.h"
+#include "target/state_errors.h"
 
 #define TIME_OF(microseconds) "timestamptz 'epoch' + " microseconds "::int8 * interval '1 microsecond'"
 #define COPIES "(SELECT count(*) FROM trailhub.ledger_format)"

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "plan/load_reason.h"
 #include "target/sql/state/sql_state_schema.h"
+#include "target/state_errors.h"
 
 #include <inttypes.h>
 
