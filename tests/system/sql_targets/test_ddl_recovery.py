@@ -11,8 +11,6 @@ from system.kinds import kinds
 from system.rig import PINGS
 from system.sql_targets.migrations import assert_follows, indexes, replicate_to_north
 
-pytestmark = kinds("mariadb")
-
 ROLES = ("hub", "capture hq", "spoke n")
 DDL = re.compile(rb"(?:CREATE|ALTER|DROP|RENAME) (?:TABLE|INDEX|UNIQUE INDEX) `\w.*", re.DOTALL)
 FENCED = "someone else has moved the target's position"
@@ -88,6 +86,7 @@ CHANGES = {
 
 @pytest.mark.parametrize("change, statements, copied", CHANGES.values(), ids=CHANGES)
 @pytest.mark.in_ci("column-replaced", "table-replaced")
+@kinds("mariadb")
 def test_a_kill_before_and_after_each_statement_loses_nothing(rig, proxy, change, statements, copied):
     replicate_to_north(rig, PINGS + "create table other (id int primary key, zone text, a int, b int);"
                        "create unique index one on other (a); insert into other values (1, 'n', 1, 2)", ROLES)
@@ -102,6 +101,7 @@ def test_a_kill_before_and_after_each_statement_loses_nothing(rig, proxy, change
         assert len(indexes(rig.north, "other")) == 1
 
 
+@kinds("mariadb")
 def test_a_statement_of_a_killed_agent_that_arrives_late_harms_nothing(rig, proxy):
     """Without the lock, it would drop the column that the next agent has just given that name."""
     replicate_to_north(rig, roles=ROLES)
@@ -118,6 +118,7 @@ def test_a_statement_of_a_killed_agent_that_arrives_late_harms_nothing(rig, prox
 
 @pytest.mark.parametrize("change", [REPLACE_QTY, pytest.param("alter table item drop qty", marks=pytest.mark.slow)],
                          ids=["before-the-commit", "after-the-commit"])
+@kinds("mariadb")
 def test_a_fenced_agent_runs_no_ddl(rig, proxy, change):
     replicate_to_north(rig)
     connections = []
@@ -138,6 +139,7 @@ def test_a_fenced_agent_runs_no_ddl(rig, proxy, change):
 
 
 @pytest.mark.slow
+@kinds("mariadb")
 def test_ddl_gives_way_to_the_sites_readers(rig):
     replicate_to_north(rig)
     with rig.north.session() as session, session.reading():
@@ -149,6 +151,7 @@ def test_ddl_gives_way_to_the_sites_readers(rig):
 
 
 @pytest.mark.slow
+@kinds("mariadb")
 def test_the_table_of_a_load_that_never_commits_is_dropped(rig, proxy):
     replicate_to_north(rig, roles=ROLES)
     proxy.hold_at(b"held")
@@ -161,4 +164,19 @@ def test_the_table_of_a_load_that_never_commits_is_dropped(rig, proxy):
     proxy.release()
     rig.source.query("alter table brief add more int")
     rig.start_role("spoke n")
+    assert_follows(rig)
+
+
+@kinds("oracle")
+@pytest.mark.slow
+def test_without_named_locks_ddl_waits_for_the_row_that_another_agent_holds(rig):
+    replicate_to_north(rig)
+    columns = rig.north.column_names("ITEM")
+    with rig.north.postgres.session() as other:
+        other.query(rig.target_cluster.translate("begin; insert into trailhub_ddl values ('hq', 0, 'lock')"))
+        rig.source.query(REPLACE_QTY)
+        wait_until(lambda: other.query("select from pg_locks where not granted "
+                                       "and pg_backend_pid() = any (pg_blocking_pids(pid))"), "the agent waits")
+        assert rig.north.column_names("ITEM") == columns
+        other.query("rollback")
     assert_follows(rig)

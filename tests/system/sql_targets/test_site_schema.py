@@ -1,7 +1,9 @@
 """A schema change never drops what the site has made, and `ddl: stop` leaves each statement to the operator."""
 import pytest
 
+from support.host import LOOPBACK
 from system.hints import follow_hint
+from system.kinds import kinds
 from system.sql_targets.migrations import assert_follows, indexes, replicate_to_north
 
 OTHER = "create table other (id int primary key, zone text, n int); insert into other values (1, 'n', 1);"
@@ -52,6 +54,34 @@ def test_a_table_with_additions_of_the_sites_is_not_replaced_by_a_load(rig):
     message = rig.wait(expect=1).stderr
     assert "would lose the site's column mine" in message
     follow_hint(rig, message, rig.north)
+    assert_follows(rig)
+
+
+@pytest.mark.slow
+def test_the_sites_view_and_foreign_key_outlive_a_change_of_type(rig):
+    replicate_to_north(rig)
+    rig.north.script("create view mine as select qty from item;"
+                     "create table notes (item int, foreign key (item) references item (id))")
+    rig.source.query("alter table item alter qty type text using qty + 1")
+    rig.assert_exact()
+    assert rig.north.column("select qty from mine order by 1") == ["11", "21"]
+    rig.north.query("insert into notes values (1)")
+
+
+@kinds("mariadb")
+@pytest.mark.slow
+def test_a_missing_privilege_stops_the_spoke_until_it_is_granted(rig):
+    user = f"'lesser'@'{LOOPBACK}'"
+    rig.north.script(f"drop user if exists {user}; create user {user} identified by 'secret';"
+                     f"grant select, insert, update, delete, create, drop, alter on {rig.north.name}.* to {user}")
+    rig.config["spokes"]["n"]["dsn"] = rig.north.dsn_at(rig.target_cluster.port, "lesser", "secret")
+    replicate_to_north(rig, "create index on item (qty)")
+    assert "does without CREATE INDEX" in rig.roles["run"].stderr
+    rig.north.query(f"revoke alter on {rig.north.name}.* from {user}")
+    rig.restart()
+    rig.source.query("alter table item add note text")
+    assert "give the spoke's user the privilege for this statement" in rig.wait(expect=1).stderr
+    rig.north.query(f"grant alter on {rig.north.name}.* to {user}")
     assert_follows(rig)
 
 
