@@ -192,7 +192,7 @@ bool sql_ddl_run_early(SqlTarget *target, const char *subject, const char *table
         !run_locked(target, subject, table, statements, error)) {
         return false;
     }
-    target->needs_replay = loses_rows;
-    return !loses_rows ||
-           error_set(error, ERROR_RETRY, "the changes before the schema change of %s are applied again", subject);
+    /* Failing at once would replay a transaction once for each of its schema changes. */
+    target->needs_replay |= loses_rows;
+    return true;
 }

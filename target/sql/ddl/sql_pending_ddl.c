@@ -206,6 +206,9 @@ static bool insert_step(SqlTarget *target, guint number, const Pb__SqlDdlStep *s
 
 bool sql_pending_ddl_record(SqlTarget *target, GError **error)
 {
+    if (target->needs_replay) {
+        return error_set(error, ERROR_RETRY, "the changes around a schema change are applied again");
+    }
     if (target->pending_ddl == NULL) {
         return true;
     }

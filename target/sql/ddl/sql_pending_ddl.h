@@ -25,7 +25,8 @@ bool sql_pending_ddl_frees_name(const SqlTarget *target, const char *table);
 /* The commit drops the new tables of loads that never committed. */
 void sql_pending_ddl_drop_leftovers(SqlTarget *target);
 
-/* Just before the commit. Records the pending steps, or runs them if DDL can be rolled back and is allowed. */
+/* Just before the commit. Records the pending steps, or runs them if DDL can be rolled back and is allowed.
+ * Fails if rows have been rolled back. */
 MUST_CHECK bool sql_pending_ddl_record(SqlTarget *target, GError **error);
 /* After the commit. Runs the steps that it has recorded. No I/O if there are none. */
 MUST_CHECK bool sql_pending_ddl_run(SqlTarget *target, GError **error);

@@ -138,6 +138,17 @@ def test_a_fenced_agent_runs_no_ddl(rig, proxy, change):
     assert FENCED in rig.roles["run"].stderr and connections and fenced not in connections
 
 
+@kinds("mariadb")
+def test_a_transaction_with_many_schema_changes_is_replayed_only_once(rig, proxy):
+    replicate_to_north(rig, PINGS)
+    before = proxy.connections
+    rig.source.query("".join(f"insert into item (id, zone) values ({n}, 'n'); insert into ping values ('n', {n});"
+                             f"alter table item add c{n} int default 1; update item set c{n} = id;"
+                             for n in range(5, 10)))
+    assert_follows(rig)
+    assert proxy.connections == before + 1
+
+
 @pytest.mark.slow
 @kinds("mariadb")
 def test_ddl_gives_way_to_the_sites_readers(rig):

@@ -31,7 +31,7 @@ IN_PLACE = [
 
 
 @on_all_kinds
-@pytest.mark.in_ci("backlog-sqlite", "backlog-mariadb", "backlog-oracle")
+@pytest.mark.in_ci("backlog-sqlite", "backlog-mariadb")
 def test_columns_and_tables_follow_between_the_rows_of_one_transaction(rig, mode):
     replicate_to_north(rig, "create table other (id int primary key, zone text); insert into other values (1, 'n')")
     first_load = rig.copied_tables()

@@ -73,12 +73,14 @@ def test_the_sites_view_and_foreign_key_outlive_a_change_of_type(rig):
 def test_a_missing_privilege_stops_the_spoke_until_it_is_granted(rig):
     user = f"'lesser'@'{LOOPBACK}'"
     rig.north.script(f"drop user if exists {user}; create user {user} identified by 'secret';"
-                     f"grant select, insert, update, delete, create, drop, alter on {rig.north.name}.* to {user}")
+                     f"grant select, insert, update, delete, create, drop, alter, index on {rig.north.name}.* to {user}")
     rig.config["spokes"]["n"]["dsn"] = rig.north.dsn_at(rig.target_cluster.port, "lesser", "secret")
-    replicate_to_north(rig, "create index on item (qty)")
-    assert "does without CREATE INDEX" in rig.roles["run"].stderr
-    rig.north.query(f"revoke alter on {rig.north.name}.* from {user}")
+    replicate_to_north(rig)
+    rig.north.query(f"revoke alter, index on {rig.north.name}.* from {user}")
     rig.restart()
+    rig.source.query("create index on item (qty)")
+    rig.wait()
+    assert "does without CREATE INDEX" in rig.roles["run"].stderr
     rig.source.query("alter table item add note text")
     assert "give the spoke's user the privilege for this statement" in rig.wait(expect=1).stderr
     rig.north.query(f"grant alter on {rig.north.name}.* to {user}")
