@@ -23,7 +23,8 @@ MUST_CHECK bool sql_ddl_try(SqlTarget *target, const char *subject, const GPtrAr
 
 /* What happens to the rows that have been written, if DDL would commit them. */
 typedef enum {
-    WRITTEN_ROWS_REPLAY, /* they are rolled back, and `needs_replay` is set: no more are written, and the commit fails */
+    WRITTEN_ROWS_REPLAY, /* they are rolled back, and `needs_replay` is set: no more are written, and the commit fails
+                          */
     WRITTEN_ROWS_COMMIT, /* they are whole tables of a load, and are committed in place */
 } WrittenRows;
 
