@@ -6,8 +6,8 @@
 enum {
     INT64_DIGITS = 19,
     DOUBLE_DIGITS = 15,
-    /* The widest integer as text, with a terminator. It also stands for a number when sizes are added up. */
-    NUMBER_BYTES = 24,
+    /* The widest number as text, with a terminator. It also stands for a binary one when sizes are added up. */
+    NUMBER_BYTES = 32,
     MAX_RUNS = 5000
 };
 
@@ -103,14 +103,21 @@ static void choose_types(ParameterArray *array, SqlBinding binding, const Sessio
     static const SqlValueKind kinds[] = {
         [BIND_INTEGER] = SQL_VALUE_INTEGER, [BIND_REAL] = SQL_VALUE_REAL,   [BIND_TEXT] = SQL_VALUE_TEXT,
         [BIND_LONG_TEXT] = SQL_VALUE_TEXT,  [BIND_BYTES] = SQL_VALUE_BYTES, [BIND_LONG_BYTES] = SQL_VALUE_BYTES};
+    const SqlValueKind kind = array->kind != SQL_VALUE_NULL ? array->kind : kinds[binding];
     const bool is_long = is_long_binding(binding) && array->size > dialect->max_short_bytes;
 
-    switch (array->kind != SQL_VALUE_NULL ? array->kind : kinds[binding]) {
+    if (dialect->sends_numbers_as_text && (kind == SQL_VALUE_INTEGER || kind == SQL_VALUE_REAL)) {
+        array->c_type = SQL_C_CHAR;
+        array->sql_type = SQL_VARCHAR;
+        array->size = array->width = NUMBER_BYTES;
+        return;
+    }
+    switch (kind) {
     case SQL_VALUE_INTEGER:
-        array->c_type = dialect->lacks_int64 ? SQL_C_CHAR : SQL_C_SBIGINT;
-        array->sql_type = dialect->lacks_int64 ? SQL_VARCHAR : SQL_BIGINT;
-        array->size = dialect->lacks_int64 ? NUMBER_BYTES : INT64_DIGITS;
-        array->width = dialect->lacks_int64 ? NUMBER_BYTES : sizeof(int64_t);
+        array->c_type = SQL_C_SBIGINT;
+        array->sql_type = SQL_BIGINT;
+        array->size = INT64_DIGITS;
+        array->width = sizeof(int64_t);
         break;
     case SQL_VALUE_REAL:
         array->c_type = SQL_C_DOUBLE;
@@ -138,6 +145,8 @@ static void store_value(ParameterArray *array, size_t run, const SqlValue *value
         memcpy(element, value->bytes, value->length);
         element[value->length] = '\0';
         array->lengths[run] = value->length;
+    } else if (array->c_type == SQL_C_CHAR && value->kind == SQL_VALUE_REAL) {
+        array->lengths[run] = (SQLLEN)strlen(g_ascii_dtostr(element, (int)array->width, value->real));
     } else if (array->c_type == SQL_C_CHAR) {
         array->lengths[run] = g_snprintf(element, array->width, "%" PRId64, value->integer);
     } else {

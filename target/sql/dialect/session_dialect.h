@@ -36,7 +36,7 @@ typedef struct {
     const char *driver_hint;         /* how to install that driver */
     const char *const *environment;  /* names and values in turn, which that driver reads when it is loaded */
     const ConnectOption *options;
-    bool lacks_int64; /* its driver refuses SQL_C_SBIGINT, so integers are sent as text */
+    bool sends_numbers_as_text;
     /* If not 0, a value with a long binding is sent as a short one up to this size, which is much faster. A run with a
      * longer value is never a part of an array. */
     size_t max_short_bytes;

@@ -25,9 +25,6 @@ return case when mask <> 'TM9' then pg_catalog.to_char(number, mask)
        end;
 create function to_char(number bigint, mask text) returns text stable return to_char(number::numeric, mask);
 create function to_binary_double(number float8) returns float8 immutable return number;
--- A CLOB is stored as UTF-16, where a character such as an emoji counts twice.
-create function length(value clob) returns int immutable
-return char_length(regexp_replace(value, '[\U00010000-\U0010FFFF]', '..', 'g'));
 create function hextoraw(digits text) returns bytea immutable return decode(digits, 'hex');
 
 -- The driver swaps the case of names. This swaps it back.

@@ -132,7 +132,13 @@ def test_each_type_arrives_exactly_and_identifies_a_row(rig, north):
 
 def test_an_empty_value_stops_the_spoke_unless_it_may_become_null(rig, north):
     rig.define("create table note (id int primary key, body text, tag varchar(9), image bytea)", note={})
-    rig.replicate()
+    rig.source.query("insert into note values (1, '', null, null)")
+    rig.prepare()
+    rig.start_role("run")
+    assert "empty_as_null" in rig.wait(expect=1).output
+    rig.source.query("delete from note")
+    rig.restart()
+    rig.wait()
     rig.source.query("insert into note values (1, '', '', '')")
     assert "empty_as_null" in rig.wait(expect=1).output
     assert north.query("select * from note") == []

@@ -122,7 +122,8 @@ const SessionDialect ORACLE_SESSION = {
                    "and register the driver with their odbc_update_ini.sh",
     .environment = ENVIRONMENT,
     .options = OPTIONS,
-    .lacks_int64 = true,
+    /* The driver refuses SQL_C_SBIGINT. If it passed a double on as a NUMBER, it would round it. */
+    .sends_numbers_as_text = true,
     .max_short_bytes = 2000,
     .settings = SETTINGS,
     .checks = CHECKS,
