@@ -216,8 +216,8 @@ static bool compare_lengths(const TypeTrial *trial, GError **error)
 static bool write_rows(TypeTrial *trial, const SqlTable *table, RecordKind kind, bool is_single, GError **error)
 {
     const bool is_assigned[WIDTH] = {[NUMBER] = trial->type->is_key, [VALUE] = !trial->type->is_key};
-    const SqlRowsRequest request = {kind, kind == RECORD_UPDATE ? is_assigned : NULL, .has_whole_rows = true,
-                                    .is_by_key = table->has_unique_key};
+    const SqlRowsRequest request = {kind, kind == RECORD_UPDATE ? is_assigned : NULL,
+                                    .unassigned_bytes = sizeof(SqlValue), .is_by_key = table->has_unique_key};
     g_autoptr(SqlRows) rows = sql_rows_new_for(trial->target, table, &request);
     const guint count = trial->samples->len;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 typedef enum {
     SEND_SINGLY,   /* one statement for each row */
@@ -17,9 +18,12 @@ typedef struct {
     SendMethod inserts;
     SendMethod updates; /* not as a list */
     SendMethod deletes; /* not as an array */
-    /* Follows an INSERT of a list, and makes it update the rows that have the same keys. NULL if there is none. */
+    /* Follows an INSERT, and makes it update the rows that have the same keys. NULL if there is none. */
     const char *on_duplicate_key;
     const char *inserted_value; /* the function that gives the INSERT's value of a column there */
+    /* Such an INSERT also carries the values that stay. Up to this size for a row, it is still faster than `updates`.
+     */
+    size_t max_carried_bytes;
     /* What a query with FOR UPDATE selects so that its integers add up to the number of its rows. */
     const char *locked_count;
 

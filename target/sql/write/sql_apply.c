@@ -35,19 +35,34 @@ static bool *find_assigned_columns(const Effect *effect)
     return is_assigned;
 }
 
+/* The mean for a row, with a little more for each value. 0 for one update, or if they lack a value. */
+static size_t measure_unassigned(Effect *const *effects, guint count, const bool *is_assigned)
+{
+    const size_t columns = effects[0]->owner->target_table->table->n_columns;
+    size_t bytes = 0;
+
+    if (count < 2 || !row_is_whole(effects[0]->row, columns)) {
+        return 0;
+    }
+    for (guint row = 0; row < count; row++) {
+        for (size_t i = 0; i < columns; i++) {
+            bytes += is_assigned[i] ? 0 : sizeof(Value) + effects[row]->row[i].length;
+        }
+    }
+    return bytes / count;
+}
+
 static bool write_alike(const EffectsWriter *writer, Effect *const *effects, guint count, GError **error)
 {
     const Effect *first = effects[0];
-    const TargetTable *table = first->owner->target_table;
     const bool is_update = first->kind == RECORD_UPDATE;
     g_autofree bool *is_assigned = is_update ? find_assigned_columns(first) : NULL;
     const SqlRowsRequest request = {.kind = first->kind,
                                     .is_assigned = is_assigned,
-                                    .has_whole_rows =
-                                        is_update && count > 1 && row_is_whole(first->row, table->table->n_columns),
+                                    .unassigned_bytes = is_update ? measure_unassigned(effects, count, is_assigned) : 0,
                                     .is_by_key = first->kind != RECORD_INSERT && effect_has_whole_key(first),
                                     .label = writer->label};
-    g_autoptr(SqlRows) rows = sql_rows_new_for(writer->target, sql_table(table), &request);
+    g_autoptr(SqlRows) rows = sql_rows_new_for(writer->target, sql_table(first->owner->target_table), &request);
 
     for (guint i = 0; i < count; i++) {
         if (!sql_rows_add_source(rows, effects[i]->origin, effects[i]->row, error)) {
@@ -108,6 +123,10 @@ static bool label_failure(SqlTarget *target, const WriteLabel *label, GError **e
 
 bool sql_apply(Target *target, const Batch *batch, BatchPart part, const WriteLabel *label, GError **error)
 {
+    /* The transaction will be replayed, and is read to its end only to find its other schema changes. */
+    if (sql_target(target)->needs_replay) {
+        return true;
+    }
     SqlTarget *sql = forget_failure(target);
 
     return batch_visit(batch, part, write_effects, &(EffectsWriter){sql, label}, error) ||
@@ -117,6 +136,9 @@ bool sql_apply(Target *target, const Batch *batch, BatchPart part, const WriteLa
 /* On most of these databases a TRUNCATE would commit the transaction. */
 bool sql_truncate(Target *target, const TargetTable *table, Cursor condition, const WriteLabel *label, GError **error)
 {
+    if (sql_target(target)->needs_replay) {
+        return true;
+    }
     SqlTarget *sql = forget_failure(target);
     g_autofree char *statement = g_strconcat("DELETE FROM ", sql_table(table)->name, NULL);
 

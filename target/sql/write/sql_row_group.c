@@ -3,7 +3,7 @@
 #include "target/sql/client/sql_client.h"
 
 enum {
-    MAX_ROWS = 256,
+    MAX_ROWS = 1024,
     /* A list has a power of this as its length, or the greatest length, so that few statements are prepared. */
     LENGTH_FACTOR = 4,
     MAX_VALUES = 8192,
@@ -35,9 +35,8 @@ struct SqlRowGroup {
     size_t count;
     size_t bytes;
 
-    ListStatement list;
+    ListStatement list; /* an array has that for one row */
     ListStatement lock;
-    char *array_sql;
     GArray *keys;
     GArray *bindings;
 };
@@ -58,7 +57,7 @@ static bool can_upsert(const RowShape *shape)
     const SqlTableInfo *info = shape->table->info;
     guint unique_indexes = 0;
 
-    if (shape->dialect->writes->on_duplicate_key == NULL || shape->assigned->len == 0 ||
+    if (shape->kind != RECORD_UPDATE || shape->dialect->writes->on_duplicate_key == NULL || shape->assigned->len == 0 ||
         info->columns->len != shape->table->written->len) {
         return false;
     }
@@ -73,46 +72,53 @@ static bool can_upsert(const RowShape *shape)
     return unique_indexes == 1;
 }
 
-static SendMethod choose_for_updates(RowShape *shape, bool has_whole_rows)
+static bool prefers_upsert(const RowShape *shape, size_t unassigned_bytes)
+{
+    const bool assigns_all = shape->assigned->len + shape->matched->len == shape->table->written->len;
+
+    return assigns_all || (unassigned_bytes > 0 && unassigned_bytes <= shape->dialect->writes->max_carried_bytes);
+}
+
+static void carry_other_columns(RowShape *shape)
 {
     const GArray *written = shape->table->written;
-    const SendMethod usual = shape->dialect->writes->updates;
-    const bool assigns_all = shape->assigned->len + shape->matched->len == written->len;
 
-    /* An INSERT is faster than an array, unless it has to carry the values that stay. */
-    if (!can_upsert(shape) || !(assigns_all || (has_whole_rows && usual == SEND_SINGLY))) {
-        return usual;
-    }
     for (guint i = 0; i < written->len; i++) {
         const uint32_t index = index_at(written, i);
         if (!contains(shape->assigned, index) && !contains(shape->matched, index)) {
             g_array_append_val(shape->carried, index);
         }
     }
-    return SEND_AS_LIST;
 }
 
-static SendMethod choose_method(RowShape *shape, bool has_whole_rows)
+static char *build_update(const RowShape *shape, size_t count G_GNUC_UNUSED)
 {
-    const SqlTable *table = shape->table;
-
-    if (shape->kind == RECORD_INSERT) {
-        return shape->dialect->writes->inserts;
-    }
-    /* A trigger could change a row after it has been counted. */
-    if (!shape->is_by_key || !table->has_unique_key || table->base.keeps_order) {
-        return SEND_SINGLY;
-    }
-    return shape->kind == RECORD_DELETE ? shape->dialect->writes->deletes : choose_for_updates(shape, has_whole_rows);
+    return sql_statement_single(shape, NULL);
 }
 
-SqlRowGroup *sql_row_group_new(SqlTarget *target, RowShape *shape, bool has_whole_rows)
+/* A trigger could change a row after it has been counted. */
+static bool can_count_rows(const RowShape *shape)
+{
+    return shape->is_by_key && shape->table->has_unique_key && !shape->table->base.keeps_order;
+}
+
+SqlRowGroup *sql_row_group_new(SqlTarget *target, RowShape *shape, size_t unassigned_bytes)
 {
     const SqlConnection *connection = target->connection;
-    const SendMethod method = choose_method(shape, has_whole_rows);
+    const WriteDialect *writes = shape->dialect->writes;
 
+    if (shape->kind != RECORD_INSERT && !can_count_rows(shape)) {
+        return NULL;
+    }
+    const bool upserts = can_upsert(shape) && prefers_upsert(shape, unassigned_bytes);
+    const SendMethod method = shape->kind == RECORD_INSERT || upserts ? writes->inserts
+                              : shape->kind == RECORD_UPDATE          ? writes->updates
+                                                                      : writes->deletes;
     if (method == SEND_SINGLY) {
         return NULL;
+    }
+    if (upserts) {
+        carry_other_columns(shape);
     }
     const size_t width = row_shape_width(shape);
     const size_t max_rows = MIN(MAX_VALUES, connection->max_parameters) / width;
@@ -128,7 +134,9 @@ SqlRowGroup *sql_row_group_new(SqlTarget *target, RowShape *shape, bool has_whol
                            .max_bytes = MIN(MAX_BYTES, connection->max_statement_bytes / 4),
                            .values = g_array_new(FALSE, FALSE, sizeof(SqlValue)),
                            .copies = g_string_chunk_new(CHUNK_BYTES),
-                           .list = {shape->kind == RECORD_UPDATE ? sql_statement_upsert : sql_statement_list},
+                           .list = {upserts                        ? sql_statement_upsert
+                                    : shape->kind == RECORD_UPDATE ? build_update
+                                                                   : sql_statement_list},
                            .lock = {sql_statement_lock},
                            .keys = g_array_new(FALSE, FALSE, sizeof(SqlValue)),
                            .bindings = g_array_new(FALSE, FALSE, sizeof(SqlBinding))};
@@ -144,7 +152,6 @@ void sql_row_group_free(SqlRowGroup *group)
     g_string_chunk_free(group->copies);
     g_free(group->list.sql);
     g_free(group->lock.sql);
-    g_free(group->array_sql);
     g_array_unref(group->keys);
     g_array_unref(group->bindings);
     g_free(group);
@@ -304,10 +311,7 @@ static bool send_lists(SqlRowGroup *group, int64_t *found, GError **error)
 
 static bool send_array(SqlRowGroup *group, GError **error)
 {
-    if (group->array_sql == NULL) {
-        group->array_sql = sql_statement_single(group->shape, NULL);
-    }
-    const SqlStatement statement = {group->array_sql, row_at(group, 0), group->width,
+    const SqlStatement statement = {list_sql(group, &group->list, 1), row_at(group, 0), group->width,
                                     list_bindings(group, group->width, false), group->count};
     return sql_target_write(group->target, &statement, NULL, error);
 }

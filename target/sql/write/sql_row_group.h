@@ -9,9 +9,9 @@
 
 typedef struct SqlRowGroup SqlRowGroup;
 
-/* Returns NULL if such rows must be written singly. Borrows `shape`. With `has_whole_rows` it may add to the shape's
- * `carried`. */
-SqlRowGroup *sql_row_group_new(SqlTarget *target, RowShape *shape, bool has_whole_rows);
+/* Returns NULL if such rows must be written singly. Borrows `shape`, and may add to its `carried`. `unassigned_bytes`
+ * is as in SqlRowsRequest. */
+SqlRowGroup *sql_row_group_new(SqlTarget *target, RowShape *shape, size_t unassigned_bytes);
 /* NULL is allowed. */
 void sql_row_group_free(SqlRowGroup *group);
 

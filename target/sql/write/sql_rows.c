@@ -26,7 +26,7 @@ SqlRows *sql_rows_new_for(SqlTarget *target, const SqlTable *table, const SqlRow
                       row_shape_make(target->dialect, table, request->kind, request->is_assigned, request->is_by_key),
                       .scratch = g_string_chunk_new(SCRATCH_BYTES)};
     rows->single = sql_single_row_new(target, &rows->shape);
-    rows->group = sql_row_group_new(target, &rows->shape, request->has_whole_rows);
+    rows->group = sql_row_group_new(target, &rows->shape, request->unassigned_bytes);
     rows->values = g_new(SqlValue, row_shape_width(&rows->shape));
     return rows;
 }

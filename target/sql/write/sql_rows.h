@@ -12,7 +12,8 @@ SqlRows *sql_rows_new(SqlTarget *target, const SqlTable *table, RecordKind kind)
 typedef struct {
     RecordKind kind;
     const bool *is_assigned; /* by an update, for each of the source's columns; NULL means all */
-    bool has_whole_rows;     /* the caller can also give the values that an update does not assign */
+    /* The usual size of the other values of an update's row, if the caller can give those too. Otherwise 0. */
+    size_t unassigned_bytes;
     bool is_by_key;          /* only the key of `identity` is read, and a second row with that key is a conflict */
     const WriteLabel *label; /* names the write if it finds too few or too many rows; borrowed; may be NULL */
 } SqlRowsRequest;

@@ -46,6 +46,7 @@ def test_tables_without_an_enforced_key_keep_their_duplicates_and_nulls(rig):
     assert_exact_without_a_load(rig)
 
 
+@pytest.mark.in_ci("mariadb")
 def test_keys_and_unique_values_can_be_shifted_and_exchanged(rig):
     rig.define(MANY_ITEMS + """
         create unique index on item (qty);
@@ -59,6 +60,7 @@ def test_keys_and_unique_values_can_be_shifted_and_exchanged(rig):
                    end loop; end $$;
                    insert into item values (1, 'n', 0);""", "backlog")
     rig.assert_exact()
+    rig.source.query("update seat set who = who || '!'")
     rig.source.query("update item set qty = -1 where id = 2; update item set qty = 1 where id = 3;"
                      "update item set qty = 2 where id = 2")
     rig.assert_exact()
@@ -67,6 +69,7 @@ def test_keys_and_unique_values_can_be_shifted_and_exchanged(rig):
     assert_exact_without_a_load(rig)
 
 
+@pytest.mark.in_ci("mariadb")
 def test_a_missing_or_doubled_row_among_many_stops_the_spoke_and_is_named(rig):
     rig.define(MANY_ITEMS + "create table reading (zone text, seq int, level int);"
                "insert into reading values ('n', 1, 10), ('n', 2, 20);",
@@ -98,6 +101,7 @@ def test_a_missing_or_doubled_row_among_many_stops_the_spoke_and_is_named(rig):
                  r"UPDATE of public\.reading at \S+ matched 2 rows in place of 1 \(seq = 1\)")
 
 
+@pytest.mark.in_ci("sqlite")
 def test_large_values_that_an_update_leaves_out_stay_and_wide_rows_arrive(rig):
     columns = [f"c{n}" for n in range(900)]
     rig.define(f"""
@@ -121,6 +125,7 @@ def test_large_values_that_an_update_leaves_out_stay_and_wide_rows_arrive(rig):
     assert_exact_without_a_load(rig)
 
 
+@pytest.mark.in_ci("sqlite")
 def test_a_truncate_is_part_of_its_transaction_and_that_of_a_partition_copies_the_table(rig):
     rig.define(MANY_ITEMS + """
         create table trip (id int, year int, primary key (id, year)) partition by list (year);
@@ -136,6 +141,21 @@ def test_a_truncate_is_part_of_its_transaction_and_that_of_a_partition_copies_th
     rig.source.query("truncate trip_30; insert into trip values (3, 2030)")
     rig.assert_exact()
     assert rig.load_reasons() == {"public.trip": "some of its partitions or children were truncated"}
+
+
+@kinds("mariadb")
+def test_a_row_that_the_server_refuses_in_the_middle_of_an_array_is_not_skipped(rig):
+    rig.define(MANY_ITEMS, item=BY_ZONE)
+    rig.replicate()
+    rig.north.query("alter table item add constraint lucky check (qty not in (1300, 2300))")
+    for change, cause in (("update item set qty = id + 1000", r"UPDATE .* failed \(id = 300\)"),
+                          ("insert into item select g, 'n', g from generate_series(2001, 2700) g",
+                           r"INSERT .* failed \(id = 2300\)")):
+        rig.source.query(change)
+        assert re.search(rf"{cause}: SQLSTATE 23514.*\nhint: fix the target's constraint", rig.wait(expect=1).output)
+        rig.command("skip", "n")
+        rig.wait(expect=None)
+    assert rig.north.query("select count(*), max(qty) from item") == [(700, 700)]
 
 
 @kinds("mariadb")

@@ -226,9 +226,9 @@ Test(sql_apply, a_value_that_was_not_sent_is_not_assigned)
                                                    "UPDATE OR ABORT t SET zone = ? WHERE id = ? [s,1]");
 }
 
-Test(sql_apply, mariadb_gets_lists_of_inserts_and_of_keys)
+Test(sql_apply, mysql_gets_lists_of_inserts_and_of_keys)
 {
-    describe(&MARIADB_DIALECT, "id");
+    describe(&MYSQL_DIALECT, "id");
     assert_writes("D0:8,n,a D0:9,n,a I0:1,n,a I0:2,n,b I0:3,n,c I0:4,n,d I0:5,n,e",
                   "DELETE FROM t WHERE id IN (?, ?, ?, ?) [8,9,9,9]; INSERT INTO t (id, zone, body) VALUES (?, ?, ?), "
                   "(?, ?, ?), (?, ?, ?), (?, ?, ?) [1,n,a,2,n,b,3,n,c,4,n,d]; "
@@ -251,6 +251,19 @@ Test(sql_apply, mysql_updates_rows_that_it_has_counted_by_an_insert_of_whole_row
                   "SELECT COUNT(*) FROM t WHERE id IN (?, ?, ?, ?) FOR UPDATE [1,2,3,4]; "
                   "INSERT INTO t (zone, body, id) VALUES (?, ?, ?), (?, ?, ?), (?, ?, ?), (?, ?, ?) "
                   "ON DUPLICATE KEY UPDATE zone = VALUES(zone) [s,a,1,s,b,2,s,c,3,s,d,4]");
+}
+
+Test(sql_apply, mariadb_gets_arrays_and_no_large_value_that_stays)
+{
+    g_autofree char *script = g_strdup_printf("U0:1,s,%0300d/1,n,%0300d U0:2,s,%0300d/2,n,%0300d", 0, 0, 0, 0);
+
+    describe(&MARIADB_DIALECT, "id");
+    assert_writes("U0:1,s,a/1,n,a U0:2,s,b/2,n,b I0:3,n,c I0:4,n,~",
+                  "SELECT COUNT(*) FROM t WHERE id IN (?, ?, ?, ?) FOR UPDATE [1,2,2,2]; "
+                  "INSERT INTO t (zone, body, id) VALUES (?, ?, ?) ON DUPLICATE KEY UPDATE zone = VALUES(zone) "
+                  "[s,a,1 | s,b,2]; INSERT INTO t (id, zone, body) VALUES (?, ?, ?) [3,n,c | 4,n,~]");
+    assert_writes(script, "SELECT COUNT(*) FROM t WHERE id IN (?, ?, ?, ?) FOR UPDATE [1,2,2,2]; "
+                          "UPDATE t SET zone = ? WHERE id = ? [s,1 | s,2]");
 }
 
 Test(sql_apply, an_insert_is_no_update_if_it_could_collide_with_another_row)
@@ -385,7 +398,7 @@ Test(sql_apply, batches_of_any_size_need_few_distinct_statements)
 {
     g_autoptr(GHashTable) distinct = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
-    describe(&MARIADB_DIALECT, "id");
+    describe(&MYSQL_DIALECT, "id");
     for (int count = 1; count < 2500; count += 1 + count / 3) {
         replace_rows(count, 1, distinct);
     }
@@ -396,7 +409,7 @@ Test(sql_apply, statements_stay_within_the_limits_of_the_connection)
 {
     g_autoptr(GHashTable) distinct = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
-    describe(&MARIADB_DIALECT, "id");
+    describe(&MYSQL_DIALECT, "id");
     connection.max_parameters = 20;
     replace_rows(100, 1, distinct);
     cr_assert_eq(most_parameters, 20);
@@ -405,6 +418,13 @@ Test(sql_apply, statements_stay_within_the_limits_of_the_connection)
     replace_rows(100, 300, distinct);
     replace_rows(3, 9000, distinct);
     cr_assert_leq(most_bytes, 10000);
+}
+
+Test(sql_apply, nothing_is_written_in_a_transaction_that_will_be_replayed)
+{
+    describe(&MARIADB_DIALECT, "id");
+    target.needs_replay = true;
+    assert_writes("I0:1,n,a", "");
 }
 
 Test(sql_apply, a_truncate_is_a_delete_and_takes_no_condition)
