@@ -170,11 +170,16 @@ static void explain_failure(const Loader *loader, bool *lacks_objects, GError **
 {
     const Target *target = loader->states->target;
     const Pb__Table *table = loader->table;
+    const TargetFailure failure = target->driver->failure(target);
+    const bool is_about_a_value = failure.sqlstate != NULL && g_str_has_prefix(failure.sqlstate, "22");
 
     error_prefix(error, "load%s%s failed: ", table != NULL ? " of " : "", table != NULL ? table->label : "");
-    if (table != NULL && target->driver->failure(target).may_lack_object && table_names_objects(table)) {
+    if (table != NULL && failure.may_lack_object && table_names_objects(table)) {
         (*error)->code = *lacks_objects ? (*error)->code : ERROR_RETRY;
         *lacks_objects = true;
+    } else if (error_is(*error, ERROR_CONFLICT) && is_about_a_value) {
+        error_hint(error, "change the value on the source, or the column's type on the target, or leave the column "
+                          "out with `exclude`; the load is tried again");
     } else if (error_is(*error, ERROR_CONFLICT)) {
         error_hint(error,
                    "fix the constraint or index on the target, or the row on the source; the load is tried again");

@@ -33,11 +33,12 @@ static char *hex_literal(const char *sql, const SqlValue *value)
     return type_dialect_fill(sql, "{hex}", hex->str);
 }
 
-/* What a backslash means depends on the session. */
+/* What a backslash means depends on the session. MySQL keeps a quote in a DEFAULT expression as \', and then a session
+ * with NO_BACKSLASH_ESCAPES cannot open the table. */
 static bool is_plain_ascii(const SqlValue *value)
 {
     for (uint32_t i = 0; i < value->length; i++) {
-        if (!g_ascii_isprint(value->bytes[i]) || value->bytes[i] == '\\') {
+        if (!g_ascii_isprint(value->bytes[i]) || value->bytes[i] == '\\' || value->bytes[i] == '\'') {
             return false;
         }
     }

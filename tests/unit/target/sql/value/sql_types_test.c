@@ -80,6 +80,7 @@ Test(sql_types, a_default_is_spelt_exactly_or_not_at_all)
         {&MARIADB_DIALECT, NUMERIC(5, 2), "-1.50", "-1.5"},
         {&MARIADB_DIALECT, PLAIN(FLOAT8), "0.30000000000000004", "3.0000000000000004e-01"},
         {&MARIADB_DIALECT, PLAIN(TEXT), "a\\", "(CONVERT(X'615c' USING utf8mb4))"},
+        {&MYSQL_DIALECT, PLAIN(TEXT), "a'", "((CONVERT(X'6127' USING utf8mb4)))"},
         {&MARIADB_DIALECT, PLAIN(DATE), "infinity", NULL},
         {&MYSQL_DIALECT, PLAIN(BYTEA), "\\x00ff", "(X'00ff')"},
         {&ORACLE_DIALECT, PLAIN(DATE), "2027-01-31", "TO_DATE('2027-01-31', 'YYYY-MM-DD HH24:MI:SS')"},
