@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "net/address.h"
+#include "net/tcp_keepalive.h"
 
 #include <errno.h>
 #include <netinet/tcp.h>
@@ -10,9 +11,6 @@
 
 enum {
     SEND_TIMEOUT_MS = 60000,
-    KEEPALIVE_IDLE_S = 30,
-    KEEPALIVE_INTERVAL_S = 10,
-    KEEPALIVE_COUNT = 3,
     READ_BYTES = 256 << 10,
 };
 
@@ -31,21 +29,8 @@ static bool fail_retry(const char *what, int cause, GError **error)
 
 static void set_options(int fd)
 {
-    static const struct {
-        int level, name, value;
-    } options[] = {
-        {IPPROTO_TCP, TCP_NODELAY, 1},
-        {SOL_SOCKET, SO_KEEPALIVE, 1},
-        {IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_IDLE_S},
-        {IPPROTO_TCP, TCP_KEEPINTVL, KEEPALIVE_INTERVAL_S},
-        {IPPROTO_TCP, TCP_KEEPCNT, KEEPALIVE_COUNT},
-        /* No keepalives are sent while a CONFIRM is not acknowledged. */
-        {IPPROTO_TCP, TCP_USER_TIMEOUT, SEND_TIMEOUT_MS},
-    };
-
-    for (size_t i = 0; i < G_N_ELEMENTS(options); i++) {
-        setsockopt(fd, options[i].level, options[i].name, &options[i].value, sizeof options[i].value);
-    }
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    tcp_keepalive_set(fd, (TcpKeepalive){.idle_s = 30, .interval_s = 10, .count = 3});
 }
 
 static bool wait_until_writable(OlrSocket *socket, int64_t timeout_ms, const char *what, GError **error)

@@ -1,14 +1,19 @@
 """A TCP proxy that can cut, delay or hold back a connection."""
 import contextlib
+import ctypes
 import math
 import queue
 import re
 import socket
+import struct
 import threading
 import time
 from collections.abc import Callable, Iterator
 
 from support.host import LOOPBACK, Port, wait_until
+
+SO_ATTACH_FILTER = 26
+BPF_RETURN = 6
 
 
 def _hang_up(*ends: socket.socket) -> None:
@@ -23,6 +28,13 @@ def _tune(end: socket.socket) -> None:
     end.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
     for option, value in ((socket.TCP_KEEPIDLE, 2), (socket.TCP_KEEPINTVL, 2), (socket.TCP_KEEPCNT, 60)):
         end.setsockopt(socket.IPPROTO_TCP, option, value)
+
+
+def _drop_packets(end: socket.socket) -> None:
+    """The filter comes before TCP, so the kernel acknowledges nothing, not even a keepalive."""
+    program = ctypes.create_string_buffer(struct.pack("HBBI", BPF_RETURN, 0, 0, 0))
+    end.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 0)
+    end.setsockopt(socket.SOL_SOCKET, SO_ATTACH_FILTER, struct.pack("HP", 1, ctypes.addressof(program)))
 
 
 def _arrivals(reader: socket.socket) -> Iterator[bytes]:
@@ -81,6 +93,12 @@ class Proxy:
 
     def release(self) -> None:
         self._released.set()
+
+    def go_silent(self) -> None:
+        """Like a firewall that has forgotten the open connections: neither end hears any more. Later ones work."""
+        with self._lock:
+            for end in self._sockets:
+                _drop_packets(end)
 
     def close(self) -> None:
         self.release()

@@ -1,5 +1,7 @@
 #include "target/sql/client/odbc_session.h"
 
+#include "target/sql/client/odbc_sockets.h"
+
 #include <sqlext.h>
 
 enum {
@@ -114,13 +116,43 @@ void odbc_session_connect(OdbcSession *session)
         return;
     }
     SQLSetConnectAttr(session->connection, SQL_ATTR_LOGIN_TIMEOUT, GSIZE_TO_POINTER(LOGIN_TIMEOUT_S), 0);
+    g_autoptr(GHashTable) sockets = odbc_sockets_list();
     /* Only the narrow calls are used. They pass UTF-8 on as it is, whatever the locale. */
     session->is_connected =
         check_connection(session, SQLDriverConnect(session->connection, NULL, (SQLCHAR *)session->request.text, SQL_NTS,
                                                    NULL, 0, NULL, SQL_DRIVER_NOPROMPT));
-    if (session->is_connected && check_connection(session, SQLSetConnectAttr(session->connection, SQL_ATTR_AUTOCOMMIT,
-                                                                             GSIZE_TO_POINTER(SQL_AUTOCOMMIT_ON), 0))) {
+    if (!session->is_connected) {
+        return;
+    }
+    odbc_sockets_keep_alive(sockets);
+    if (check_connection(session, SQLSetConnectAttr(session->connection, SQL_ATTR_AUTOCOMMIT,
+                                                    GSIZE_TO_POINTER(SQL_AUTOCOMMIT_ON), 0))) {
         identify(session);
+    }
+}
+
+/* A failure may have ended the transaction, and the next statement must not go on as if it had not. */
+void odbc_session_ping(OdbcSession *session)
+{
+    SQLHSTMT handle = NULL;
+
+    if (session->dialect == NULL || session->is_lost) {
+        return;
+    }
+    session->is_lost = !SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_STMT, session->connection, &handle)) ||
+                       !SQL_SUCCEEDED(SQLExecDirect(handle, (SQLCHAR *)session->dialect->session->ping_sql, SQL_NTS));
+    if (handle != NULL) {
+        free_statement(handle);
+    }
+}
+
+void odbc_session_run(OdbcSession *session, OdbcCall call)
+{
+    g_clear_pointer(&session->reply.failure, g_free);
+    if (session->is_lost) {
+        session->reply = (OdbcReply){g_strdup("the connection was lost while it was not in use"), .state = "08S01"};
+    } else {
+        call(session);
     }
 }
 

@@ -31,6 +31,7 @@ typedef struct {
     SQLHENV environment;
     SQLHDBC connection;
     bool is_connected;
+    bool is_lost; /* a ping has failed */
     bool is_autocommit_off;
     StatementCache *statements;
     SQLHSTMT cursor;
@@ -43,6 +44,13 @@ OdbcSession *odbc_session_new(void);
 void odbc_session_close(OdbcSession *session);
 void odbc_session_free(OdbcSession *session);
 void odbc_request_clear(OdbcRequest *request);
+
+typedef void (*OdbcCall)(OdbcSession *session);
+
+/* Shows the server that the session is still wanted. It touches neither `request` nor `reply`. */
+void odbc_session_ping(OdbcSession *session);
+/* Runs one of the calls below, or fails it if a ping has failed. */
+void odbc_session_run(OdbcSession *session, OdbcCall call);
 
 void odbc_session_connect(OdbcSession *session);
 /* For a query, it also fetches the first rows. While the reply `has_more_rows`, fetch them or close the cursor. */

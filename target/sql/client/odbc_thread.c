@@ -6,6 +6,7 @@
 
 enum {
     LATCH_POLL_MS = 50,
+    IDLE_PING_MS = 15000,
     CLOSE_WAIT_MS = 2000
 };
 
@@ -51,7 +52,11 @@ static OdbcCall next_call(OdbcThread *thread)
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&thread->lock);
 
     while (thread->call == NULL && !thread->is_stopping) {
-        g_cond_wait(&thread->changed, &thread->lock);
+        if (!g_cond_wait_until(&thread->changed, &thread->lock, (clock_ms() + IDLE_PING_MS) * 1000)) {
+            g_mutex_unlock(&thread->lock);
+            odbc_session_ping(thread->session);
+            g_mutex_lock(&thread->lock);
+        }
     }
     return thread->is_stopping ? NULL : thread->call;
 }
@@ -71,8 +76,7 @@ static void *run_calls(void *data)
 
     block_signals();
     for (OdbcCall call = NULL; (call = next_call(thread)) != NULL;) {
-        g_clear_pointer(&thread->session->reply.failure, g_free);
-        call(thread->session);
+        odbc_session_run(thread->session, call);
         end_call(thread, false);
     }
     odbc_session_close(thread->session);

@@ -1,14 +1,15 @@
 /* The thread on which all calls of one OdbcSession run.
  *
  * ODBC cannot wait for a latch, and SQLCancel() needs a server that answers. So the caller waits for this thread, and
- * can give it up. The thread then finishes its call whenever the driver returns, rolls back, and frees the session. */
+ * can give it up. The thread then finishes its call whenever the driver returns, rolls back, and frees the session.
+ *
+ * Between calls the thread pings every 15 seconds. So a server can take a longer silence for a client that has gone. */
 #pragma once
 
 #include "base/latch.h"
 #include "target/sql/client/odbc_session.h"
 
 typedef struct OdbcThread OdbcThread;
-typedef void (*OdbcCall)(OdbcSession *session);
 
 typedef struct {
     int64_t after_cancel_ms; /* how long to go on waiting once the latch is cancelled */

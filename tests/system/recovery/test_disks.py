@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from support.host import wait_until
+from system.kinds import kinds
 from system.rig import BY_ZONE, ROLES, row_versions
 
 CAP_BYTES = 4 << 20
@@ -270,3 +271,23 @@ def test_a_load_that_is_larger_than_the_disk_passes_through_it(rig, small_disk):
     rig.replicate()
     rig.assert_exact()
     assert "gave up" not in rig.logs()
+
+
+@pytest.mark.slow
+@kinds("sqlite")
+@pytest.mark.parametrize("left_bytes", [0, 250_000])
+def test_a_full_disk_under_a_sqlite_file_only_delays_its_spoke(rig, small_disk, left_bytes):
+    fill = small_disk("till")
+    rig.north.path = rig.data / "till" / "till.db"
+    rig.config["spokes"]["n"]["dsn"] = rig.north.dsn
+    rig.replicate(ROLES)
+    with fill(left_bytes):
+        write(rig, "n", 5 * ROW_BYTES, rows_each=5)
+        rig.wait_for_log("spoke n", "hint: free some space")
+        assert rig.north.value("select count(*) from scan") == 1
+        rig.roles["spoke n"].stop()
+        rig.north.close()
+        rig.start_role("spoke n")
+        rig.wait_for_log("spoke n", "hint: free some space")
+    rig.assert_exact()
+    assert rig.load_reasons() == {} and rig.north.value("pragma integrity_check") == "ok"

@@ -1,6 +1,7 @@
 """DSNs, sessions, locks, lost connections and lost files."""
 import signal
 import stat
+import time
 
 import pytest
 
@@ -249,3 +250,56 @@ def test_a_server_that_does_not_answer_does_not_delay_a_stop(rig, proxy_to):
     proxy.release()
     rig.start_role("run")
     rig.assert_exact()
+
+
+@pytest.mark.slow
+@kinds("mariadb")
+def test_both_ends_give_up_a_connection_that_goes_silent_in_a_transaction(rig, proxy_to):
+    """The spoke waits for the answer to its commit, and the server holds the locks that the next session needs."""
+    rig.define(ITEMS, item=BY_ZONE)
+    proxy = proxy_to(rig.target_cluster.port)
+    rig.config["spokes"]["n"]["dsn"] = rig.north.dsn_at(proxy.port)
+    rig.replicate()
+    proxy.hold_at(rb"\bcommit\b")
+    rig.source.query("update item set qty = 7")
+    proxy.wait_until_holding()
+    proxy.go_silent()
+    wait_until(lambda: rig.north.value("select sum(qty) from item") == 14, "the spoke has recovered", 120)
+    rig.assert_exact()
+
+
+@pytest.mark.slow
+@kinds("mariadb")
+def test_the_server_keeps_the_session_of_a_spoke_that_receives_one_transaction_for_over_a_minute(rig, proxy_to):
+    rig.define("create table note (id int primary key, zone text, body text)", note=BY_ZONE)
+    link = proxy_to(rig.listen)
+    rig.config["hub"]["address"] = str(link.port)
+    rig.replicate()
+    link.bytes_per_second = 25_000
+    rig.source.query("insert into note select g, 'n', md5(g::text) from generate_series(1, 60000) g")
+    started = time.monotonic()
+    wait_until(lambda: rig.north.value("select count(*) from note") > 0, "the rows have arrived", 300)
+    assert time.monotonic() - started > 2 * 60 and "will try again" not in rig.roles["run"].stderr
+
+
+@pytest.mark.slow
+@kinds("mariadb")
+def test_a_commit_whose_answer_is_lost_is_not_repeated(rig, proxy_to):
+    rig.define(PINGS, ping=BY_ZONE)
+    proxy = proxy_to(rig.target_cluster.port)
+    rig.config["spokes"]["n"]["dsn"] = rig.north.dsn_at(proxy.port)
+    rig.replicate()
+    has_rows = False
+
+    def cut_after_the_commit(data):
+        nonlocal has_rows
+        has_rows |= b"`ping`" in data
+        if has_rows and b"COMMIT" in data and proxy.cuts == 0:
+            proxy.cut_after(0)
+        return data
+
+    proxy.edit_requests = cut_after_the_commit
+    rig.source.query("insert into ping values ('n', 1)")
+    rig.wait_for_log("run", "the commit of")
+    rig.assert_exact()
+    assert rig.load_reasons() == {}

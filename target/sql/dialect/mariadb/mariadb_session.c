@@ -16,11 +16,12 @@ static const ConnectOption OPTIONS[] = {
 /* It comes first and alone, because the server's own mode can change how the other settings are parsed. */
 #define SET_MODE "SET SESSION sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION'"
 
+/* wait_timeout frees the locks of a spoke that has been cut off. A spoke that is connected pings more often. */
 #define SET_COMMON                                                                                                  \
     "SET SESSION character_set_client = utf8mb4, character_set_results = utf8mb4, time_zone = '+00:00', "           \
     "lc_messages = 'en_US', foreign_key_checks = 0, unique_checks = 1, sql_safe_updates = 0, sql_big_selects = 1, " \
     "sql_select_limit = 18446744073709551615, group_concat_max_len = 1048576, completion_type = 'NO_CHAIN', "       \
-    "default_storage_engine = InnoDB, wait_timeout = 28800, lock_wait_timeout = 30, innodb_lock_wait_timeout = 30, "
+    "default_storage_engine = InnoDB, wait_timeout = 60, lock_wait_timeout = 30, innodb_lock_wait_timeout = 30, "
 
 /* READ COMMITTED locks no gaps between rows. But InnoDB refuses it if the binary log holds statements. */
 #define ISOLATION "IF(@@log_bin AND @@binlog_format = 'STATEMENT', 'REPEATABLE-READ', 'READ-COMMITTED')"
