@@ -24,6 +24,7 @@ typedef struct {
     bool escaped; /* by the backslash before */
     DsnKind kind;
     size_t value_start; /* of the ODBC value without braces that is being read */
+    size_t value_end;   /* before the spaces that the DSN has after it */
     bool needs_braces;  /* because of a variable in it */
 } Expansion;
 
@@ -46,7 +47,7 @@ static void append_in_braces(GString *text, const char *value)
 static void end_odbc_value(Expansion *dsn)
 {
     if (dsn->needs_braces) {
-        g_autofree char *value = g_strdup(dsn->text->str + dsn->value_start);
+        g_autofree char *value = g_strndup(dsn->text->str + dsn->value_start, dsn->value_end - dsn->value_start);
         append_in_braces(g_string_append_c(g_string_truncate(dsn->text, dsn->value_start), '{'), value);
         g_string_append_c(dsn->text, '}');
         dsn->needs_braces = false;
@@ -81,6 +82,7 @@ static void add_odbc_syntax(Expansion *dsn, char character)
     g_string_append_c(dsn->text, character);
     dsn->place = odbc_place_after(dsn->place, character);
     dsn->value_start = dsn->place == BEFORE_ODBC_VALUE ? dsn->text->len : dsn->value_start;
+    dsn->value_end = g_ascii_isspace(character) ? dsn->value_end : dsn->text->len;
 }
 
 static void add_odbc_value(Expansion *dsn, const char *value)
@@ -90,6 +92,7 @@ static void add_odbc_value(Expansion *dsn, const char *value)
         return;
     }
     g_string_append(dsn->text, value);
+    dsn->value_end = dsn->text->len;
     dsn->needs_braces |= strpbrk(value, ";{}= \t\r\n") != NULL;
     dsn->place = IN_ODBC_VALUE;
 }

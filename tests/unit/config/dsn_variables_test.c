@@ -64,6 +64,13 @@ Test(dsn, gives_an_odbc_value_braces_only_if_it_needs_them)
     assert_expands("odbc:DSN=a\\${V}", "b", "odbc:DSN=a\\b");
 }
 
+Test(dsn, leaves_the_spaces_after_an_odbc_value_out_of_its_braces)
+{
+    assert_expands("odbc:DSN=a;PWD=${V}\n", "cGFzcw==", "odbc:DSN=a;PWD={cGFzcw==}");
+    assert_expands("odbc:PWD=${V} ;DSN=a", " b ", "odbc:PWD={ b };DSN=a");
+    assert_expands("odbc:PWD=${V} c ;DSN=a", "b;", "odbc:PWD={b; c};DSN=a");
+}
+
 Test(dsn, puts_in_whole_odbc_settings_and_paths_as_they_are)
 {
     assert_expands("${V}", "odbc:DSN=a;PWD={b;c}", "odbc:DSN=a;PWD={b;c}");
