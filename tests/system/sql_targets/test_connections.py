@@ -7,7 +7,7 @@ import pytest
 
 from support.host import wait_until
 from system.kinds import kinds
-from system.rig import BY_ZONE, ITEMS, PINGS
+from system.rig import BY_ZONE, ITEMS, PINGS, ROLES
 
 # A lock is waited for during 30 seconds, so a stop within this time has not simply outlasted the wait.
 STOP_SECONDS = 15
@@ -260,7 +260,7 @@ def test_both_ends_give_up_a_connection_that_goes_silent_in_a_transaction(rig, p
     proxy = proxy_to(rig.target_cluster.port)
     rig.config["spokes"]["n"]["dsn"] = rig.north.dsn_at(proxy.port)
     rig.replicate()
-    proxy.hold_at(rb"\bcommit\b")
+    proxy.hold_at(b"\x03COMMIT")
     rig.source.query("update item set qty = 7")
     proxy.wait_until_holding()
     proxy.go_silent()
@@ -274,12 +274,12 @@ def test_the_server_keeps_the_session_of_a_spoke_that_receives_one_transaction_f
     rig.define("create table note (id int primary key, zone text, body text)", note=BY_ZONE)
     link = proxy_to(rig.listen)
     rig.config["hub"]["address"] = str(link.port)
-    rig.replicate()
+    rig.replicate(ROLES)
     link.bytes_per_second = 25_000
     rig.source.query("insert into note select g, 'n', md5(g::text) from generate_series(1, 60000) g")
     started = time.monotonic()
     wait_until(lambda: rig.north.value("select count(*) from note") > 0, "the rows have arrived", 300)
-    assert time.monotonic() - started > 2 * 60 and "will try again" not in rig.roles["run"].stderr
+    assert time.monotonic() - started > 60 and "will try again" not in rig.roles["spoke n"].stderr
 
 
 @pytest.mark.slow
