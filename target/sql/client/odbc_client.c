@@ -3,7 +3,7 @@
 #include "base/sqlstate.h"
 #include "target/sql/client/odbc_string.h"
 #include "target/sql/client/odbc_thread.h"
-#include "target/sql/client/sql_client.h"
+#include "target/sql/client/sql_connection.h"
 #include "target/sql/client/sql_error.h"
 
 enum {

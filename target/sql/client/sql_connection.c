@@ -1,7 +1,6 @@
 #include "target/sql/client/sql_connection.h"
 
 #include "base/text.h"
-#include "target/sql/client/sql_client.h"
 #include "target/sql/client/sql_error.h"
 
 #define SAVEPOINT_NAME "trailhub_change"

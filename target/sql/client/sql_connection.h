@@ -5,57 +5,8 @@
  * code follows from `sqlstate`, by sqlstate_classify(), and its message is worded as base/error.h requires. */
 #pragma once
 
-#include "base/latch.h"
-#include "target/sql/client/sql_dsn.h"
-#include "target/sql/client/sql_value.h"
-#include "target/sql/dialect/dialect.h"
+#include "target/sql/client/sql_client.h"
 #include "target/target_types.h"
-
-typedef struct SqlClient SqlClient;
-
-typedef struct {
-    const SqlClient *client;
-    const Dialect *dialect;
-    Latch *latch;
-    bool in_transaction;
-    bool is_aborted;            /* a failure has made the database roll back; all fails until sql_rollback() */
-    char sqlstate[6];           /* of the last failure, as PostgreSQL would give it */
-    size_t max_parameters;      /* of one statement */
-    size_t max_statement_bytes; /* with its values */
-    GError *warning;            /* about the server's settings, or NULL */
-} SqlConnection;
-
-typedef enum {
-    SQL_OPEN_TO_WRITE,   /* creates a SQLite file that is missing */
-    SQL_OPEN_TO_INSPECT, /* creates and changes nothing; a SQLite file that is missing looks empty */
-} SqlOpenMode;
-
-/* Parameters are written as `?`. */
-typedef struct {
-    const char *sql;
-    const SqlValue *values; /* `parameter_count` for each run */
-    size_t parameter_count;
-    const SqlBinding *bindings; /* one for each parameter; if NULL, the values' kinds decide, and a NULL is text */
-    size_t runs;                /* more than 1 for an array of parameter sets; 0 means 1 */
-} SqlStatement;
-
-/* SQL_STATEMENT("... ? ... ?", sql_text(name), sql_integer(1)), and the same without parameters. */
-#define SQL_STATEMENT(text, ...)                          \
-    (&(SqlStatement){.sql = (text),                       \
-                     .values = (SqlValue[]){__VA_ARGS__}, \
-                     .parameter_count = sizeof((SqlValue[]){__VA_ARGS__}) / sizeof(SqlValue)})
-#define SQL_PLAIN(text) (&(SqlStatement){.sql = (text)})
-
-/* `row` lasts until it returns. It must not use the connection. */
-typedef bool (*SqlRowVisitor)(void *context, const SqlValue *row, GError **error);
-
-typedef struct {
-    /* One for each column. SQLite ignores them, and gives each value as it is stored. */
-    const SqlBinding *bindings;
-    size_t column_count;
-    SqlRowVisitor visit;
-    void *context;
-} SqlReader;
 
 /* Sets the environment variables that ODBC drivers need. Call it before there are threads. */
 void sql_set_driver_environment(void);
@@ -87,6 +38,10 @@ MUST_CHECK bool sql_query(SqlConnection *connection, const SqlStatement *stateme
 /* For a query of one integer. Leaves `*result` as it is if there is no row, or the value is NULL. */
 MUST_CHECK bool sql_query_integer(SqlConnection *connection, const SqlStatement *statement, int64_t *result,
                                   GError **error);
+/* For a query of one text. It is empty if there is no row. */
+char *sql_query_text(SqlConnection *connection, const char *sql, GError **error);
+/* About how many bytes it takes to send the values of one run. */
+size_t sql_values_bytes(const SqlValue *values, size_t count);
 
 /* Fails if the connection is lost, or SQLite's file has been deleted or replaced. */
 MUST_CHECK bool sql_check_alive(SqlConnection *connection, GError **error);

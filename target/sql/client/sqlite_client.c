@@ -2,7 +2,7 @@
  * other. */
 #include "base/clock.h"
 #include "base/text.h"
-#include "target/sql/client/sql_client.h"
+#include "target/sql/client/sql_connection.h"
 #include "target/sql/client/sql_error.h"
 #include "target/sql/client/sqlite_file.h"
 #include "target/sql/client/statement_cache.h"

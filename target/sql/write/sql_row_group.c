@@ -1,7 +1,5 @@
 #include "target/sql/write/sql_row_group.h"
 
-#include "target/sql/client/sql_client.h"
-
 enum {
     MAX_ROWS = 1024,
     /* A list has a power of this as its length, or the greatest length, so that few statements are prepared. */

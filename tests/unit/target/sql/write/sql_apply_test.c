@@ -2,7 +2,6 @@
 
 #include "base/sqlstate.h"
 #include "target/sql/catalog/sql_names.h"
-#include "target/sql/client/sql_client.h"
 #include "target/sql/table/sql_table_match.h"
 #include "target/sql/write/sql_rows.h"
 #include "tests/unit/proto/notation.h"
