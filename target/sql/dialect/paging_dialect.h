@@ -2,7 +2,8 @@
 #pragma once
 
 typedef struct {
-    const char *limit; /* ends a SELECT; its parameter is the number of rows */
+    const char *limit;       /* ends a SELECT; its parameter is the number of rows */
+    const char *count_bytes; /* the function */
     /* The types whose ORDER BY disagrees with `>`, so that a page cannot start after a value. Ends with NULL. */
     const char *const *unordered_types;
     /* A table without a usable key is read from a temporary copy, whose rows are numbered. Neither statement commits.

@@ -12,6 +12,7 @@ typedef struct {
     char *selected;       /* SQL that reads the column */
     int64_t index_bytes;  /* what a value may take of TypeDialect.max_key_bytes; -1 if an index takes only a prefix */
     bool is_large_object; /* `=`, ORDER BY and indexes do not work on it */
+    bool is_recoded;      /* the database converts a parameter to another character set for it */
     bool is_narrower;     /* than the type that the spoke would have chosen */
     bool merges_values;   /* `=` takes different values for equal, so the column cannot identify a row */
     bool is_reversible;   /* sql_codec_decode() gives back the source's text, but for rare values like -0 */

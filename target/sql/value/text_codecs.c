@@ -109,6 +109,7 @@ static bool set_up_text(ColumnCodec *codec, const SqlCodecRequest *request)
     codec->repertoire = codec->charset->single_byte != NULL ? encoding_open_charset(codec->charset->single_byte) : NULL;
     codec->labels = codec->storage == STORES_LABEL ? read_labels(column->declared) : NULL;
     codec->base.merges_values = merges_values(codec, column);
+    codec->base.is_recoded = codec->charset->unit_bytes > 0;
 
     const bool may_change_text = codec->charset->last_character < LAST_CHARACTER || codec->labels != NULL ||
                                  codec->rule->storage == STORES_NUMBER_OR_TEXT ||

@@ -115,11 +115,10 @@ static const GArray *kept_columns(const SqlRowDiff *diff, RowSide side)
     return side == ROWS_WANTED && diff->shape.keeps_wanted_rows ? diff->shape.compared : diff->shape.identity;
 }
 
-bool row_diff_add(SqlRowDiff *diff, RowSide side, const SqlValue *row, GError **error)
+static bool add_row(SqlRowDiff *diff, RowSide side, const SqlValue *row, XXH128_hash_t whole, GError **error)
 {
     const RowDiffShape *shape = &diff->shape;
     const GArray *kept = kept_columns(diff, side);
-    const XXH128_hash_t whole = hash_columns(diff, row, shape->compared, shape->compared->len);
     const XXH128_hash_t key = shape->key_count > 0 ? hash_columns(diff, row, shape->identity, shape->key_count) : whole;
     sqlite3_stmt *insert = diff->inserts[side];
 
@@ -131,6 +130,19 @@ bool row_diff_add(SqlRowDiff *diff, RowSide side, const SqlValue *row, GError **
         succeeds(sqlite3_step(insert), error);
     sqlite3_reset(insert);
     return ok;
+}
+
+bool row_diff_add(SqlRowDiff *diff, RowSide side, const SqlValue *row, GError **error)
+{
+    return add_row(diff, side, row, hash_columns(diff, row, diff->shape.compared, diff->shape.compared->len), error);
+}
+
+bool row_diff_add_unequal(SqlRowDiff *diff, const SqlValue *row, GError **error)
+{
+    XXH128_hash_t whole = hash_columns(diff, row, diff->shape.compared, diff->shape.compared->len);
+
+    whole.low64 = ~whole.low64;
+    return add_row(diff, ROWS_WANTED, row, whole, error);
 }
 
 bool row_diff_forget_held(SqlRowDiff *diff, GError **error)

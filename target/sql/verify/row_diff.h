@@ -36,6 +36,8 @@ void row_diff_free(SqlRowDiff *diff);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SqlRowDiff, row_diff_free)
 
 MUST_CHECK bool row_diff_add(SqlRowDiff *diff, RowSide side, const SqlValue *row, GError **error);
+/* Adds a wanted row that differs from every held one, whatever its values are. */
+MUST_CHECK bool row_diff_add_unequal(SqlRowDiff *diff, const SqlValue *row, GError **error);
 MUST_CHECK bool row_diff_forget_held(SqlRowDiff *diff, GError **error);
 /* Compares the rows that have been added, and counts the differences. */
 MUST_CHECK bool row_diff_compare(SqlRowDiff *diff, uint64_t *count, GError **error);

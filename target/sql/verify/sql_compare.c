@@ -19,6 +19,7 @@ typedef struct {
     const SqlTable *table;
     SqlRowDiff *diff;
     uint64_t differences;
+    GError *refusal;  /* of the first of the source's rows that the target cannot hold */
     SqlValue *values; /* for one row, or one identity */
     GStringChunk *scratch;
 } SqlComparison;
@@ -28,14 +29,43 @@ static guint shown_columns(const SqlTable *table)
     return table->base.key_count > 0 ? table->base.key_count : table->base.identity->len;
 }
 
+/* The row is missing or changed. Its values serve only to pair it by its key, and to name it. */
+static bool add_refused(SqlComparison *comparison, const Value *row, GError **refusal, GError **error)
+{
+    const SqlTable *table = comparison->table;
+    SqlValue *values = comparison->values;
+
+    for (guint i = 0; i < table->written->len; i++) {
+        const uint32_t index = index_at(table->written, i);
+        const Value *value = &row[index];
+        if (!sql_codec_encode(table->columns[index].codec, value, &values[index], comparison->scratch,
+                              &(const char *){NULL}, NULL)) {
+            values[index] = (SqlValue){value->kind == VALUE_TEXT ? SQL_VALUE_TEXT : SQL_VALUE_NULL, value->length,
+                                       .bytes = value->text};
+        }
+    }
+    if (comparison->refusal == NULL) {
+        g_autofree char *key = sample_key_text(values, table->base.identity, shown_columns(table));
+        comparison->refusal = g_steal_pointer(refusal);
+        error_prefix(&comparison->refusal, "the target cannot hold the row %s: ", key);
+        error_hint(&comparison->refusal, "change the value on the source, or the column's type on the target, or leave "
+                                         "the column out with `exclude`; then repair again");
+    }
+    return row_diff_add_unequal(comparison->diff, values, error);
+}
+
 static bool add_wanted(RowSink *sink, const Value *row, GError **error)
 {
     SqlComparison *comparison = (SqlComparison *)sink;
+    g_autoptr(GError) failure = NULL;
 
     g_string_chunk_clear(comparison->scratch);
     comparison->request.result->rows++;
-    return sql_row_encode(comparison->target, comparison->table, row, comparison->values, comparison->scratch, error) &&
-           row_diff_add(comparison->diff, ROWS_WANTED, comparison->values, error);
+    if (sql_row_encode(comparison->target, comparison->table, row, comparison->values, comparison->scratch, &failure)) {
+        return row_diff_add(comparison->diff, ROWS_WANTED, comparison->values, error);
+    }
+    return error_is(failure, ERROR_CONFLICT) ? add_refused(comparison, row, &failure, error)
+                                             : error_pass(error, &failure);
 }
 
 static bool add_held(void *diff, const SqlValue *row, GError **error)
@@ -148,6 +178,9 @@ static bool write_changed(SqlComparison *comparison, GError **error)
 /* Deletes come first, so that their keys are free for the other rows. */
 static bool repair(SqlComparison *comparison, GError **error)
 {
+    if (comparison->refusal != NULL) {
+        return error_pass(error, &comparison->refusal);
+    }
     for (int round = 0; round < REPAIR_ROUNDS && comparison->differences > 0; round++) {
         if (!sql_target_begin_writing(comparison->target, error) ||
             !write_kind(comparison, DIFFERENCE_EXTRA, RECORD_DELETE, error) || !write_changed(comparison, error) ||
@@ -184,6 +217,7 @@ static void comparison_free(RowSink *sink)
     SqlComparison *comparison = (SqlComparison *)sink;
 
     row_diff_free(comparison->diff);
+    g_clear_error(&comparison->refusal);
     g_string_chunk_free(comparison->scratch);
     g_free(comparison->values);
     g_free(comparison);

@@ -4,6 +4,7 @@ enum {
     FIRST_PAGE_ROWS = 16,
     MAX_PAGE_ROWS = 4096,
     PAGE_BYTES = 4 << 20,
+    VALUE_BYTES = 32, /* a number or a time, or the length of a text */
     SCRATCH_BYTES = 4096,
 };
 
@@ -24,21 +25,24 @@ typedef struct {
     SqlValue *row;    /* also ends with that number */
     GStringChunk *scratch;
     int64_t rows;
-    size_t widest_row_bytes; /* in this page */
-    GArray *keys;            /* of PageKey */
+    GArray *keys; /* of PageKey */
     SqlValue *last_key;
     GStringChunk *last_key_bytes;
 } Scan;
+
+static SqlValue copy_value(SqlValue value, GStringChunk *bytes)
+{
+    if (value.kind >= SQL_VALUE_TEXT) {
+        value.bytes = g_string_chunk_insert_len(bytes, value.bytes, value.length);
+    }
+    return value;
+}
 
 static void remember_key(Scan *scan)
 {
     g_string_chunk_clear(scan->last_key_bytes);
     for (guint i = 0; i < scan->keys->len; i++) {
-        SqlValue *value = &scan->last_key[i];
-        *value = scan->row[g_array_index(scan->keys, PageKey, i).place];
-        if (value->kind >= SQL_VALUE_TEXT) {
-            value->bytes = g_string_chunk_insert_len(scan->last_key_bytes, value->bytes, value->length);
-        }
+        scan->last_key[i] = copy_value(scan->row[g_array_index(scan->keys, PageKey, i).place], scan->last_key_bytes);
     }
 }
 
@@ -46,12 +50,10 @@ static bool take_row(void *context, const SqlValue *selected, GError **error)
 {
     Scan *scan = context;
     const GArray *written = scan->table->written;
-    size_t bytes = 0;
 
     g_string_chunk_clear(scan->scratch);
     for (guint i = 0; i < written->len; i++) {
         const uint32_t index = index_at(written, i);
-        bytes += sizeof(SqlValue) + selected[i].length;
         scan->row[index] = selected[i];
         sql_codec_normalize(scan->table->columns[index].codec, &scan->row[index], scan->scratch);
     }
@@ -59,16 +61,13 @@ static bool take_row(void *context, const SqlValue *selected, GError **error)
         scan->row[scan->table->base.table->n_columns] = selected[written->len];
     }
     scan->rows++;
-    scan->widest_row_bytes = MAX(scan->widest_row_bytes, bytes);
     remember_key(scan);
     return scan->visit(scan->context, scan->row, error);
 }
 
-static bool query(Scan *scan, const SqlStatement *statement, GError **error)
+static SqlReader row_reader(Scan *scan)
 {
-    const SqlReader reader = {(const SqlBinding *)scan->bindings->data, scan->bindings->len, take_row, scan};
-
-    return sql_query(scan->connection, statement, &reader, error);
+    return (SqlReader){(const SqlBinding *)scan->bindings->data, scan->bindings->len, take_row, scan};
 }
 
 /* "SELECT ... FROM ...", with one more column unless `extra` is NULL. */
@@ -94,20 +93,21 @@ static void add_parameter(GArray *values, GArray *bindings, SqlValue value, SqlB
 }
 
 /* `(a, b) > (?, ?)` would not use the index, so the condition is spelt out. */
-static bool read_page(Scan *scan, const char *select, const char *from, int64_t page_rows, GError **error)
+static bool read_page(Scan *scan, const char *select, const char *from, int64_t page_rows, SqlReader reader,
+                      GError **error)
 {
     const PageKey *keys = (const PageKey *)scan->keys->data;
     g_autoptr(GString) sql = g_string_new(select);
     g_autoptr(GArray) values = g_array_new(FALSE, FALSE, sizeof(SqlValue));
     g_autoptr(GArray) bindings = g_array_new(FALSE, FALSE, sizeof(SqlBinding));
-    g_autoptr(GStringChunk) sent_bytes = scan->last_key_bytes;
+    /* The reader replaces the last key while the statement still refers to it. */
+    g_autoptr(GStringChunk) sent_bytes = g_string_chunk_new(SCRATCH_BYTES);
 
-    scan->last_key_bytes = g_string_chunk_new(SCRATCH_BYTES);
     for (guint last = 0; scan->rows > 0 && last < scan->keys->len; last++) {
         g_string_append(sql, last == 0 ? " WHERE " : " OR ");
         for (guint i = 0; i <= last; i++) {
             g_string_append_printf(sql, i < last ? "%s = %s AND " : "%s > %s", keys[i].name, keys[i].parameter);
-            add_parameter(values, bindings, scan->last_key[i], keys[i].binding);
+            add_parameter(values, bindings, copy_value(scan->last_key[i], sent_bytes), keys[i].binding);
         }
     }
     for (guint i = 0; i < scan->keys->len; i++) {
@@ -115,29 +115,90 @@ static bool read_page(Scan *scan, const char *select, const char *from, int64_t 
     }
     g_string_append_printf(sql, " %s", scan->connection->dialect->paging->limit);
     add_parameter(values, bindings, sql_integer(page_rows), BIND_INTEGER);
-    scan->widest_row_bytes = 1;
-    return query(scan,
-                 &(SqlStatement){.sql = sql->str,
-                                 .values = (const SqlValue *)values->data,
-                                 .parameter_count = values->len,
-                                 .bindings = (const SqlBinding *)bindings->data},
-                 error);
+    return sql_query(scan->connection,
+                     &(SqlStatement){.sql = sql->str,
+                                     .values = (const SqlValue *)values->data,
+                                     .parameter_count = values->len,
+                                     .bindings = (const SqlBinding *)bindings->data},
+                     &reader, error);
+}
+
+static bool is_long(const SqlColumn *column)
+{
+    return column->codec->binding == BIND_LONG_TEXT || column->codec->binding == BIND_LONG_BYTES;
+}
+
+/* The most that a row takes, without its long values. */
+static int64_t short_row_bytes(const SqlTable *table)
+{
+    int64_t bytes = 0;
+
+    for (guint i = 0; i < table->written->len; i++) {
+        const SqlColumn *column = &table->columns[index_at(table->written, i)];
+        bytes += VALUE_BYTES + (is_long(column) ? 0 : MAX(column->info->max_bytes, 0));
+    }
+    return bytes;
+}
+
+/* Counts the next rows for as long as their long values fit into a page. */
+typedef struct {
+    guint columns;
+    int64_t bytes;
+    int64_t rows;
+} PageSize;
+
+static bool add_lengths(void *context, const SqlValue *lengths, GError **error G_GNUC_UNUSED)
+{
+    PageSize *size = context;
+
+    for (guint i = 0; i < size->columns; i++) {
+        size->bytes += lengths[i].kind == SQL_VALUE_INTEGER ? lengths[i].integer : 0;
+    }
+    size->rows += size->bytes <= PAGE_BYTES;
+    return true;
+}
+
+/* Lowers `*page_rows` if the next rows have large values. The earlier rows say nothing about that. */
+static bool fit_page(Scan *scan, const char *from, int64_t *page_rows, GError **error)
+{
+    const SqlTable *table = scan->table;
+    g_autoptr(GString) select = g_string_new("SELECT ");
+    g_autofree SqlBinding *bindings = g_new(SqlBinding, table->written->len);
+    PageSize size = {0};
+
+    for (guint i = 0; i < table->written->len; i++) {
+        const SqlColumn *column = &table->columns[index_at(table->written, i)];
+        if (is_long(column)) {
+            g_string_append_printf(select, "%s%s(%s)", size.columns > 0 ? ", " : "",
+                                   scan->connection->dialect->paging->count_bytes, column->name);
+            bindings[size.columns++] = BIND_INTEGER;
+        }
+    }
+    g_string_append_printf(select, " FROM %s", from);
+    if (size.columns > 0 && !read_page(scan, select->str, from, *page_rows,
+                                       (SqlReader){bindings, size.columns, add_lengths, &size}, error)) {
+        return false;
+    }
+    *page_rows = size.bytes > PAGE_BYTES ? MAX(size.rows, 1) : *page_rows;
+    return true;
 }
 
 /* A row that the pages have skipped could be one that differs, so they are counted. */
 static bool read_pages(Scan *scan, const char *select, const char *from, GError **error)
 {
     g_autofree char *count_sql = g_strconcat("SELECT COUNT(*) FROM ", from, NULL);
+    const int64_t max_rows = CLAMP(PAGE_BYTES / short_row_bytes(scan->table), 1, MAX_PAGE_ROWS);
     int64_t page_rows = FIRST_PAGE_ROWS;
     int64_t count = 0;
 
     for (bool is_full = true; is_full;) {
         const int64_t before = scan->rows;
-        if (!read_page(scan, select, from, page_rows, error)) {
+        if (!fit_page(scan, from, &page_rows, error) ||
+            !read_page(scan, select, from, page_rows, row_reader(scan), error)) {
             return false;
         }
         is_full = scan->rows - before == page_rows;
-        page_rows = CLAMP((int64_t)(PAGE_BYTES / scan->widest_row_bytes), 1, MIN(2 * page_rows, MAX_PAGE_ROWS));
+        page_rows = MIN(2 * page_rows, max_rows);
     }
     if (!sql_query_integer(scan->connection, SQL_PLAIN(count_sql), &count, error)) {
         return false;
@@ -196,7 +257,8 @@ static bool read_all(Scan *scan, GError **error)
     g_autofree char *select = select_sql(scan->table, scan->table->name, NULL);
 
     if (scan->connection->dialect->paging == NULL) {
-        return query(scan, SQL_PLAIN(select), error);
+        const SqlReader reader = row_reader(scan);
+        return sql_query(scan->connection, SQL_PLAIN(select), &reader, error);
     }
     return add_table_keys(scan) ? read_pages(scan, select, scan->table->name, error) : read_copy(scan, error);
 }
@@ -207,6 +269,7 @@ bool sql_read_rows(SqlTarget *target, const SqlTable *table, SqlRowVisitor visit
     g_autoptr(GArray) bindings = g_array_new(FALSE, FALSE, sizeof(SqlBinding));
     g_autoptr(GArray) keys = g_array_new(FALSE, FALSE, sizeof(PageKey));
     g_autoptr(GStringChunk) scratch = g_string_chunk_new(SCRATCH_BYTES);
+    g_autoptr(GStringChunk) last_key_bytes = g_string_chunk_new(SCRATCH_BYTES);
     g_autofree SqlValue *row = g_new0(SqlValue, width);
     g_autofree SqlValue *last_key = g_new0(SqlValue, width);
     Scan scan = {target->connection,
@@ -218,14 +281,12 @@ bool sql_read_rows(SqlTarget *target, const SqlTable *table, SqlRowVisitor visit
                  scratch,
                  .keys = keys,
                  .last_key = last_key,
-                 .last_key_bytes = g_string_chunk_new(SCRATCH_BYTES)};
+                 .last_key_bytes = last_key_bytes};
 
     for (guint i = 0; i < table->written->len; i++) {
         g_array_append_val(bindings, table->columns[index_at(table->written, i)].codec->binding);
     }
-    const bool ok = read_all(&scan, error);
-    g_string_chunk_free(scan.last_key_bytes);
-    return ok;
+    return read_all(&scan, error);
 }
 
 typedef struct {

@@ -174,10 +174,27 @@ char *sql_statement_single(const RowShape *shape, const SqlValue *matched)
     return g_string_free(sql, FALSE);
 }
 
+static bool matches_recoded_column(const RowShape *shape)
+{
+    for (guint i = 0; i < shape->matched->len; i++) {
+        if (row_shape_column(shape, shape->matched, i)->codec->is_recoded) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void append_key_list(GString *sql, const RowShape *shape, size_t count)
 {
     const bool is_composite = shape->matched->len > 1;
 
+    /* In `(a, b) IN (...)`, MariaDB does not convert a text to its column's character set, and so finds other rows. */
+    if (is_composite && matches_recoded_column(shape)) {
+        for (size_t i = 0; i < count; i++) {
+            append_conditions(g_string_append(sql, i > 0 ? " OR " : ""), shape, NULL, "=");
+        }
+        return;
+    }
     g_string_append(sql, is_composite ? "(" : "");
     append_names(sql, shape, shape->matched);
     g_string_append(sql, is_composite ? ") IN (" : " IN (");

@@ -1,9 +1,10 @@
 """`verify` finds exactly what differs on a SQL target, and `--repair` writes only that."""
 import pytest
 
+from support.host import peak_memory_bytes
 from system.commands.test_verify import findings, verify
 from system.kinds import kinds
-from system.rig import BY_ZONE, ITEMS, PINGS
+from system.rig import BY_ZONE, ITEMS, PINGS, ROLES
 
 # More rows than the first pages hold, under keys whose parts repeat, and differ only in case or padding.
 LINES = """create table line (code text, n numeric(30, 2), zone text, note text, primary key (code, n));
@@ -73,3 +74,35 @@ def test_a_repair_that_a_trigger_undoes_is_rolled_back_and_reported(rig):
     rig.north.query("create trigger one after insert on item begin delete from item where id = 2; end")
     assert "the rows differ again once they are written" in rig.command("verify", "--repair", expect=1).stdout
     assert rig.north.value("select count(*) from item") == 0
+
+
+@pytest.mark.in_ci("sqlite")
+def test_a_row_that_the_target_cannot_hold_is_a_difference_which_repair_names(rig):
+    rig.define("create table t (id int primary key, f float8); insert into t values (1, 1), (2, 2), (3, 3)",
+               t={"on_error": "discard"})
+    rig.replicate()
+    rig.source.query("update t set f = 'NaN' where id = 2; insert into t values (4, 'NaN')")
+    rig.wait()
+    rig.north.query("delete from t where id = 1")
+    if rig.north.kind == "sqlite":
+        rig.north.query("insert into t values (4, 'NaN')")
+    assert findings(verify(rig, "n", expect=1)) == {
+        ("n", "public.t"): ("different", *((1, 0, 2) if rig.north.kind == "sqlite" else (2, 0, 1)))}
+    output = rig.command("verify", "--repair", "n", expect=1).stdout
+    assert "cannot hold the row (2): SQLSTATE 22003" in output and "change the value on the source" in output
+    rig.source.query("update t set f = 0 where f = 'NaN'")
+    rig.command("verify", "--repair")
+    rig.assert_exact()
+
+
+@pytest.mark.slow
+@pytest.mark.optimised
+@kinds("mariadb")
+def test_memory_does_not_grow_with_large_values_that_come_after_small_ones(rig):
+    rig.define("""create table memo (id int primary key, zone text, body text);
+                  insert into memo select g, 'n', repeat('x', case when g > 1008 then 500000 end)
+                      from generate_series(1, 1300) g;""", memo=BY_ZONE)
+    rig.replicate(ROLES)
+    before = peak_memory_bytes(rig.roles["spoke n"].pid)
+    assert verify(rig)["exact"]
+    assert peak_memory_bytes(rig.roles["spoke n"].pid) < before + (32 << 20)

@@ -214,3 +214,20 @@ def test_memory_does_not_grow_with_a_transaction(rig):
     print("peak memory in MB:", [peak >> 20 for peak in peaks])
     assert peaks[1] < peaks[0] + (32 << 20)
     assert rig.north.query("select count(*) from scan where image = upper(image)") == [(500_000,)]
+
+
+@kinds("mariadb")
+def test_a_key_of_several_columns_in_another_character_set_finds_its_own_rows(rig):
+    # In latin1, Ã© has the bytes that é has in UTF-8.
+    for charset in "latin1", "utf16":
+        rig.define(f"""create table {charset} (word text, n int, hits int, primary key (word, n));
+                       insert into {charset} select word, n, 0
+                           from unnest(array['é', 'Ã©']) word, generate_series(1, 20) n;""", **{charset: {}})
+        rig.on_targets(f"create table {charset} (word char(9) collate {charset}_bin, n int, hits int, "
+                       "primary key (word, n))")
+    rig.replicate()
+    rig.source.query("delete from latin1 where word = 'é' and n < 10")
+    assert_exact_without_a_load(rig)
+    rig.north.query("update utf16 set hits = 1")
+    rig.command("verify", "--repair")
+    rig.assert_exact()

@@ -7,6 +7,7 @@
 
 const PagingDialect MARIADB_PAGING = {
     .limit = "LIMIT ?",
+    .count_bytes = "LENGTH",
     .unordered_types = (const char *const[]){"enum", "set", "bit", "uuid", "inet4", "inet6", NULL},
     .create_copy =
         "CREATE TEMPORARY TABLE " COPY_NAME " (" COPY_KEY " BIGINT AUTO_INCREMENT PRIMARY KEY) ENGINE=InnoDB",
