@@ -114,6 +114,8 @@ def test_each_type_arrives_exactly_and_identifies_a_row(rig, north):
     rig.define(f"create table sample ({columns}); create table keyed (b bytea, t timestamptz, d date, n numeric(5, 2), "
                "v int, primary key (b, t, d, n)); insert into keyed values ('\\x00', now(), now(), 0.5, 1)",
                sample={}, keyed={})
+    rig.define(f"create table wide ({', '.join(f'c{number} int' for number in range(101))});"
+               "insert into wide default values", wide={})
     for row in (2, 3):
         rig.source.query(insert, *(each[row] for each in TYPES))
     rig.replicate()
@@ -126,7 +128,7 @@ def test_each_type_arrives_exactly_and_identifies_a_row(rig, north):
                       "update sample set c0 = not c0; update keyed set v = 2")
     rig.assert_exact()
     rig.command("verify")
-    rig.source.script("delete from sample; delete from keyed")
+    rig.source.script("delete from sample; delete from keyed; delete from wide")
     rig.assert_exact()
 
 
