@@ -4,6 +4,10 @@
 #include "target/sql/write/sql_rows.h"
 #include "target/sql/write/update_order.h"
 
+enum {
+    MEASURED_ROWS = 16
+};
+
 typedef struct {
     SqlTarget *target;
     const WriteLabel *label;
@@ -35,7 +39,7 @@ static bool *find_assigned_columns(const Effect *effect)
     return is_assigned;
 }
 
-/* The mean for a row, with a little more for each value. 0 for one update, or if they lack a value. */
+/* The mean of the first rows, with a little more for each value. 0 for one update, or if they lack a value. */
 static size_t measure_unassigned(Effect *const *effects, guint count, const bool *is_assigned)
 {
     const size_t columns = effects[0]->owner->target_table->table->n_columns;
@@ -44,6 +48,7 @@ static size_t measure_unassigned(Effect *const *effects, guint count, const bool
     if (count < 2 || !row_is_whole(effects[0]->row, columns)) {
         return 0;
     }
+    count = MIN(count, MEASURED_ROWS);
     for (guint row = 0; row < count; row++) {
         for (size_t i = 0; i < columns; i++) {
             bytes += is_assigned[i] ? 0 : sizeof(Value) + effects[row]->row[i].length;

@@ -27,8 +27,11 @@ static const Value *new_value(const Effect *effect, guint place)
 
 bool update_moves_row(const Effect *effect)
 {
+    const TableBatch *table = effect->owner;
+
     for (guint place = matched_count(effect); place-- > 0;) {
-        if (!value_equal(&effect->origin[place], new_value(effect, place))) {
+        if (table->is_changed[index_at(table->target_table->identity, place)] &&
+            !value_equal(&effect->origin[place], new_value(effect, place))) {
             return true;
         }
     }

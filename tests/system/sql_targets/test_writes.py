@@ -143,6 +143,20 @@ def test_a_truncate_is_part_of_its_transaction_and_that_of_a_partition_copies_th
     assert rig.load_reasons() == {"public.trip": "some of its partitions or children were truncated"}
 
 
+@kinds("sqlite")
+def test_a_constraint_that_would_replace_or_skip_a_row_stops_the_spoke_instead(rig):
+    rig.define(ITEM_TABLE, item=BY_ZONE)
+    rig.on_targets("create table item (id int primary key on conflict replace, zone text, "
+                   "qty int not null on conflict ignore)")
+    rig.replicate()
+    rig.north.query("insert into item values (50, 'n', 0)")
+    rig.source.query("insert into item select g, case when g < 100 then 'n' else 's' end, nullif(g, 150) "
+                     "from generate_series(1, 200) g")
+    assert "failed (id = 50): SQLSTATE 23505" in rig.wait("n", expect=1).output
+    assert "failed (id = 150): SQLSTATE 23502" in rig.wait("s", expect=1).output
+    assert (rig.north.query("select * from item"), rig.south.query("select * from item")) == ([(50, "n", 0)], [])
+
+
 @kinds("mariadb")
 def test_a_row_that_the_server_refuses_in_the_middle_of_an_array_is_not_skipped(rig):
     rig.define(MANY_ITEMS, item=BY_ZONE)

@@ -204,12 +204,12 @@ static void assert_fails(const char *script, const char *sqlstate, const char *m
     cr_assert_eq(target.failed_change.sequence, 7);
 }
 
-Test(sql_apply, sqlite_gets_a_statement_for_each_row_that_no_constraint_can_override)
+Test(sql_apply, sqlite_gets_statements_that_no_constraint_can_override)
 {
     describe(&SQLITE_DIALECT, "id");
     assert_writes("I0:3,n,~ U0:2,s,b/2,n,b D0:1,n,a",
                   "DELETE FROM t WHERE id = ? [1]; UPDATE OR ABORT t SET zone = ? WHERE id = ? [s,2]; "
-                  "INSERT OR ABORT INTO t (id, zone, body) VALUES (?, ?, ?) [3,n,~]");
+                  "INSERT OR FAIL INTO t (id, zone, body) VALUES (?, ?, ?) [3,n,~]");
 }
 
 Test(sql_apply, an_update_that_changes_nothing_still_looks_for_its_row)
