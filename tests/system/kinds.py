@@ -8,12 +8,20 @@ from support.oracle.stand_in import OracleStandIn
 from support.postgres import memory_if_ample
 from support.sqlite import SqliteDirectory
 
+
+def _oracle_stand_in(request):
+    cluster = request.getfixturevalue("shared_target")
+    if not cluster.admin.query("select 1 from pg_available_extensions where name = 'orafce'"):
+        pytest.skip("the targets' PostgreSQL lacks orafce")
+    return OracleStandIn(cluster)
+
+
 # Each is called with pytest's request, and with the settings of the mark `own_target`.
 SERVERS = {
     "sqlite": lambda request: SqliteDirectory(memory_if_ample()),
     "mariadb": lambda request, **settings: MariadbServer(memory_if_ample(), **settings),
     "mysql": lambda request, **settings: MysqlServer(memory_if_ample(), **settings),
-    "oracle": lambda request: OracleStandIn(request.getfixturevalue("shared_target")),
+    "oracle": _oracle_stand_in,
 }
 
 
