@@ -73,7 +73,8 @@ def test_the_sites_view_and_foreign_key_outlive_a_change_of_type(rig):
 def test_a_missing_privilege_stops_the_spoke_until_it_is_granted(rig):
     user = f"'lesser'@'{LOOPBACK}'"
     rig.north.script(f"drop user if exists {user}; create user {user} identified by 'secret';"
-                     f"grant select, insert, update, delete, create, drop, alter, index on {rig.north.name}.* to {user}")
+                     f"grant select, insert, update, delete, create, drop, alter, index on {rig.north.name}.* "
+                     f"to {user}")
     rig.config["spokes"]["n"]["dsn"] = rig.north.dsn_at(rig.target_cluster.port, "lesser", "secret")
     replicate_to_north(rig)
     rig.north.query(f"revoke alter, index on {rig.north.name}.* from {user}")
