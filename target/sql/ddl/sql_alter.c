@@ -1,7 +1,5 @@
 #include "target/sql/ddl/sql_alter.h"
 
-#include "base/log.h"
-#include "plan/table.h"
 #include "postgres/compat/type_fit.h"
 #include "target/sql/ddl/sql_columns.h"
 #include "target/sql/ddl/sql_plain_indexes.h"
@@ -40,20 +38,6 @@ static bool keeps_rows(const Pb__Table *table, const Pb__SqlLayout *previous, co
     return keeps;
 }
 
-static void log_new_generated_columns(const Target *target, const Pb__Table *table, const Pb__SqlLayout *previous)
-{
-    const Pb__TableDefinition *definition = table->change->definition;
-
-    for (size_t i = 0; i < definition->n_columns; i++) {
-        const Pb__ColumnDefinition *column = definition->columns[i];
-
-        if (column->attnum > previous->last_attnum && table_is_unsent_column(table, column->name)) {
-            log_info(target->who, "does without the column %s of %s: the source generates it, and does not send it",
-                     column->name, table->label);
-        }
-    }
-}
-
 static bool alter_table(SqlTarget *target, const Pb__Table *table, const Pb__SqlLayout *previous, bool *needs_load,
                         GError **error)
 {
@@ -80,7 +64,6 @@ static bool alter_table(SqlTarget *target, const Pb__Table *table, const Pb__Sql
         return false;
     }
     target_table_free(&described->base);
-    log_new_generated_columns(&target->base, table, previous);
     return true;
 }
 

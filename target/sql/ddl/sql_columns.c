@@ -1,5 +1,7 @@
 #include "target/sql/ddl/sql_columns.h"
 
+#include "base/log.h"
+#include "plan/table.h"
 #include "target/ddl_errors.h"
 #include "target/sql/ddl/sql_ddl_session.h"
 #include "target/sql/ddl/sql_indexes.h"
@@ -234,6 +236,23 @@ static void drop_columns(const ColumnPlan *plan)
     }
 }
 
+static void log_generated_columns(const ColumnPlan *plan)
+{
+    const SqlColumnChange *change = plan->change;
+
+    for (size_t i = 0; i < change->definition->n_columns; i++) {
+        const Pb__ColumnDefinition *column = change->definition->columns[i];
+        g_autofree char *name = sql_column_name(plan->target->dialect, column->name);
+
+        if ((change->is_loading || column->attnum > change->previous->last_attnum) &&
+            table_is_unsent_column(change->table, column->name) && !is_sites(plan, name)) {
+            log_info(plan->target->base.who,
+                     "does without the column %s of %s: the source generates it, and does not send it", column->name,
+                     plan->label);
+        }
+    }
+}
+
 SqlTable *sql_columns_use_layout(SqlTarget *target, const Pb__Table *table, const Pb__SqlLayout *layout, GError **error)
 {
     SqlTable *described = NULL;
@@ -273,6 +292,7 @@ SqlTable *sql_columns_change(SqlTarget *target, const SqlColumnChange *change, b
         return NULL;
     }
     drop_columns(&plan);
+    log_generated_columns(&plan);
     SqlTable *described = sql_columns_use_layout(target, change->table, layout, error);
     for (uint32_t i = 0; described != NULL && i < layout->n_columns; i++) {
         if (fills[i] != FILL_NOTHING && !fill_column(&plan, described, i, needs_load, error)) {

@@ -85,7 +85,7 @@ CHANGES = {
 
 
 @pytest.mark.parametrize("change, statements, copied", CHANGES.values(), ids=CHANGES)
-@pytest.mark.in_ci("column-replaced", "table-replaced")
+@pytest.mark.in_ci("mariadb-column-replaced", "mariadb-table-replaced")
 @kinds("mariadb")
 def test_a_kill_before_and_after_each_statement_loses_nothing(rig, proxy, change, statements, copied):
     replicate_to_north(rig, PINGS + "create table other (id int primary key, zone text, a int, b int);"

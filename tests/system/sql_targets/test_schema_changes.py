@@ -87,7 +87,7 @@ COPIED = [
 
 
 @on_all_kinds
-@pytest.mark.in_ci("live-sqlite", "live-mariadb")
+@pytest.mark.in_ci("live-sqlite")
 def test_other_changes_copy_only_their_table_again(rig, mode):
     replicate_to_north(rig, "create type hue as enum ('r');"
                             "create table paint (id int primary key, zone text, hue hue);"
@@ -102,6 +102,7 @@ def test_other_changes_copy_only_their_table_again(rig, mode):
     assert "qty" in indexes(rig.north, "item")
 
 
+@pytest.mark.in_ci("sqlite")
 def test_a_column_leaves_when_it_is_excluded_and_returns_with_its_values(rig):
     replicate_to_north(rig, "create index on item (qty)")
     for excluded, columns in (["qty"], ["id", "zone"]), ([], ["id", "zone", "qty"]):
@@ -126,10 +127,13 @@ def test_a_name_that_the_target_cannot_have_is_refused_until_the_source_changes_
 
 
 @pytest.mark.slow
-def test_a_column_that_is_no_longer_generated_is_copied(rig):
-    rig.north.query("create table sums (id int primary key, zone text)")
-    replicate_to_north(rig, "create table sums (id int primary key, zone text, twice int generated always as (id * 2) "
-                            "stored); insert into sums values (4, 'n')")
+def test_a_new_generated_column_is_logged_as_missing_and_is_copied_once_it_is_plain(rig):
+    if rig.source_version >= 18:
+        pytest.skip("this source sends generated columns")
+    replicate_to_north(rig, "create table sums (id int primary key, zone text); insert into sums values (4, 'n')")
+    rig.source.query("alter table sums add twice int generated always as (id * 2) stored")
+    rig.wait()
+    assert "does without the column twice of public.sums" in rig.roles["run"].stderr
     rig.source.query("alter table sums alter twice drop expression")
     assert_follows(rig)
     assert rig.north.column("select twice from sums") == [8]
