@@ -60,6 +60,13 @@ static GPtrArray *list_statements(SqlTarget *target, const Pb__SqlDdlStep *step,
     case PB__SQL_DDL_STEP__ACTION__DROP_TABLE:
         g_ptr_array_add(statements, g_strdup_printf("DROP TABLE %s", table));
         return g_steal_pointer(&statements);
+    case PB__SQL_DDL_STEP__ACTION__REBUILD_TABLE:
+        /* The catalog could not show that the operator has done it. */
+        if (!target->base.options->halts_on_ddl) {
+            g_ptr_array_add(statements,
+                            g_strdup_printf("ALTER TABLE %s %s", table, target->dialect->ddl->rebuild_clause));
+        }
+        return g_steal_pointer(&statements);
     case PB__SQL_DDL_STEP__ACTION__RENAME_TABLE:
         return add_table_rename(target, step, statements, error) ? g_steal_pointer(&statements) : NULL;
     default:

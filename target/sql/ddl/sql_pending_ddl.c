@@ -141,6 +141,15 @@ static bool changes_indexes(const SqlTarget *target, const Pb__SqlLayout *layout
     return statements->len > 0;
 }
 
+/* A reader's snapshot may be from the time of the load. It would find the table empty once that has replaced the old
+ * one. After a rebuild, the reader gets an error instead. */
+static bool needs_rebuild(const SqlTarget *target, const Pb__SqlLayout *layout)
+{
+    return target->dialect->ddl->rebuild_clause != NULL &&
+           sql_is_own_name(target, OWN_NAME_NEW, layout->current_name) &&
+           sql_pending_ddl_drops(target, layout->name, NULL);
+}
+
 static bool plan_leftover_tables(SqlTarget *target, GError **error)
 {
     g_autoptr(GHashTable) tables = sql_catalog_list_tables(target->connection, error);
@@ -175,6 +184,10 @@ static GPtrArray *plan_steps(SqlTarget *target, GError **error)
             continue;
         }
         plan_columns(target, label, layout, info, steps);
+        if (needs_rebuild(target, layout)) {
+            g_ptr_array_add(
+                steps, sql_step_new(PB__SQL_DDL_STEP__ACTION__REBUILD_TABLE, label, layout->current_name, NULL, NULL));
+        }
         if (strcmp(SQL_CURRENT_NAME(layout), layout->name) != 0) {
             g_ptr_array_add(renames, sql_step_new(PB__SQL_DDL_STEP__ACTION__RENAME_TABLE, label, layout->current_name,
                                                   NULL, layout->name));

@@ -8,6 +8,8 @@ typedef struct {
     bool commits_by_itself;    /* a DDL statement ends the open transaction, and cannot be rolled back */
     const char *table_options; /* the end of CREATE TABLE */
     bool swaps_tables;         /* `RENAME TABLE a TO b, c TO a` is atomic */
+    /* Follows ALTER TABLE name. A transaction whose snapshot is older than that statement cannot read the table. */
+    const char *rebuild_clause;
     /* Counts what a table has that another one under its name would lack. The parameter is the table's name. */
     const char *count_attachments;
     const char *attachment; /* what that counts, for messages */

@@ -78,7 +78,7 @@ CHANGES = {
     "tables-swapped": ("alter table item rename to t; alter table other rename to item; alter table t rename to other;"
                        "update item set a = 5; update other set qty = 6", 4, set()),
     "index-replaced": ("drop index one; insert into other values (2, 'n', 1, 2); create index on other (b)", 2, set()),
-    "table-replaced": ("alter table other alter a type text", 4, {"public.other"}),
+    "table-replaced": ("alter table other alter a type text", 5, {"public.other"}),
     "table-created": ("create table fresh (zone text); insert into fresh values ('n')", 3, {"public.fresh"}),
     "table-dropped": ("drop table other", 1, set()),
 }
@@ -158,6 +158,23 @@ def test_ddl_gives_way_to_the_sites_readers(rig):
         rig.source.query(REPLACE_QTY)
         rig.wait_for_log("run", "Lock wait timeout")
         assert rig.north.column("select qty from item order by id") == [10, 20]
+    assert_follows(rig)
+
+
+@pytest.mark.slow
+@kinds("mariadb")
+def test_a_reader_whose_snapshot_is_from_a_load_does_not_find_the_replaced_table_empty(rig, proxy):
+    replicate_to_north(rig, PINGS)
+    proxy.hold_at(b"held")
+    rig.source.query("alter table item alter qty type text using 'held'")
+    waiting = rig.start("wait")
+    proxy.wait_until_holding()
+    with rig.north.session() as session, session.reading():
+        session.query("select * from ping")
+        proxy.release()
+        waiting.finish()
+        with pytest.raises(Exception, match="Table definition has changed, please retry"):
+            session.query("select * from item")
     assert_follows(rig)
 
 

@@ -6,7 +6,7 @@
 /* Only the row format DYNAMIC has room for long keys. A foreign key follows its table to another name. */
 #define COMMON_DDL                                                                                                \
     .commits_by_itself = true, .table_options = " ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4",      \
-    .swaps_tables = true,                                                                                         \
+    .swaps_tables = true, .rebuild_clause = "FORCE",                                                              \
     .count_attachments = "SELECT COUNT(*) FROM information_schema.referential_constraints "                       \
                          "WHERE constraint_schema = DATABASE() AND ? IN (table_name, referenced_table_name)",     \
     .attachment = "foreign key", .take_lock = "SELECT GET_LOCK(" LOCK_NAME ", 5)",                                \
