@@ -45,11 +45,11 @@ void finding_unread(const TargetReport *report, const char *what, const GError *
                    "try again later; the spoke checks it too");
 }
 
-void finding_no_index(const TargetReport *report, const char *label, const char *index, const char *table,
-                      const char *columns)
+void finding_no_index(const TargetReport *report, const char *label, const char *scanner, const char *index,
+                      const char *table, const char *columns)
 {
     Finding *finding = findings_add(report->findings, SEVERITY_WARNING, "no_index", report->place,
-                                    "%s on the target has no index on its key, so each batch scans it", label);
+                                    "%s on the target has no index on its key, so each %s scans it", label, scanner);
 
     finding_remedy(finding, "on the target:");
     finding_sql(finding, "CREATE INDEX %sON %s (%s)", index, table, columns);

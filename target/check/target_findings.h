@@ -14,9 +14,10 @@ void finding_remedy_resync(const TargetReport *report, Finding *last, const Pb__
 void finding_other_source(const TargetReport *report, const Pb__Table *table, const char *other, const char *prefix);
 void finding_occupied(const TargetReport *report, const Pb__Table *table);
 void finding_unread(const TargetReport *report, const char *what, const GError *cause);
-/* `table` and `columns` are as the target's SQL spells them. `index` is a name and a space, or empty. */
-void finding_no_index(const TargetReport *report, const char *label, const char *index, const char *table,
-                      const char *columns);
+/* `table` and `columns` are as the target's SQL spells them. `index` is a name and a space, or empty.
+ * `scanner` is what takes one scan, such as "batch". */
+void finding_no_index(const TargetReport *report, const char *label, const char *scanner, const char *index,
+                      const char *table, const char *columns);
 
 /* Introduces the remedy of the next two. */
 #define STRICTER_REMEDY "unless there will be none"

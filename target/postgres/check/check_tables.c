@@ -17,7 +17,7 @@ static void check_key_index(const TargetCheck *check, const PgRelation *relation
     g_autofree char *columns = relation_key_list(relation);
 
     if (relation->base.key_count > 0 && !relation->base.has_key_index) {
-        finding_no_index(check->report, table->label, "", table->label, columns);
+        finding_no_index(check->report, table->label, "batch", "", table->label, columns);
     }
 }
 

@@ -167,12 +167,32 @@ static void check_unique_indexes(const TableCheck *check)
     }
 }
 
+static void check_any_index(const TableCheck *check)
+{
+    const SqlTable *table = check->table;
+
+    for (guint i = 0; i < table->info->indexes->len; i++) {
+        const SqlIndexInfo *index = table->info->indexes->pdata[i];
+        if (index->can_search && !index->is_partial && sql_table_source_column(table, index->columns->pdata[0]) >= 0) {
+            return;
+        }
+    }
+    finding_remedy(findings_add(check->report->findings, SEVERITY_WARNING, "no_index", check->report->place,
+                                "%s has no key, and no index on the target, so each updated or deleted row scans it",
+                                table->base.table->label),
+                   "create an index on the target, on columns that tell its rows apart");
+}
+
 static void check_key_index(const TableCheck *check)
 {
     const SqlTable *table = check->table;
     g_autoptr(GString) columns = g_string_new(NULL);
 
-    if (table->base.key_count == 0 || table->base.has_key_index) {
+    if (table->base.key_count == 0) {
+        check_any_index(check);
+        return;
+    }
+    if (table->base.has_key_index) {
         return;
     }
     for (guint i = 0; i < table->base.key_count; i++) {
@@ -181,7 +201,8 @@ static void check_key_index(const TableCheck *check)
     }
     g_autofree char *name = sql_hint_name(check->dialect, table, "_key");
     g_autofree char *index = g_strconcat(name, " ", NULL);
-    finding_no_index(check->report, table->base.table->label, index, table->name, columns->str);
+    finding_no_index(check->report, table->base.table->label, "updated or deleted row", index, table->name,
+                     columns->str);
 }
 
 static void check_triggers(const TableCheck *check)

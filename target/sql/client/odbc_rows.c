@@ -4,6 +4,7 @@
 
 enum {
     FIRST_PIECE_BYTES = 4096,
+    LONGEST_CHARACTER_BYTES = 4,
     FETCH_BYTES = 1 << 20
 };
 
@@ -28,6 +29,18 @@ void odbc_rows_free(OdbcRows *rows)
     g_free(rows);
 }
 
+/* A driver may end a piece of text early, so that it does not split a character. The text itself may have zero bytes,
+ * so the terminator is the last one among the bytes that the caller has filled with others. */
+static size_t text_piece_length(const char *piece, size_t room)
+{
+    for (size_t length = room; length + LONGEST_CHARACTER_BYTES > room; length--) {
+        if (piece[length] == '\0') {
+            return length;
+        }
+    }
+    return room;
+}
+
 /* Each call gives the next piece, and tells how much was left before it, if the driver knows. */
 static SQLRETURN get_pieces(SQLHSTMT handle, SQLUSMALLINT column, SQLSMALLINT type, GString *buffer, bool *is_null)
 {
@@ -37,6 +50,7 @@ static SQLRETURN get_pieces(SQLHSTMT handle, SQLUSMALLINT column, SQLSMALLINT ty
     for (size_t room = FIRST_PIECE_BYTES;;) {
         SQLLEN left = 0;
         g_string_set_size(buffer, length + room);
+        memset(buffer->str + length + room + 1 - LONGEST_CHARACTER_BYTES, ' ', LONGEST_CHARACTER_BYTES);
         const SQLRETURN status =
             SQLGetData(handle, column, type, buffer->str + length, (SQLLEN)(room + terminator), &left);
         if (!SQL_SUCCEEDED(status) && status != SQL_NO_DATA) {
@@ -47,9 +61,7 @@ static SQLRETURN get_pieces(SQLHSTMT handle, SQLUSMALLINT column, SQLSMALLINT ty
             g_string_truncate(buffer, length + (size_t)MAX(left, 0));
             return SQL_SUCCESS;
         }
-        /* A driver may end a piece of text early, so that it does not split a character. */
-        const size_t piece = terminator > 0 ? strnlen(buffer->str + length, room) : room;
-        length += piece + 4 > room ? piece : room;
+        length += terminator > 0 ? text_piece_length(buffer->str + length, room) : room;
         room = left != SQL_NO_TOTAL ? (size_t)left - room + FIRST_PIECE_BYTES : length;
     }
 }

@@ -1,5 +1,6 @@
 #include "target/sql/ddl/sql_plain_indexes.h"
 
+#include "target/sql/value/source_type.h"
 #include "target/table.h"
 
 enum {
@@ -67,7 +68,35 @@ static bool may_be_unique(const Dialect *dialect, const Pb__Table *table, const 
            !(dialect->ddl->unique_compares_nulls && columns->len > 1 && may_have_nulls);
 }
 
-/* Without a key, a row is found by all of its columns. Those that are likely to be large are left out. */
+/* How well a column serves to find a row, the best first. */
+typedef enum {
+    LOOKUP_MANY_VALUES,
+    LOOKUP_LARGE_VALUES,
+    LOOKUP_FEW_VALUES,
+} LookupRank;
+
+static LookupRank lookup_rank(const Pb__Column *column)
+{
+    const SourceType type = source_type_of(column);
+
+    if (type.logical == LOGICAL_BOOLEAN || column->is_enum) {
+        return LOOKUP_FEW_VALUES;
+    }
+    const bool is_large =
+        type.logical == LOGICAL_BINARY || (type.logical == LOGICAL_OTHER && type.max_characters == UNLIMITED);
+    return is_large ? LOOKUP_LARGE_VALUES : LOOKUP_MANY_VALUES;
+}
+
+static void add_lookup_columns(Pb__SqlLayoutIndex *index, const Pb__Table *table, LookupRank rank, size_t most)
+{
+    for (size_t i = 0; i < table->n_columns && index->n_attnums < most; i++) {
+        if (lookup_rank(table->columns[i]) == rank) {
+            MESSAGE_APPEND(index, attnums, table->columns[i]->attnum);
+        }
+    }
+}
+
+/* Without a key, a row is found by all of its columns. The index has a large one only if there is none better. */
 static Pb__SqlLayoutIndex *lookup_index(const Pb__Table *table)
 {
     Pb__SqlLayoutIndex *index = MESSAGE_NEW(sql_layout_index);
@@ -75,15 +104,10 @@ static Pb__SqlLayoutIndex *lookup_index(const Pb__Table *table)
     for (size_t i = 0; i < table->n_key; i++) {
         MESSAGE_APPEND(index, attnums, table->columns[table->key[i]]->attnum);
     }
-    for (size_t i = 0; table->n_key == 0 && i < table->n_columns && index->n_attnums < MAX_LOOKUP_COLUMNS; i++) {
-        const LogicalType type = logical_type_of(table->columns[i]);
-
-        if (type != LOGICAL_OTHER && type != LOGICAL_BINARY) {
-            MESSAGE_APPEND(index, attnums, table->columns[i]->attnum);
-        }
-    }
-    if (index->n_attnums == 0 && table->n_columns > 0) {
-        MESSAGE_APPEND(index, attnums, table->columns[0]->attnum);
+    if (table->n_key == 0) {
+        add_lookup_columns(index, table, LOOKUP_MANY_VALUES, MAX_LOOKUP_COLUMNS);
+        add_lookup_columns(index, table, LOOKUP_LARGE_VALUES, 1);
+        add_lookup_columns(index, table, LOOKUP_FEW_VALUES, MAX_LOOKUP_COLUMNS);
     }
     return index;
 }

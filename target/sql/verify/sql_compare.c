@@ -1,6 +1,8 @@
 #include "target/sql/verify/sql_compare.h"
 
+#include "base/sqlstate.h"
 #include "proto/message.h"
+#include "target/error_hints.h"
 #include "target/sql/verify/row_diff.h"
 #include "target/sql/verify/sample_keys.h"
 #include "target/sql/verify/sql_scan.h"
@@ -179,7 +181,7 @@ static bool write_changed(SqlComparison *comparison, GError **error)
 static bool repair(SqlComparison *comparison, GError **error)
 {
     if (comparison->refusal != NULL) {
-        return error_pass(error, &comparison->refusal);
+        return error_copy(error, comparison->refusal);
     }
     for (int round = 0; round < REPAIR_ROUNDS && comparison->differences > 0; round++) {
         if (!sql_target_begin_writing(comparison->target, error) ||
@@ -203,6 +205,13 @@ static bool finish(RowSink *sink, GError **error)
         return true;
     }
     result->is_repaired = repair(comparison, error);
+    /* The site has stored a value that does not come back as it is, so nothing finds its row. */
+    if (!result->is_repaired && comparison->refusal == NULL &&
+        sql_failed_with(comparison->target->connection, MISSING_ROW)) {
+        g_autofree char *resync =
+            resync_command(comparison->target->base.options->spoke, comparison->table->base.table);
+        error_hint(error, "copy the table again: %s", resync);
+    }
     return result->is_repaired || error_prefix(error, "it cannot be repaired: ");
 }
 

@@ -127,3 +127,10 @@ def test_a_change_that_the_spoke_will_follow_is_no_error_but_the_sites_own_is(ri
 
     rig.config["spokes"]["n"]["dsn"], rig.config["spokes"]["s"]["dsn"] = rig.south.dsn, rig.north.dsn
     assert len(check(rig, expect=1)["errors"]) == 2
+
+
+@pytest.mark.slow
+def test_check_warns_of_a_table_with_neither_a_key_nor_an_index(rig):
+    rig.define("create table bare (n int); create table indexed_one (n int)", bare={}, indexed_one={})
+    rig.on_targets("create table bare (n int); create table indexed_one (n int); create index by_n on indexed_one (n)")
+    assert {warning["message"].split()[0] for warning in found(check(rig), "warnings", "no_index")} == {"public.bare"}

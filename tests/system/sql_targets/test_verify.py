@@ -3,6 +3,7 @@ import pytest
 
 from support.host import peak_memory_bytes
 from system.commands.test_verify import findings, verify
+from system.hints import follow_hint
 from system.kinds import kinds
 from system.rig import BY_ZONE, ITEMS, PINGS, ROLES
 
@@ -106,3 +107,20 @@ def test_memory_does_not_grow_with_large_values_that_come_after_small_ones(rig):
     before = peak_memory_bytes(rig.roles["spoke n"].pid)
     assert verify(rig)["exact"]
     assert peak_memory_bytes(rig.roles["spoke n"].pid) < before + (32 << 20)
+
+
+@pytest.mark.slow
+@kinds("mariadb")
+def test_odd_values_that_the_site_has_stored_are_differences(rig):
+    rig.define("""create table memo (id int primary key, body text); create table flags (bits bigint);
+                  insert into memo select g, repeat('a', 5000) from generate_series(4090, 4100) g;
+                  insert into flags values (1);""", memo={}, flags={})
+    rig.on_targets("create table flags (bits bit(64))")
+    rig.replicate()
+    # A long text is read in pieces, each of which ends with a zero byte.
+    rig.north.query("update memo set body = insert(body, id, 0, x'00')")
+    assert findings(verify(rig, "--repair")) == {("n", "public.memo"): ("repaired", 0, 0, 11)}
+    rig.north.query("update flags set bits = ~0")
+    follow_hint(rig, rig.command("verify", "--repair", expect=1).stdout, start="copy the table again")
+    rig.wait()
+    assert verify(rig)["exact"]

@@ -199,14 +199,17 @@ def test_rows_are_found_by_an_index_with_few_statements(rig):
         rig.define(f"create table {table} as {rows(key)}; alter table {table} add primary key (a, b);",
                    **{table: BY_ZONE})
     rig.define(f"create table no_key as {rows('nullif(g, 700) a, md5(g::text) b')};", no_key=BY_ZONE)
+    flags = ", ".join(f"false as flag_{n}" for n in range(9))
+    rig.define(f"create table flagged as {rows(flags)};", flagged=BY_ZONE)
     rig.replicate()
     # InnoDB would do this by itself within ten seconds. Until then it takes a new table for empty, and scans it.
-    rig.north.query(f"analyze table {', '.join(keys)}, no_key")
+    rig.north.query(f"analyze table {', '.join(keys)}, no_key, flagged")
     counters = "Handler_read_next", "Handler_read_rnd_next", "Questions", "Com_stmt_prepare"
     before = server_counts(rig, *counters)
     rig.source.query("".join(f"update {table} set qty = 1 where n % 20 = 1; delete from {table} where n % 20 = 2;"
                              for table in keys) +
-                     "update no_key set qty = 1 where n % 700 = 0; delete from no_key where n % 700 = 1")
+                     "".join(f"update {table} set qty = 1 where n % 700 = 0; delete from {table} where n % 700 = 1;"
+                             for table in ("no_key", "flagged")))
     rig.wait()
     by_index, by_scan, executed, prepared = (end - start for start, end in zip(before, server_counts(rig, *counters)))
     assert by_index + by_scan < 20_000
