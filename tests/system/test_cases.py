@@ -11,7 +11,7 @@ A case is a comment that says what must hold, and then sections, each opened by 
     changes   psql script: what the application does
     check     optional query that must return true on each spoke afterwards
     refused   optional YAML, if the target cannot take the case: `because` (the reason), `message` (a pattern for the
-              error), optional `until` (the last major version for which that holds), and optional `tables`
+              error), optional `since` and `until` (the major versions for which that holds), and optional `tables`
               (a narrower map, with which the case runs again and must pass)
 
 Each case runs with its spokes on PostgreSQL, SQLite and MariaDB. A line such as `--- target on sqlite, mariadb` opens a
@@ -127,12 +127,13 @@ def test_each_spoke_holds_exactly_its_subset(rig, target_kind, case, when, polls
 
 @pytest.mark.parametrize("target_kind, case, when, polls", refused_runs())
 def test_what_a_target_cannot_take_is_refused_with_its_cause(rig, case, when, polls):
-    assert case["refused"]["because"]
-    if rig.source_version > case["refused"].get("until", rig.source_version):
-        play(rig, case, when, polls)
-        return
-    with pytest.raises(Failure, match=f"(?s)exited [12], not 0.*{case['refused']['message']}"):
-        play(rig, case, when, polls)
+    refused = case["refused"]
+    assert refused["because"]
+    if refused.get("since", 0) <= rig.source_version <= refused.get("until", rig.source_version):
+        with pytest.raises(Failure, match=f"(?s)exited [12], not 0.*{refused['message']}"):
+            play(rig, case, when, polls)
+    else:
+        assert play(rig, case, when, polls) == []
 
 
 def test_the_cases_that_ci_is_to_run_exist():
