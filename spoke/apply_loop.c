@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/sqlstate.h"
 #include "net/replies.h"
 #include "plan/capture_config.h"
 #include "plan/load_reason.h"
@@ -14,8 +15,6 @@
 #include "spoke/origin_check.h"
 #include "target/apply/discard_retry.h"
 #include "target/object_columns.h"
-
-#define VALUE_TOO_LARGE_FOR_INDEX "54000"
 
 enum {
     MAX_BATCH_MS = 1000, /* how long a batch may grow while more changes are known to be coming */
@@ -164,7 +163,7 @@ static bool handle_failure(ApplyState *state, char **load_first, GError **cause,
     const Pb__Table *table = sequence != 0 ? table_states_table(state->states, failure.change.table) : NULL;
     /* A value may be too large for an index until the table has the source's compression. */
     const bool is_refused =
-        table != NULL && (error_is(*cause, ERROR_CONFLICT) || strcmp(failure.sqlstate, VALUE_TOO_LARGE_FOR_INDEX) == 0);
+        table != NULL && (error_is(*cause, ERROR_CONFLICT) || strcmp(failure.sqlstate, PROGRAM_LIMIT_EXCEEDED) == 0);
     const FailurePoint point = {target->position.sequence, state->first_taken, state->current.sequence,
                                 table != NULL ? sequence : state->blamed, table != NULL || state->is_refused};
 

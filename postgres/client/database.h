@@ -75,18 +75,6 @@ MUST_CHECK bool database_execute(Database *database, const char *sql, const char
  * pooler. */
 PGresult *database_query_prepared(Database *database, const char *sql, const char *const *parameters, GError **error);
 
-#define INTERNAL_ERROR "XX000"
-#define PROGRAM_LIMIT_EXCEEDED "54000"
-#define LOCK_NOT_AVAILABLE "55P03"
-#define NOT_IN_PREREQUISITE_STATE "55000"
-#define QUERY_CANCELED "57014"
-#define UNDEFINED_COLUMN "42703"
-#define UNDEFINED_FUNCTION "42883"
-#define UNDEFINED_OBJECT "42704"
-#define UNDEFINED_SCHEMA "3F000"
-#define UNDEFINED_TABLE "42P01"
-#define UNSAFE_NEW_LABEL "55P04"
-
 /* Whether a server of that version can publish stored generated columns. */
 static inline bool version_sends_generated(int64_t version)
 {

@@ -98,7 +98,7 @@ static bool check_usable(SqlConnection *connection, GError **error)
         return sql_fail(connection, QUERY_CANCELED, NULL, "cancelled");
     }
     return !connection->is_aborted ||
-           sql_fail(connection, "25P02", error, "%s has rolled back the whole transaction after an error",
+           sql_fail(connection, IN_FAILED_TRANSACTION, error, "%s has rolled back the whole transaction after an error",
                     connection->dialect->product);
 }
 
@@ -157,8 +157,9 @@ static bool check_size(SqlConnection *connection, const SqlStatement *statement,
     for (size_t run = 0; count > 0 && run < MAX(statement->runs, 1); run++) {
         const size_t bytes = sql_values_bytes(statement->values + run * count, count);
         if (bytes > connection->max_statement_bytes) {
-            sql_fail(connection, "54000", error, "the values have %zu bytes, but %s takes only %zu in one statement",
-                     bytes, connection->dialect->product, connection->max_statement_bytes);
+            sql_fail(connection, PROGRAM_LIMIT_EXCEEDED, error,
+                     "the values have %zu bytes, but %s takes only %zu in one statement", bytes,
+                     connection->dialect->product, connection->max_statement_bytes);
             return error_hint(error, "%s", connection->dialect->session->max_statement_hint);
         }
     }

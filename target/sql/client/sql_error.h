@@ -1,11 +1,8 @@
 /* Turns what a database or an ODBC driver says into an error with PostgreSQL's SQLSTATE. No I/O. */
 #pragma once
 
-#include "base/error.h"
+#include "base/sqlstate.h"
 #include "target/sql/dialect/dialect.h"
-
-#define CONNECTION_FAILURE "08006"
-#define QUERY_CANCELED "57014"
 
 typedef struct {
     const char *sqlstate;

@@ -52,7 +52,7 @@ static bool fail(SqliteConnection *sqlite, GError **error)
         return sql_fail(&sqlite->base, QUERY_CANCELED, error, "cancelled");
     }
     row = row != NULL ? row : sql_error_find(&SQLITE_SESSION, code & PRIMARY_CODE_MASK, message);
-    sql_fail(&sqlite->base, row != NULL ? row->sqlstate : "XX000", error, "%s", message);
+    sql_fail(&sqlite->base, row != NULL ? row->sqlstate : INTERNAL_ERROR, error, "%s", message);
     return row != NULL && row->hint != NULL && error_hint(error, "%s", row->hint);
 }
 
@@ -236,8 +236,8 @@ static bool limit_wal(SqliteConnection *sqlite, GError **error)
         return true;
     }
     g_autofree char *size = text_size(sqlite->wal.bytes);
-    sql_fail(&sqlite->base, "55006", error, "%s has grown to %s, and an open transaction keeps it from being emptied",
-             sqlite->wal_path, size);
+    sql_fail(&sqlite->base, OBJECT_IN_USE, error,
+             "%s has grown to %s, and an open transaction keeps it from being emptied", sqlite->wal_path, size);
     return error_hint(error, "end the application's long transaction on this file; the spoke then goes on by itself");
 }
 
@@ -307,7 +307,7 @@ static bool enter_wal_mode(SqliteConnection *sqlite, GError **error)
 
     /* If two connections change the mode at the same moment, one fails without a call of the busy handler. */
     for (int tries = 0; (mode = sql_query_text(&sqlite->base, "PRAGMA journal_mode = WAL", &failure)) == NULL;) {
-        if (!sql_failed_with(&sqlite->base, "55P03") || wait_for_lock(sqlite, tries++) == 0) {
+        if (!sql_failed_with(&sqlite->base, LOCK_NOT_AVAILABLE) || wait_for_lock(sqlite, tries++) == 0) {
             return error_pass(error, &failure);
         }
         g_clear_error(&failure);

@@ -5,10 +5,6 @@
 #include "target/ddl_errors.h"
 #include "target/sql/state/sql_position.h"
 
-#define DUPLICATE_COLUMN "42701"
-#define DUPLICATE_TABLE "42P07"
-#define UNDEFINED_INDEX "42704"
-
 struct SqlDdlLock {
     SqlTarget *target;
     bool has_named_lock;
@@ -171,7 +167,7 @@ static bool run_locked(SqlTarget *target, const char *subject, const char *table
         return lock != NULL;
     }
     /* The server has finished the same statement for an agent that was killed, since we looked at the catalog. */
-    if (found_name_taken(target) || sql_failed_with(target->connection, UNDEFINED_INDEX)) {
+    if (found_name_taken(target) || sql_failed_with(target->connection, UNDEFINED_OBJECT)) {
         (*error)->code = ERROR_RETRY;
     }
     return false;

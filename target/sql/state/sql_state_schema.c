@@ -7,7 +7,6 @@
 #include <inttypes.h>
 
 #define FORMAT_TABLE "trailhub_format"
-#define NO_SUCH_TABLE "42P01"
 
 enum {
     STATE_FORMAT = 1
@@ -158,7 +157,7 @@ bool sql_state_explain(const SqlTarget *target, GError **error)
     if (error == NULL || error_is(*error, ERROR_RETRY)) {
         return false;
     }
-    if (strcmp(target->connection->sqlstate, NO_SUCH_TABLE) == 0) {
+    if (sql_failed_with(target->connection, UNDEFINED_TABLE)) {
         (*error)->code = ERROR_RETRY;
     }
     return error_prefix(error, "cannot use the tables trailhub_* on the target: ");
