@@ -30,6 +30,10 @@
 #define QUERY_CANCELED "57014"
 #define INTERNAL_ERROR "XX000"
 
+/* For every client library that reaches a server. */
+#define CONNECT_HINT "check that dsn, and that the server is running and accepts this user from this host"
+#define NO_ANSWER_MESSAGE "the server did not answer in time"
+
 /* The reaction to a code, or to a class of them. */
 ErrorCode sqlstate_classify(const char *sqlstate);
 /* Whether the code means that a row is refused because of its own values, whatever other rows there are. INVALID_TEXT

@@ -63,7 +63,7 @@ static PGconn *open_connection(const Dsn *dsn, ConnectMode mode, GError **error)
         if (server_is_up || ping != PQPING_OK) {
             const bool is_permanent = ping == PQPING_OK || ping == PQPING_NO_ATTEMPT;
             error_set(error, is_permanent ? ERROR_PROBLEM : ERROR_RETRY, "cannot connect: %s", message);
-            error_hint(error, "check that dsn, and that the server is running and accepts this user from this host");
+            error_hint(error, CONNECT_HINT);
             return NULL;
         }
     }

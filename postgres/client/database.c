@@ -79,7 +79,7 @@ static bool await(Database *database, short events, GError **error)
     const int64_t timeout_ms = database->deadline_ms != 0 ? clock_until(database->deadline_ms) : WAIT_FOREVER;
 
     if (timeout_ms == 0) {
-        return error_set(error, ERROR_RETRY, "the server did not answer in time");
+        return error_set(error, ERROR_RETRY, NO_ANSWER_MESSAGE);
     }
     return (PQsocket(database->connection) < 0 ||
             latch_wait_socket(database->latch, PQsocket(database->connection), events, timeout_ms, error)) &&

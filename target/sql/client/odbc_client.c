@@ -31,9 +31,8 @@ static OdbcConnection *odbc_connection(SqlConnection *connection)
 static bool fail_as_lost(OdbcConnection *odbc, GError **error)
 {
     odbc->base.is_aborted = odbc->base.in_transaction;
-    return latch_is_cancelled(odbc->base.latch)
-               ? sql_fail(&odbc->base, QUERY_CANCELED, error, "cancelled")
-               : sql_fail(&odbc->base, CONNECTION_FAILURE, error, "the server did not answer in time");
+    return latch_is_cancelled(odbc->base.latch) ? sql_fail(&odbc->base, QUERY_CANCELED, error, "cancelled")
+                                                : sql_fail(&odbc->base, CONNECTION_FAILURE, error, NO_ANSWER_MESSAGE);
 }
 
 static bool fail_with_reply(OdbcConnection *odbc, GError **error)
@@ -226,10 +225,7 @@ static bool fail_to_connect(const OdbcString *string, const OdbcReply *reply, GE
     const SqlErrorMeaning meaning = sql_error_from_odbc(signer, reply->number, reply->state, message);
     error_set(error, sqlstate_classify(meaning.sqlstate) == ERROR_RETRY ? ERROR_RETRY : ERROR_PROBLEM,
               "cannot connect: %s", message);
-    return error_hint(error, "%s",
-                      meaning.hint != NULL
-                          ? meaning.hint
-                          : "check that dsn, and that the server is running and accepts this user from this host");
+    return error_hint(error, "%s", meaning.hint != NULL ? meaning.hint : CONNECT_HINT);
 }
 
 static bool refuse_product(const char *product, GError **error)
