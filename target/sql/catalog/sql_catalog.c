@@ -258,17 +258,6 @@ const SqlColumnInfo *sql_table_info_column(const Dialect *dialect, const SqlTabl
     return NULL;
 }
 
-const SqlIndexInfo *sql_table_info_index(const Dialect *dialect, const SqlTableInfo *table, const char *name)
-{
-    for (guint i = 0; i < table->indexes->len; i++) {
-        const SqlIndexInfo *index = table->indexes->pdata[i];
-        if (sql_names_equal(dialect, index->name, name)) {
-            return index;
-        }
-    }
-    return NULL;
-}
-
 GHashTable *sql_catalog_list_tables(SqlConnection *connection, GError **error)
 {
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);

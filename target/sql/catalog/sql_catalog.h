@@ -47,9 +47,8 @@ MUST_CHECK bool sql_catalog_read_table(SqlConnection *connection, const char *na
                                        GError **error);
 void sql_table_info_free(SqlTableInfo *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SqlTableInfo, sql_table_info_free)
-/* These return NULL if there is none. */
+/* NULL if there is none. */
 const SqlColumnInfo *sql_table_info_column(const Dialect *dialect, const SqlTableInfo *table, const char *name);
-const SqlIndexInfo *sql_table_info_index(const Dialect *dialect, const SqlTableInfo *table, const char *name);
 
 /* The names of all tables and views, by their sql_name_key(). */
 GHashTable *sql_catalog_list_tables(SqlConnection *connection, GError **error);

@@ -189,11 +189,6 @@ GStrv sql_types_choose(const Dialect *dialect, const Pb__Table *table)
     return chosen;
 }
 
-int64_t *sql_types_index_bytes(const Dialect *dialect, const Pb__Table *table)
-{
-    return dialect->types->max_key_bytes > 0 ? choose_sizes(dialect->types, table) : g_new0(int64_t, table->n_columns);
-}
-
 SqlColumnInfo sql_types_describe(char *type, char **name)
 {
     const size_t name_length = strcspn(type, "( ");

@@ -14,8 +14,6 @@ enum {
 /* One for each of the table's columns, with its character set and collation, but without NOT NULL. The key's columns
  * get types that fit into one index together, and all of them fit into one row. */
 GStrv sql_types_choose(const Dialect *dialect, const Pb__Table *table);
-/* For each of those types: its SqlCodec.index_bytes. Free it with g_free(). */
-int64_t *sql_types_index_bytes(const Dialect *dialect, const Pb__Table *table);
 /* What the catalog will say about a column of one of those types, but for its character set and collation, which are
  * empty. The result borrows `type` and `*name`, which the caller frees. */
 SqlColumnInfo sql_types_describe(char *type, char **name);
