@@ -30,10 +30,7 @@ static Target *open_target(TargetOptions *options, Latch *latch, GError **error)
     }
     log_warning_once(options, connection->warning);
     SqlTarget *sql = g_new(SqlTarget, 1);
-    *sql = (SqlTarget){
-        .base = {.driver = options->driver, .options = options, .source = options->source, .who = options->who},
-        .connection = connection,
-        .dialect = connection->dialect};
+    *sql = sql_target_on(connection, options);
     return &sql->base;
 }
 

@@ -47,9 +47,7 @@ static bool connect_and_prove(const SqlDsn *dsn, const TargetReport *report, GAr
     if (connection == NULL) {
         return false;
     }
-    SqlTarget target = {.base = {&SQL_DRIVER, &options, options.source, options.who},
-                        .connection = connection,
-                        .dialect = connection->dialect};
+    SqlTarget target = sql_target_on(connection, &options);
     return prove_types(&target, report, results, error);
 }
 

@@ -5,8 +5,8 @@
 #include "plan/type_oids.h"
 #include "proto/message.h"
 #include "target/sql/catalog/sql_names.h"
+#include "target/sql/ddl/sql_own_table.h"
 #include "target/sql/table/sql_table_match.h"
-#include "target/sql/value/sql_types.h"
 #include "target/sql/verify/sql_scan.h"
 #include "target/sql/write/sql_rows.h"
 
@@ -56,6 +56,7 @@ static Pb__Table *source_table(const SampleType *type, bool key_is_loose)
     const uint32_t key = type->is_key ? VALUE : NUMBER;
 
     message_take_text(&table->label, g_strdup(SCRATCH_TABLE));
+    message_take_text(&table->name, g_strdup(SCRATCH_TABLE));
     message_take_text(&table->encoding, g_strdup("UTF8"));
     add_column(table, "n", "integer", OID_INT4, -1);
     add_column(table, "v", type->name, type->oid, type->typmod);
@@ -64,29 +65,15 @@ static Pb__Table *source_table(const SampleType *type, bool key_is_loose)
     return table;
 }
 
-static char *quoted_column(const Dialect *dialect, const Pb__Table *table, uint32_t index)
-{
-    g_autofree char *name = sql_column_name(dialect, table->columns[index]->name);
-
-    return sql_quote(dialect, name);
-}
-
-static bool create_table(SqlConnection *connection, const char *name, const Pb__Table *table, char *const *types,
-                         GError **error)
+static bool create_table(SqlConnection *connection, const char *name, const Pb__Table *table, GError **error)
 {
     const Dialect *dialect = connection->dialect;
+    g_autoptr(Pb__SqlLayout) layout = sql_layout_new(dialect, table, NULL);
     g_autofree char *quoted = sql_quote(dialect, name);
-    g_autofree char *key = quoted_column(dialect, table, table->key[0]);
-    g_autoptr(GString) sql = g_string_new(NULL);
+    g_autofree char *body = sql_own_table_body(dialect, table, NULL, layout);
+    g_autofree char *sql = g_strdup_printf("CREATE TABLE %s %s", quoted, body);
 
-    g_string_printf(sql, "CREATE TABLE %s (", quoted);
-    for (uint32_t i = 0; i < WIDTH; i++) {
-        g_autofree char *column = quoted_column(dialect, table, i);
-        g_string_append_printf(sql, "%s %s%s, ", column, types[i], i == table->key[0] ? " NOT NULL" : "");
-    }
-    g_string_append_printf(sql, "PRIMARY KEY (%s))%s", key,
-                           dialect->ddl->table_options != NULL ? dialect->ddl->table_options : "");
-    return sql_execute_once(connection, sql->str, error) || error_prefix(error, "cannot create %s: ", name);
+    return sql_execute_once(connection, sql, error) || error_prefix(error, "cannot create %s: ", name);
 }
 
 /* If it exists. A check that was killed may have left it. */
@@ -259,12 +246,11 @@ static bool try_samples(SqlTarget *target, const SampleType *type, const char *n
 {
     g_autoptr(Pb__Table) firm = source_table(type, false);
     g_autoptr(Pb__Table) loose = source_table(type, true);
-    g_auto(GStrv) types = sql_types_choose(target->dialect, firm);
     g_autoptr(GPtrArray) texts = sample_type_texts(type);
     g_autoptr(GArray) samples = g_array_new(FALSE, FALSE, sizeof(EncodedSample));
     g_autoptr(GStringChunk) scratch = g_string_chunk_new(1024);
     TypeTrial trial = {target, type, .samples = samples, .scratch = scratch};
-    bool ok = create_table(target->connection, name, firm, types, error) &&
+    bool ok = create_table(target->connection, name, firm, error) &&
               describe(target, name, firm, &trial.by_key, error) && describe(target, name, loose, &trial.by_row, error);
 
     if (ok) {

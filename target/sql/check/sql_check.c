@@ -118,9 +118,7 @@ static bool check_source(SqlConnection *connection, const SourceToCheck *source,
                              .spoke = report->spoke->name,
                              .source = source->configured->name,
                              .stores_empty_as_null = report->spoke->stores_empty_as_null};
-    SqlTarget target = {.base = {&READING_DRIVER, &options, options.source, options.who},
-                        .connection = connection,
-                        .dialect = connection->dialect};
+    SqlTarget target = sql_target_on(connection, &options);
     bool is_read = false;
     const bool ok = read_state(&target, report, &is_read, error) &&
                     (!is_read || check_tables(&target, source, claimed, deadline, report, error));

@@ -28,7 +28,7 @@ static bool add_finding(void *context, const SqlValue *row, GError **error G_GNU
     return true;
 }
 
-static bool check_settings(SqlConnection *connection, const TargetReport *report, GError **error)
+static bool check_server_settings(SqlConnection *connection, const TargetReport *report, GError **error)
 {
     static const SqlBinding bindings[SERVER_COLUMNS] = {BIND_TEXT, BIND_INTEGER, BIND_TEXT, BIND_TEXT, BIND_TEXT};
     const char *query = connection->dialect->catalog->server_query;
@@ -38,12 +38,6 @@ static bool check_settings(SqlConnection *connection, const TargetReport *report
     }
     return query == NULL || sql_query(connection, SQL_PLAIN(query),
                                       &(SqlReader){bindings, SERVER_COLUMNS, add_finding, (void *)report}, error);
-}
-
-static bool copy_text(void *context, const SqlValue *row, GError **error G_GNUC_UNUSED)
-{
-    *(char **)context = sql_value_copy_text(&row[0]);
-    return true;
 }
 
 static bool lacks_right(SqlConnection *connection, const RightProbe *probe)
@@ -65,11 +59,9 @@ static bool check_rights(SqlConnection *connection, const TargetReport *report, 
     const CatalogDialect *catalog = connection->dialect->catalog;
     g_autoptr(GString) missing = g_string_new(NULL);
     g_autoptr(SqlTableInfo) existing = NULL;
-    g_autofree char *grantee = NULL;
+    g_autofree char *grantee = sql_query_text(connection, catalog->grantee_query, error);
 
-    if (!sql_catalog_read_table(connection, MISSING_TABLE, &existing, error) ||
-        !sql_query(connection, SQL_PLAIN(catalog->grantee_query),
-                   &(SqlReader){&(SqlBinding){BIND_TEXT}, 1, copy_text, &grantee}, error)) {
+    if (grantee == NULL || !sql_catalog_read_table(connection, MISSING_TABLE, &existing, error)) {
         return false;
     }
     for (const RightProbe *probe = catalog->right_probes; existing == NULL && probe->right != NULL; probe++) {
@@ -97,6 +89,6 @@ bool sql_check_server(SqlConnection *connection, const TargetReport *report, GEr
     const CatalogDialect *catalog = connection->dialect->catalog;
 
     return (catalog->short_lock_waits == NULL || sql_execute_once(connection, catalog->short_lock_waits, error)) &&
-           check_settings(connection, report, error) &&
+           check_server_settings(connection, report, error) &&
            (catalog->right_probes == NULL || check_rights(connection, report, error));
 }

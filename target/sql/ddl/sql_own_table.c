@@ -11,7 +11,7 @@
 /* The indexes of the key's columns, in the order of the source's index if that is known. */
 static GArray *order_key(const Pb__Table *table, const Pb__TableDefinition *definition, const Pb__SqlLayout *layout)
 {
-    for (size_t i = 0; i < definition->n_indexes; i++) {
+    for (size_t i = 0; definition != NULL && i < definition->n_indexes; i++) {
         g_autoptr(GArray) columns = sql_plain_index_columns(table, definition->indexes[i]);
         bool is_key = columns != NULL && columns->len == table->n_key;
 
@@ -29,8 +29,8 @@ static GArray *order_key(const Pb__Table *table, const Pb__TableDefinition *defi
 }
 
 /* The source checks its rows. Here NOT NULL would only refuse them while a dropped column waits for the commit. */
-static char *table_body(const Dialect *dialect, const Pb__Table *table, const Pb__TableDefinition *definition,
-                        const Pb__SqlLayout *layout)
+char *sql_own_table_body(const Dialect *dialect, const Pb__Table *table, const Pb__TableDefinition *definition,
+                         const Pb__SqlLayout *layout)
 {
     GString *sql = g_string_new("(");
     g_autoptr(GArray) key = layout->has_firm_key ? order_key(table, definition, layout) : NULL;
@@ -74,7 +74,7 @@ bool sql_own_table_create(SqlTarget *target, const Pb__Table *table, const Pb__T
     const bool is_direct = replaces ? !dialect->ddl->commits_by_itself && !target->base.options->halts_on_ddl
                                     : sql_ddl_may_use_final_name(target);
     g_autoptr(GPtrArray) statements = g_ptr_array_new_with_free_func(g_free);
-    g_autofree char *body = table_body(dialect, table, definition, layout);
+    g_autofree char *body = sql_own_table_body(dialect, table, definition, layout);
     g_autoptr(SqlTableInfo) leftover = NULL;
 
     layout->is_own = true;

@@ -5,6 +5,9 @@
 #include "target/sql/ddl/sql_layout.h"
 #include "target/sql/session/sql_target.h"
 
+/* What follows the name in CREATE TABLE. `definition` may be NULL. */
+char *sql_own_table_body(const Dialect *dialect, const Pb__Table *table, const Pb__TableDefinition *definition,
+                         const Pb__SqlLayout *layout);
 /* For a load. Creates the table with its primary key, and marks all of `layout` as the spoke's own. The table may have
  * a current name until the commit. It replaces the table of its name if `replaces`. It may commit in place first. */
 MUST_CHECK bool sql_own_table_create(SqlTarget *target, const Pb__Table *table, const Pb__TableDefinition *definition,

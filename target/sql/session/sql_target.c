@@ -1,5 +1,13 @@
 #include "target/sql/session/sql_target.h"
 
+SqlTarget sql_target_on(SqlConnection *connection, TargetOptions *options)
+{
+    return (SqlTarget){
+        .base = {.driver = options->driver, .options = options, .source = options->source, .who = options->who},
+        .connection = connection,
+        .dialect = connection->dialect};
+}
+
 bool sql_target_begin_writing(SqlTarget *target, GError **error)
 {
     target->base.in_transaction = true;

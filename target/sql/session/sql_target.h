@@ -28,6 +28,9 @@ static inline SqlTarget *sql_target(Target *target)
     return (SqlTarget *)target;
 }
 
+/* It borrows both. */
+SqlTarget sql_target_on(SqlConnection *connection, TargetOptions *options);
+
 /* Begins the transaction on the connection, unless it has begun. */
 MUST_CHECK bool sql_target_begin_writing(SqlTarget *target, GError **error);
 /* The same, and then sql_execute(). */
