@@ -24,8 +24,8 @@ ErrorCode sqlstate_classify(const char *sqlstate)
 
 bool sqlstate_refuses_values(const char *sqlstate)
 {
-    /* A data exception, NOT NULL, CHECK, and a trigger's RAISE. */
-    static const char *const prefixes[] = {"22", "23502", "23514", "P0001"};
+    /* A data exception, NOT NULL, CHECK, a row that is too large, and a trigger's RAISE. */
+    static const char *const prefixes[] = {"22", "23502", "23514", "54000", "P0001"};
 
     for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
         if (g_str_has_prefix(sqlstate, prefixes[i])) {

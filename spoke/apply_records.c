@@ -43,12 +43,11 @@ static void report_sequence_problem(const ApplyState *state, const char *problem
 
 static bool skip_sequences(ApplyState *state)
 {
-    if (!state->has_skipped_sequences) {
-        log_info(state->target->who,
-                 "does not follow the `sequences` of source %s, because the target is not PostgreSQL",
+    if (!*state->has_skipped_sequences) {
+        log_info(state->target->who, "does not copy the sequences of source %s, because the target is not PostgreSQL",
                  state->target->source);
     }
-    state->has_skipped_sequences = true;
+    *state->has_skipped_sequences = true;
     return true;
 }
 

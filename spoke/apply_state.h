@@ -17,6 +17,7 @@ typedef struct {
     RetryState *retry;
     uint64_t hub; /* the ID in its welcome */
     size_t batch_bytes;
+    bool *has_skipped_sequences; /* outlives the connection, so that this is logged only once */
 
     TrailReceiver *receiver;
     ZSTD_DCtx *decompressor;
@@ -39,6 +40,5 @@ typedef struct {
     bool is_reconciled;  /* the target state is known to agree with the plan in `states` */
     bool states_changed; /* since the last report */
     bool had_huge_row;
-    bool has_skipped_sequences;
     bool has_lagging_sequence; /* among the sequences that came before the next mark */
 } ApplyState;

@@ -22,8 +22,9 @@ typedef struct {
     TargetOptions options;
     SpokeRequests requests;
     Runner *runner;
-    RetryState retry; /* the apply thread's */
-    char *load_first; /* the apply thread's: see apply_loop_run() */
+    RetryState retry;           /* the apply thread's */
+    char *load_first;           /* the apply thread's: see apply_loop_run() */
+    bool has_skipped_sequences; /* the apply thread's */
 } SpokeSource;
 
 struct Spoke {
@@ -104,7 +105,8 @@ static bool apply_trail(SpokeSource *source, Runner *runner, Connection *conn, T
                         &source->requests,
                         &source->retry,
                         source->spoke->hub,
-                        .batch_bytes = source->spoke->batch_bytes};
+                        .batch_bytes = source->spoke->batch_bytes,
+                        .has_skipped_sequences = &source->has_skipped_sequences};
     return apply_loop_run(&state, &source->load_first, error);
 }
 

@@ -28,6 +28,8 @@ static const char HEAD[] =
     "  site1:\n"
     "    # The target database, which may be empty:\n"
     "    # dsn: host=HOST dbname=NAME user=USER password=${SITE1_PASSWORD}\n"
+    "    # For a SQLite file, write sqlite:site1.db. For MariaDB, MySQL or Oracle, write odbc: and a connection "
+    "string.\n"
     "    vars:\n"
     "      # A rule reads a var as spoke.NAME. If the var is a list, write `= ANY(spoke.NAME)`.\n";
 

@@ -50,7 +50,8 @@ Dsn *dsn_from_text(const char *text, const char *place, GError **error)
         error_set(error, ERROR_CONFIG, "%s: the dsn is not a PostgreSQL connection string", dsn->place);
         error_hint(error, "write `host=... port=5432 dbname=... user=...`, with a value that has spaces in single "
                           "quotes, or a postgresql:// URI with @ and / in a password percent-encoded");
-        error_hint(error, "for a spoke on another database, start it with sqlite: or odbc:");
+        error_hint(error, "for a spoke on another database, write sqlite:PATH, or "
+                          "odbc:Driver={MariaDB Unicode};Server=HOST;Database=NAME;User=NAME");
         return NULL;
     }
     return g_steal_pointer(&dsn);

@@ -8,7 +8,7 @@ import shlex
 
 from support.programs import run
 
-STATEMENT = r"(?:ALTER|CREATE|DELETE FROM|DROP|GRANT|REINDEX|REVOKE|ROLLBACK PREPARED|SELECT|UPDATE) .*"
+STATEMENT = r"(?:ALTER|CREATE|DELETE FROM|DROP|GRANT|PRAGMA|REINDEX|REVOKE|ROLLBACK PREPARED|SELECT|UPDATE) .*"
 WORD = r"""(?:'[^']*'|\\.|[^\s;'`])+"""
 COMMAND = rf"(?:^|(?<=[:;] )|(?<=`))(?:trailhub|chown)(?: {WORD})+"
 STEP = re.compile(rf"{COMMAND}|\b(?P<statement>{STATEMENT})", re.DOTALL)

@@ -52,6 +52,35 @@ static void explain_key_change(const SqlTarget *target, const Pb__Table *table, 
     error_hint(error, "or " COPY_AGAIN_HINT, name);
 }
 
+/* Whether the target's column has the type that the spoke would give it, perhaps with more room. */
+static bool has_wanted_type(const SqlTarget *target, const SqlColumnChange *change, uint32_t index,
+                            const SqlColumnInfo *column)
+{
+    const char *wanted = change->layout->columns[index]->target_type;
+    g_autofree char *bare = g_ascii_strdown(wanted, (gssize)strcspn(wanted, " ("));
+    g_autofree char *name = sql_quote(target->dialect, column->name);
+    g_autoptr(SqlCodec) codec = sql_codec_new(&(SqlCodecRequest){target->dialect, change->table, index, column, name,
+                                                                 target->base.options->stores_empty_as_null},
+                                              NULL);
+
+    return strcmp(column->type, bare) == 0 && codec != NULL && !codec->is_narrower && !codec->merges_values;
+}
+
+/* With `ddl: stop`, the operator may change a column's type in place of running the spoke's statements. */
+static void accept_changed_types(const SqlTarget *target, const SqlColumnChange *change, Pb__SqlLayout *previous)
+{
+    for (uint32_t i = 0; i < change->layout->n_columns; i++) {
+        const Pb__SqlLayoutColumn *column = change->layout->columns[i];
+        const Pb__SqlLayoutColumn *earlier = sql_layout_earlier_column(previous, change->layout, column);
+        const SqlColumnInfo *found =
+            earlier != NULL ? sql_table_info_column(target->dialect, change->info, SQL_CURRENT_NAME(earlier)) : NULL;
+
+        if (found != NULL && has_wanted_type(target, change, i, found)) {
+            message_take_text(&((Pb__SqlLayoutColumn *)earlier)->target_type, g_strdup(column->target_type));
+        }
+    }
+}
+
 /* A new table keeps the order of the columns. If the site has added to the old one, only columns are replaced. */
 static SqlTable *reuse_table(SqlTarget *target, const LoadRequest *request, SqlColumnChange *change, GError **error)
 {
@@ -97,8 +126,11 @@ static SqlTable *prepare_table(SqlTarget *target, const LoadRequest *request, GE
     if (request->stored != NULL && !request->stored->is_ours) {
         previous->source_oid = 0;
     }
-    return reuse_table(target, request, &(SqlColumnChange){table, previous, layout, info, request->definition, true},
-                       error);
+    SqlColumnChange change = {table, previous, layout, info, request->definition, true};
+    if (target->base.options->halts_on_ddl) {
+        accept_changed_types(target, &change, previous);
+    }
+    return reuse_table(target, request, &change, error);
 }
 
 /* Not TRUNCATE, which would commit by itself and show readers an empty table. */

@@ -62,6 +62,8 @@ typedef struct {
      * `constraint` is NULL if the index does not belong to one. */
     char *(*fix_column)(ColumnFix fix, const ColumnToFix *column);
     char *(*drop_index)(const char *table, const char *index, const char *constraint);
+    /* Precedes a table's RENAME in a hint, so that what refers to the table keeps the name. NULL if it does anyway. */
+    const char *keep_references;
 
     /* For `check`; each may be NULL. sql_check_server.c lists the columns of the first. */
     const char *server_query;

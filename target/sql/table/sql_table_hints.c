@@ -20,9 +20,11 @@ char *sql_hint_name(const Dialect *dialect, const SqlTable *table, const char *s
 char *sql_hint_create_again(const Dialect *dialect, const SqlTable *table)
 {
     g_autofree char *other = sql_hint_name(dialect, table, "_old");
+    const char *first = dialect->catalog->keep_references;
 
-    return g_strdup_printf("rename the table, so that the spoke creates it; on the target: ALTER TABLE %s RENAME TO %s",
-                           table->name, other);
+    return g_strdup_printf(
+        "rename the table, so that the spoke creates it; on the target: %sALTER TABLE %s RENAME TO %s",
+        first != NULL ? first : "", table->name, other);
 }
 
 static char *hint_statement(const Dialect *dialect, const SqlTable *table, const char *statement)

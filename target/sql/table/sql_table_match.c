@@ -110,7 +110,7 @@ static bool match_column(const SqlTarget *target, SqlTable *table, uint32_t inde
     g_array_append_val(table->written, index);
     if (column->codec->merges_values && (!table_has_firm_key(source) || table_has_in_key(source, index))) {
         error_set(error, ERROR_PROBLEM,
-                  "the column %s of %s identifies a row, but the target takes different values in it for equal: it is "
+                  "the column %s of %s identifies a row, but the target treats different values in it as equal: it is "
                   "%s%s%s",
                   column->info->name, source->label, column->info->declared,
                   column->info->collation[0] != '\0' ? " with the collation " : "", column->info->collation);
@@ -186,7 +186,7 @@ static bool match_index(const Dialect *dialect, SqlTable *table, const SqlIndexI
 
     if (is_unique_in_key && index->is_inexact) {
         error_set(error, ERROR_PROBLEM,
-                  "the unique index %s of %s on the target takes different keys for equal, because it compares only a "
+                  "the unique index %s of %s on the target treats different keys as equal, because it compares only a "
                   "prefix or has its own collation",
                   index->name, source->label);
         return take_hint(error, sql_hint_drop_index(dialect, table, index));

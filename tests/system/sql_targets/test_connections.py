@@ -173,7 +173,8 @@ def test_a_remote_spoke_refuses_the_workers_and_skips_the_sequences_that_only_th
     del rig.config["spokes"]["n"]["workers"]
     rig.reload()
     rig.assert_exact("n")
-    assert "does not follow the `sequences` of source hq" in rig.roles["spoke n"].stderr
+    rig.command("resync", "n")
+    assert rig.roles["spoke n"].stderr.count("does not copy the sequences of source hq") == 1
 
 
 @kinds("mariadb")
@@ -211,6 +212,7 @@ def test_the_defaults_of_the_server_and_the_dsn_change_nothing_and_a_restart_los
 
     rig.source.query("update note set body = repeat('x', 2000000) where id = 0")
     rig.wait_for_log("run", "hint: SET GLOBAL max_allowed_packet = 1073741824")
+    assert "verify --repair" not in rig.roles["run"].stderr, "a repair would bring the same row"
     server.admin.query("SET GLOBAL max_allowed_packet = 1073741824")
     rig.north.close()
     rig.assert_exact()

@@ -146,3 +146,14 @@ def test_sqlite_neither_replaces_a_row_nor_numbers_a_null(rig):
     for spoke in rig.spokes:
         rig.wait_for_state("spokes", spoke, "stopped")
         assert rig.spokes[spoke].query("select id, n from t") == [(1, 1)]
+
+
+@pytest.mark.slow
+@kinds("sqlite")
+def test_the_hint_to_rename_a_table_leaves_the_sites_views_on_the_new_one(rig):
+    del rig.config["spokes"]["s"], rig.spokes["s"]
+    rig.define(f"create table code {CODES}; insert into code values ('a')", code={})
+    rig.north.script("create table code (code text collate nocase primary key); create view v as select * from code")
+    follow_hint(rig, rig.command("check", expect=1).stdout, rig.north)
+    rig.replicate()
+    assert rig.north.column("select code from v") == ["a"]

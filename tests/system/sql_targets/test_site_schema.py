@@ -138,6 +138,20 @@ def test_with_ddl_stop_the_spoke_shows_each_statement_and_runs_none(rig, changes
 
 
 @pytest.mark.slow
+@kinds("mariadb")
+def test_with_ddl_stop_the_operator_can_change_a_type_in_place(rig):
+    replicate_to_north(rig)
+    rig.config["spokes"]["n"]["ddl"] = "stop"
+    rig.reload()
+    rig.source.query("alter table item alter id type bigint, alter qty type numeric(12, 2)")
+    for change in ("id bigint", "qty decimal(11, 2)", "qty decimal(12, 2)"):
+        assert "this spoke has `ddl: stop`" in rig.wait(expect=1).stderr
+        rig.north.query(f"alter table item modify {change}")
+    rig.source.query("insert into item values (5000000000, 'n', 1234567890.25)")
+    assert_follows(rig)
+
+
+@pytest.mark.slow
 def test_without_ddl_stop_the_spoke_finishes_the_change_but_drops_nothing_of_the_sites(rig):
     rig.north.query("create table other (id int primary key, zone text, n int)")
     replicate_to_north(rig, OTHER)

@@ -107,7 +107,7 @@ static const NativeError ERRORS[] = {
     {1044, .sqlstate = "42501"},
     {1142, 1143, .sqlstate = "42501"},
     {1227, .sqlstate = "42501"},
-    {1290, .sqlstate = "25006"},
+    {1290, .sqlstate = "25006", .hint = "turn the server's read_only off, or put a writable server into the dsn"},
     {1792, .sqlstate = "25006"},
     {1836, .sqlstate = "25006"},
     {1146, .sqlstate = "42P01"},

@@ -44,4 +44,5 @@ const CatalogDialect SQLITE_CATALOG = {
     .row_id_names = (const char *const[]){"rowid", "_rowid_", "oid", NULL},
     .fix_column = fix_column,
     .drop_index = drop_index,
+    .keep_references = "PRAGMA legacy_alter_table = ON; ",
 };
