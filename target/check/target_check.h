@@ -2,9 +2,8 @@
  * hub's configuration, and writes nothing. */
 #pragma once
 
-#include "base/findings.h"
 #include "base/latch.h"
-#include "config/config.h"
+#include "target/check/target_findings.h"
 
 typedef struct SourceSummary SourceSummary;
 
@@ -16,14 +15,6 @@ typedef struct {
     GHashTable *unique_indexes; /* as in its SourceSummary */
     const SourceSummary *summary;
 } SourceToCheck;
-
-typedef struct {
-    const ConfigSpoke *spoke;
-    char *place;             /* of its dsn */
-    char *database_identity; /* NULL if the database was not reached */
-    bool is_checked;         /* if not, a finding says why */
-    GPtrArray *findings;
-} TargetReport;
 
 /* One driver's part. `sources` is an array of SourceToCheck. The last three run on any thread. */
 typedef struct {

@@ -1,8 +1,17 @@
 /* The findings of `check` that every driver can have. Those that a function returns still need their remedy. */
 #pragma once
 
-#include "target/check/target_check.h"
+#include "base/findings.h"
+#include "config/config.h"
 #include "target/table.h"
+
+typedef struct {
+    const ConfigSpoke *spoke;
+    char *place;             /* of its dsn */
+    char *database_identity; /* NULL if the database was not reached */
+    bool is_checked;         /* if not, a finding says why */
+    GPtrArray *findings;
+} TargetReport;
 
 /* The spoke's dsn leads to the database of a source or of another spoke, which is the `role`. */
 void finding_shared_database(const TargetReport *report, const char *role, const char *name);

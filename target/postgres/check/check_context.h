@@ -2,6 +2,7 @@
 #pragma once
 
 #include "postgres/compat/source_summary.h"
+#include "target/check/target_check.h"
 #include "target/check/target_findings.h"
 
 typedef struct {
