@@ -378,9 +378,17 @@ static void replace_rows(int count, int body_bytes, GHashTable *distinct)
     g_autofree char *body = g_strnfill((size_t)body_bytes, 'x');
     int inserted = 0;
 
+    row_of("?,north,?", change.new_row);
+    row_of("?,n,a", change.old_row);
+    change.new_row[2] = (Value){body, (uint32_t)body_bytes, VALUE_TEXT};
     for (int i = 0; i < count; i++) {
-        g_autofree char *script = g_strdup_printf("I0:%d,north,%s D0:-%d,n,a", i, body, i);
-        add(script);
+        g_autoptr(GBytes) key = g_bytes_new_take(g_strdup_printf("-%04d", i), 5);
+        const char *text = g_bytes_get_data(key, NULL);
+
+        change.old_row[0] = (Value){text, 5, VALUE_TEXT};
+        change.new_row[0] = (Value){text + 1, 4, VALUE_TEXT};
+        batch_add(batch, &described->base, RECORD_DELETE, &change, key);
+        batch_add(batch, &described->base, RECORD_INSERT, &change, key);
     }
     cr_assert(apply());
     for (guint i = 0; i < statements->len; i++) {

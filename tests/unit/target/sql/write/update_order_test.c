@@ -109,10 +109,15 @@ Test(update_order, a_chain_may_be_as_long_as_the_batch)
     };
     g_autoptr(GPtrArray) order = NULL;
 
+    row_of("?,n,a", change.old_row);
+    row_of("?,n,a", change.new_row);
     for (int key = ROWS; key > 0; key--) {
-        g_autofree char *old_row = g_strdup_printf("%06d,n,a", key);
-        g_autofree char *new_row = g_strdup_printf("%06d,n,a", key + 1);
-        update(old_row, new_row);
+        g_autoptr(GBytes) keys = g_bytes_new_take(g_strdup_printf("%06d%06d", key, key + 1), 12);
+        const char *text = g_bytes_get_data(keys, NULL);
+
+        change.old_row[0] = (Value){text, 6, VALUE_TEXT};
+        change.new_row[0] = (Value){text + 6, 6, VALUE_TEXT};
+        batch_add(batch, &target_table, RECORD_UPDATE, &change, keys);
     }
     cr_assert(batch_visit(batch, BATCH_READY, find_order, &order, NULL));
     cr_assert_eq(order->len, ROWS);
