@@ -11,7 +11,8 @@ typedef struct SourceSummary {
     Pb__TableDefinition *types;        /* the objects that their columns' types need, and the locale */
     GHashTable *generated_definitions; /* from a Pb__Table with generated columns to a definition without indexes */
     char *constraints;                 /* for source_summary_find_stricter() */
-    /* From a Pb__Table to a GPtrArray with a GStrv of columns for each unique index without expression or predicate. */
+    /* From a Pb__Table to a GPtrArray with a GStrv of columns for each unique index without expression or predicate
+     * that is not deferrable. */
     GHashTable *unique_indexes;
     MoneyUse money;
 } SourceSummary;

@@ -131,7 +131,7 @@ static bool is_long(const SqlColumn *column)
 /* The most that a row takes, without its long values. */
 static int64_t short_row_bytes(const SqlTable *table)
 {
-    int64_t bytes = 0;
+    int64_t bytes = VALUE_BYTES; /* for the number of a copy's row */
 
     for (guint i = 0; i < table->written->len; i++) {
         const SqlColumn *column = &table->columns[index_at(table->written, i)];
@@ -233,17 +233,21 @@ static bool read_copy(Scan *scan, GError **error)
            sql_execute_once(scan->connection, paging->drop_copy, error);
 }
 
-/* Returns false, and adds none, unless the table's own key orders all of its rows. */
+/* Returns false, and adds none, unless the table's own key orders all of its rows. A key that is too long for an index
+ * does not, because the database then sorts by only the start of each value. */
 static bool add_table_keys(Scan *scan)
 {
     const Dialect *dialect = scan->connection->dialect;
     const SqlTable *table = scan->table;
+    int64_t key_bytes = 0;
 
-    for (guint i = 0; table->has_unique_key && i < table->base.key_count; i++) {
+    for (guint i = 0; table->has_unique_key && table->base.has_key_index && i < table->base.key_count; i++) {
         const uint32_t index = index_at(table->base.identity, i);
         const SqlColumn *column = &table->columns[index];
         const PageKey key = {column->name, column->codec->parameter, column->codec->binding, index};
-        if (!column->info->not_null || g_strv_contains(dialect->paging->unordered_types, column->info->type)) {
+        key_bytes += column->codec->index_bytes;
+        if (!column->info->not_null || is_long(column) || key_bytes > dialect->types->max_key_bytes ||
+            g_strv_contains(dialect->paging->unordered_types, column->info->type)) {
             g_array_set_size(scan->keys, 0);
             break;
         }

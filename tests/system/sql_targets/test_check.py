@@ -134,3 +134,12 @@ def test_check_warns_of_a_table_with_neither_a_key_nor_an_index(rig):
     rig.define("create table bare (n int); create table indexed_one (n int)", bare={}, indexed_one={})
     rig.on_targets("create table bare (n int); create table indexed_one (n int); create index by_n on indexed_one (n)")
     assert {warning["message"].split()[0] for warning in found(check(rig), "warnings", "no_index")} == {"public.bare"}
+
+
+@pytest.mark.slow
+def test_a_unique_index_is_stricter_than_a_deferrable_one(rig):
+    rig.define("create table seat (id int primary key, a int unique deferrable, b int unique)", seat={})
+    rig.on_targets("""create table seat (id int primary key, a int, b int);
+                      create unique index by_a on seat (a); create unique index by_b on seat (b)""")
+    stricter = messages(found(check(rig), "warnings", "stricter"))
+    assert "by_a" in stricter and "by_b" not in stricter

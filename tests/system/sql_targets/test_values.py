@@ -304,3 +304,24 @@ def test_text_is_converted_from_the_encoding_of_the_source(rig, encoding, stored
     assert discarded(rig) == ({} if stored else {1: "22021"})
     if stored:
         rig.command("verify")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target_kind", ["mariadb"])
+def test_a_row_that_is_too_wide_for_a_page_is_an_error_of_that_row(rig):
+    def rows(table, *lengths):
+        return "".join(f"insert into {table} select {n}{f', repeat($$x$$, {n})' * 420};" for n in lengths)
+
+    rig.define(f"create table t (id int primary key, {', '.join(f'c{n} text' for n in range(420))});"
+               "create table loose (like t);" + rows("t", 1) + rows("loose", 1), t={}, loose={})
+    rig.replicate()
+    rig.source.query(rows("t", 2, 30, 3) + "update loose set c0 = 'y'")
+    output = rig.wait(expect=1).output
+    assert "(id = 30): SQLSTATE 22001: Row size too large" in output and "`exclude`" in output
+    rig.tables["public.t"]["on_error"] = "discard"
+    rig.restart()
+    rig.wait()
+    assert "(id = 30)" in rig.command("discards", "n").stdout
+    rig.source.query("delete from t where id = 30; alter table t add more text default 'z'")
+    rig.assert_exact()
+    rig.command("verify")

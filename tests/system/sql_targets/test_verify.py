@@ -124,3 +124,18 @@ def test_odd_values_that_the_site_has_stored_are_differences(rig):
     follow_hint(rig, rig.command("verify", "--repair", expect=1).stdout, start="copy the table again")
     rig.wait()
     assert verify(rig)["exact"]
+
+
+@pytest.mark.slow
+@kinds("mariadb")
+def test_long_keys_that_differ_only_at_their_end_are_read_in_pages(rig):
+    types = {"sorted": "varchar(768)"} | ({"hashed": "text"} if rig.north.kind == "mariadb" else {})
+    collation = "utf8mb4_nopad_bin" if rig.north.kind == "mariadb" else "utf8mb4_0900_bin"
+    for table, key_type in types.items():
+        rig.define(f"""create table {table} (k text primary key, n int);
+                       insert into {table} select repeat('😀', 700) || md5(g::text), g from generate_series(1, 400) g""",
+                   **{table: {}})
+        rig.on_targets(f"create table {table} (own int auto_increment primary key, n int, "
+                       f"k {key_type} collate {collation} not null, unique (k))")
+    rig.replicate()
+    assert verify(rig)["exact"]

@@ -26,11 +26,13 @@ static const ConnectOption OPTIONS[] = {
 /* READ COMMITTED locks no gaps between rows. But InnoDB refuses it if the binary log holds statements. */
 #define ISOLATION "IF(@@log_bin AND @@binlog_format = 'STATEMENT', 'REPEATABLE-READ', 'READ-COMMITTED')"
 
+/* innodb_strict_mode refuses a table whose rows could be too large. Without it, InnoDB refuses only such a row. On
+ * MySQL the setting needs a privilege. */
 static const char *const MARIADB_SETTINGS[] = {
     SET_MODE,
     SET_COMMON "collation_connection = utf8mb4_nopad_bin, tx_isolation = " ISOLATION ", tx_read_only = 0, "
                "max_statement_time = 0, idle_transaction_timeout = 0, idle_write_transaction_timeout = 0, "
-               "idle_readonly_transaction_timeout = 0",
+               "idle_readonly_transaction_timeout = 0, innodb_strict_mode = 0",
     NULL,
 };
 
@@ -119,6 +121,8 @@ static const NativeError ERRORS[] = {
     {1060, .sqlstate = "42701"},
     {1064, .sqlstate = "42601"},
     {1069, 1071, .sqlstate = "54000"},
+    {1118, .sqlstate = "22001", .words = "Row size too large (>",
+     .hint = "InnoDB limits the size of a row's short values; leave some columns out with `exclude`"},
     {1117, 1118, .sqlstate = "54000"},
     {1197, .sqlstate = "54000", .hint = "raise the server's max_binlog_cache_size"},
     {1206, .sqlstate = "53400", .hint = "raise the server's innodb_buffer_pool_size"},
