@@ -304,7 +304,8 @@ static void note_spoke(const NoticeSubject *subject)
         subject, subject->who, subject->agent->lag_us, status_stage(subject->agent->stage)->hop_us,
         report->state == PB__STATE__LOADING
             ? "it catches up once its load has ended"
-            : "look for a lock or a slow statement in the target's pg_stat_activity, and check the spoke's network");
+            : "look for a lock or a slow statement on the target (on PostgreSQL, in pg_stat_activity), and check the "
+              "spoke's network");
     if (subject->agent->is_dropped && subject->agent->absence == NULL) {
         add(subject, NOTICE_WARNING, "dropped", "%s has fallen too far behind: " DROPPED, subject->who);
     }

@@ -11,7 +11,7 @@ const StateDialect MARIADB_STATE = {
     .long_bytes = "LONGBLOB",
     .time = "DATETIME(6)",
     .table_options = " ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4 COLLATE utf8mb4_bin",
-    .privileges = "the privileges CREATE, SELECT, INSERT, UPDATE and DELETE on the database",
+    .privileges = "the privileges SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER, INDEX and DROP on the database",
     .now = "UTC_TIMESTAMP(6)",
     .time_parameter = "?",
     .discard_time = "DATE_FORMAT(discarded_at, '%Y-%m-%dT%H:%i:%sZ')",
