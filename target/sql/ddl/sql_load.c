@@ -113,7 +113,8 @@ static SqlTable *prepare_table(SqlTarget *target, const LoadRequest *request, GE
     g_autoptr(SqlTableInfo) info = NULL;
 
     sql_plain_indexes_add(target->dialect, table, request->definition, layout);
-    if (!sql_catalog_read_table(target->connection, layout->name, &info, error)) {
+    if (!sql_pending_ddl_check_released(target, layout->name, error) ||
+        !sql_catalog_read_table(target->connection, layout->name, &info, error)) {
         return NULL;
     }
     if (info == NULL) {

@@ -250,16 +250,23 @@ typedef struct {
     GPtrArray *steps;
 } RecordedSteps;
 
+static Pb__SqlDdlStep *unpack_step(const SqlValue *stored, GError **error)
+{
+    if (stored->kind != SQL_VALUE_BYTES) {
+        error_set(error, ERROR_CORRUPT, "trailhub_ddl has a row that trailhub did not write");
+        return NULL;
+    }
+    return message_unpack(&pb__sql_ddl_step__descriptor, stored->bytes, stored->length, error);
+}
+
 static bool add_recorded(void *context, const SqlValue *row, GError **error)
 {
     RecordedSteps *recorded = context;
+    const int64_t number = sql_state_integer(&row[0]);
+    Pb__SqlDdlStep *step = unpack_step(&row[1], error);
 
-    if (row[0].kind != SQL_VALUE_INTEGER || row[1].kind != SQL_VALUE_BYTES) {
-        return error_set(error, ERROR_CORRUPT, "trailhub_ddl has a row that trailhub did not write");
-    }
-    Pb__SqlDdlStep *step = message_unpack(&pb__sql_ddl_step__descriptor, row[1].bytes, row[1].length, error);
     if (step != NULL) {
-        g_array_append_val(recorded->numbers, row[0].integer);
+        g_array_append_val(recorded->numbers, number);
         g_ptr_array_add(recorded->steps, step);
     }
     return step != NULL;
@@ -297,4 +304,45 @@ bool sql_pending_ddl_resume(SqlTarget *target, GError **error)
                              sql_text(target->base.source)),
                &reader, error) &&
            (steps->len == 0 || run_recorded(target, &recorded, error));
+}
+
+typedef struct {
+    const SqlTarget *target;
+    const char *table;
+    char *source; /* of a step that names the table */
+} NameSearch;
+
+static bool note_source(void *context, const SqlValue *row, GError **error)
+{
+    NameSearch *search = context;
+    Pb__SqlDdlStep *step = unpack_step(&row[1], error);
+
+    if (step == NULL) {
+        return false;
+    }
+    if (search->source == NULL && sql_is_same_name(search->target, step->table, search->table)) {
+        search->source = sql_value_copy_text(&row[0]);
+    }
+    message_free(step);
+    return true;
+}
+
+bool sql_pending_ddl_check_released(SqlTarget *target, const char *table, GError **error)
+{
+    NameSearch search = {target, table, NULL};
+    const SqlReader reader = {(const SqlBinding[]){BIND_TEXT, BIND_LONG_BYTES}, 2, note_source, &search};
+    const bool ok = sql_state_query(
+        target, SQL_STATEMENT("SELECT source, step FROM trailhub_ddl WHERE source <> ?", sql_text(target->base.source)),
+        &reader, error);
+    g_autofree char *source = search.source;
+
+    if (!ok || source == NULL) {
+        return ok;
+    }
+    error_set(error, ERROR_PROBLEM, "the table %s on the target has yet to be renamed or dropped for source %s", table,
+              source);
+    return error_hint(error,
+                      "let the spoke finish that change; or, if that source is no longer used, run on the target: "
+                      "DELETE FROM trailhub_ddl WHERE source = '%s'",
+                      source);
 }

@@ -32,5 +32,8 @@ MUST_CHECK bool sql_pending_ddl_record(SqlTarget *target, GError **error);
 MUST_CHECK bool sql_pending_ddl_run(SqlTarget *target, GError **error);
 /* After the position is read. Runs the steps that an earlier connection has left. */
 MUST_CHECK bool sql_pending_ddl_resume(SqlTarget *target, GError **error);
+/* Another source gives up a table's name with its commit, but the table keeps it until the steps have run. Fails with
+ * ERROR_PROBLEM until then. Call it before looking that name up in the catalog. */
+MUST_CHECK bool sql_pending_ddl_check_released(SqlTarget *target, const char *table, GError **error);
 /* Forgets the steps that are not recorded. NULL is allowed. */
 void sql_pending_ddl_free(SqlPendingDdl *pending);

@@ -89,7 +89,8 @@ static bool check_name_is_free(SqlTarget *target, const Pb__Table *table, GError
     g_autoptr(SqlTableInfo) occupant = NULL;
     g_autoptr(SqlTableInfo) own = NULL;
 
-    if (!sql_catalog_read_table(target->connection, layout->name, &occupant, error)) {
+    if (!sql_pending_ddl_check_released(target, layout->name, error) ||
+        !sql_catalog_read_table(target->connection, layout->name, &occupant, error)) {
         return false;
     }
     if (occupant == NULL || sql_pending_ddl_frees_name(target, layout->name)) {

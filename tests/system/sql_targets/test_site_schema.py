@@ -1,9 +1,10 @@
 """A schema change never drops what the site has made, and `ddl: stop` leaves each statement to the operator."""
 import pytest
 
-from support.host import LOOPBACK
+from support.host import LOOPBACK, wait_until
 from system.hints import follow_hint
 from system.kinds import kinds
+from system.rig import BY_ZONE, ITEMS, PINGS
 from system.sql_targets.migrations import assert_follows, indexes, replicate_to_north
 
 OTHER = "create table other (id int primary key, zone text, n int); insert into other values (1, 'n', 1);"
@@ -172,3 +173,22 @@ def test_a_table_that_the_target_refuses_to_alter_can_be_dropped_and_is_copied_a
     rig.source.query("alter table item drop qty")
     follow_hint(rig, rig.wait(expect=1).stderr, rig.north, start="copies the table again")
     assert_follows(rig)
+
+
+@pytest.mark.slow
+def test_a_source_does_not_take_over_a_table_that_another_has_yet_to_rename(rig):
+    depot = rig.new_database(rig.source_cluster, "depot")
+    depot.script(PINGS)
+    rig.add_source("depot", depot, {"public.*": BY_ZONE})
+    rig.config["spokes"]["n"]["load"] = "replace"
+    replicate_to_north(rig)
+    rig.config["spokes"]["n"]["ddl"] = "stop"
+    rig.reload()
+    rig.source.query("alter table item rename to stock")
+    assert "RENAME TO" in rig.wait(expect=1).stderr
+    depot.script(ITEMS + "update item set qty = 0")
+    rig.wait_for_log("run", "item on the target has yet to be renamed or dropped for source hq")
+    del rig.config["spokes"]["n"]["ddl"]
+    rig.reload()
+    wait_until(lambda: rig.wait(expect=None).status == 0, "both sources have gone on")
+    rig.assert_exact()
