@@ -45,6 +45,9 @@ static const char *const MYSQL_SETTINGS[] = {
 
 static const SessionCheck CHECKS[] = {
     {"SELECT DATABASE() IS NOT NULL", .problem = "the dsn names no database", .hint = "add Database=NAME to it"},
+    /* For a driver that has only the wide calls, unixODBC reads a statement as Latin-1. */
+    {"SELECT HEX('\xc3\xa9') = 'C3A9'", .problem = "this ODBC driver changes names that are not ASCII",
+     .hint = "use MySQL's ANSI driver instead of its Unicode driver, or MariaDB's driver; both take all of Unicode"},
     {"SELECT @@innodb_flush_log_at_trx_commit IN (1, 3)",
      .problem = "the server does not sync its commits, so after a crash the spoke may have to be copied again",
      .hint = "SET GLOBAL innodb_flush_log_at_trx_commit = 1", .is_warning = true},
