@@ -7,9 +7,6 @@
 
 #include <inttypes.h>
 
-/* Only open discards keep their keys. So a row that is refused again and again does not slow the search by key. */
-#define CLOSE_AS(state) "UPDATE trailhub_discards SET old_key = NULL, new_key = NULL, state = " state
-#define IS_UNSETTLED "state IN ('open', 'retried', 'overtaken')"
 #define IF_SHORT(column) "CASE WHEN LENGTH(" column ") <= 20000 THEN " column " END"
 
 enum {

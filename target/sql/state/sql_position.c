@@ -1,6 +1,5 @@
 #include "target/sql/state/sql_position.h"
 
-#include "base/sqlstate.h"
 #include "base/text.h"
 #include "plan/load_reason.h"
 #include "target/sql/state/sql_state_schema.h"
@@ -70,15 +69,12 @@ static bool ensure_row(SqlTarget *target, GError **error)
     const SqlStatement *insert = SQL_STATEMENT("INSERT INTO trailhub_positions (source, spoke, commits, epoch, "
                                                "sequence_number, lsn, committed_us) VALUES (?, ?, 0, 0, 0, 0, 0)",
                                                source, sql_text(target->base.options->spoke));
-    g_autoptr(GError) failure = NULL;
     int64_t found = 0;
 
     if (!sql_execute(target->connection, update, &found, error)) {
         return sql_state_explain(target, error);
     }
-    return found > 0 || sql_execute(target->connection, insert, NULL, &failure) ||
-           strcmp(target->connection->sqlstate, UNIQUE_VIOLATION) == 0 || error_pass(error, &failure) ||
-           sql_state_explain(target, error);
+    return found > 0 || sql_state_insert_once(target, insert, error);
 }
 
 /* The count of commits when this process last wrote to the target, on any connection. */

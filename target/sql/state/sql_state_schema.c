@@ -115,11 +115,8 @@ static bool create_table(SqlTarget *target, const StateTable *table, GError **er
 static bool store_format(SqlTarget *target, GError **error)
 {
     const SqlStatement *insert = SQL_STATEMENT("INSERT INTO " FORMAT_TABLE " VALUES (?)", sql_integer(STATE_FORMAT));
-    g_autoptr(GError) failure = NULL;
 
-    return sql_execute(target->connection, insert, NULL, &failure) ||
-           strcmp(target->connection->sqlstate, UNIQUE_VIOLATION) == 0 || error_pass(error, &failure) ||
-           sql_state_explain(target, error);
+    return sql_state_insert_once(target, insert, error);
 }
 
 /* A server may enforce a storage engine, and a restore may choose another. */
@@ -166,6 +163,15 @@ bool sql_state_explain(const SqlTarget *target, GError **error)
 bool sql_state_write(SqlTarget *target, const SqlStatement *statement, int64_t *found, GError **error)
 {
     return sql_target_write(target, statement, found, error) || sql_state_explain(target, error);
+}
+
+bool sql_state_insert_once(SqlTarget *target, const SqlStatement *insert, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+
+    return sql_execute(target->connection, insert, NULL, &failure) ||
+           sql_failed_with(target->connection, UNIQUE_VIOLATION) || error_pass(error, &failure) ||
+           sql_state_explain(target, error);
 }
 
 bool sql_state_query(SqlTarget *target, const SqlStatement *statement, const SqlReader *reader, GError **error)

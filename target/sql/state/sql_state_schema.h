@@ -4,6 +4,11 @@
 
 #include "target/sql/session/sql_target.h"
 
+/* Conditions and changes for trailhub_discards. Only open discards keep their keys. So a row that is refused again and
+ * again does not slow the search by key. */
+#define IS_UNSETTLED "state IN ('open', 'retried', 'overtaken')"
+#define CLOSE_AS(state) "UPDATE trailhub_discards SET old_key = NULL, new_key = NULL, state = " state
+
 /* Creates those that are missing, each with one statement that commits by itself. So this can be interrupted, and
  * several agents can run it at once. Fails with ERROR_PROBLEM if they have another format. */
 MUST_CHECK bool sql_state_schema_create(SqlTarget *target, GError **error);
@@ -17,6 +22,8 @@ bool sql_state_explain(const SqlTarget *target, GError **error);
 MUST_CHECK bool sql_state_write(SqlTarget *target, const SqlStatement *statement, int64_t *found, GError **error);
 MUST_CHECK bool sql_state_query(SqlTarget *target, const SqlStatement *statement, const SqlReader *reader,
                                 GError **error);
+/* For a row that another agent may have inserted just now. It commits by itself. */
+MUST_CHECK bool sql_state_insert_once(SqlTarget *target, const SqlStatement *insert, GError **error);
 
 /* Names are in the source's encoding, and the columns take only UTF-8. So a name is stored with C's escapes for each
  * backslash, and if it is not UTF-8, for each byte outside ASCII. */

@@ -185,7 +185,7 @@ void sql_table_states_forget(SqlTarget *target, const char *label)
 
 bool sql_table_states_update_discards(SqlTarget *target, GError **error)
 {
-#define OF_UNSETTLED " WHERE source = ? AND state IN ('open', 'retried', 'overtaken') AND label = ?"
+#define OF_UNSETTLED " WHERE source = ? AND " IS_UNSETTLED " AND label = ?"
     GArray *updates = target->states->discard_updates;
     const SqlValue source = sql_text(target->base.source);
     bool ok = true;
@@ -194,9 +194,7 @@ bool sql_table_states_update_discards(SqlTarget *target, GError **error)
         const DiscardUpdate *update = &g_array_index(updates, DiscardUpdate, i);
         const SqlStatement *move = SQL_STATEMENT("UPDATE trailhub_discards SET label = ?" OF_UNSETTLED,
                                                  sql_text(update->new_label), source, sql_text(update->label));
-        const SqlStatement *settle =
-            SQL_STATEMENT("UPDATE trailhub_discards SET state = 'settled', old_key = NULL, new_key = NULL" OF_UNSETTLED,
-                          source, sql_text(update->label));
+        const SqlStatement *settle = SQL_STATEMENT(CLOSE_AS("'settled'") OF_UNSETTLED, source, sql_text(update->label));
         ok = sql_state_write(target, update->new_label != NULL ? move : settle, NULL, error);
     }
     g_array_set_size(updates, 0);

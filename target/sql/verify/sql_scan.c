@@ -1,5 +1,7 @@
 #include "target/sql/verify/sql_scan.h"
 
+#include "base/sqlstate.h"
+
 enum {
     FIRST_PAGE_ROWS = 16,
     MAX_PAGE_ROWS = 4096,
@@ -227,7 +229,7 @@ static bool read_copy(Scan *scan, GError **error)
     g_array_append_val(scan->bindings, key.binding);
     if (!sql_execute_once(scan->connection, paging->drop_copy, error) ||
         !sql_execute_once(scan->connection, create->str, error)) {
-        return g_str_equal(scan->connection->sqlstate, "42501") && error_hint(error, "%s", paging->copy_hint);
+        return sql_failed_with(scan->connection, INSUFFICIENT_PRIVILEGE) && error_hint(error, "%s", paging->copy_hint);
     }
     return read_pages(scan, select, paging->copy_name, error) &&
            sql_execute_once(scan->connection, paging->drop_copy, error);
