@@ -1,5 +1,7 @@
-/* The OIDs of built-in types, which are the same on every server. */
+/* The OIDs of built-in types, which are the same on every server, and how their modifiers are stored. */
 #pragma once
+
+#include <stdint.h>
 
 enum {
     OID_BOOL = 16,
@@ -30,3 +32,13 @@ enum {
     OID_UUID = 2950,
     FIRST_USER_OID = 16384,
 };
+
+enum {
+    TYPMOD_OFFSET = 4 /* PostgreSQL adds it to the modifier of a numeric or a string */
+};
+
+/* The low 11 bits of the modifier, with their sign. */
+static inline int typmod_numeric_scale(int32_t typmod)
+{
+    return (((typmod - TYPMOD_OFFSET) & 0x7FF) ^ 0x400) - 0x400;
+}

@@ -3,11 +3,8 @@
 
 #include "base/error.h"
 #include "ingest/format/feed_event.h"
+#include "plan/type_oids.h"
 #include "proto/feed.pb-c.h"
-
-enum {
-    TYPMOD_OFFSET = 4 /* PostgreSQL adds it to the modifier of a numeric or a string */
-};
 
 /* All borrowed. */
 typedef struct {

@@ -1,13 +1,13 @@
 #include "ingest/value/convert_number.h"
 
 #include "base/bytes.h"
+#include "base/decimal_text.h"
 #include "plan/type_oids.h"
 #include "routing/value/floats.h"
 
 #include <float.h>
 
 enum {
-    EXPONENT_LIMIT = 1000000,
     BIGINT_DIGITS = 19,
     OPENLOGREPLICATOR_FLOAT_DIGITS = 6
 };
@@ -21,83 +21,32 @@ typedef struct {
     int64_t point;
 } NumberShape;
 
-static bool accept_any(Cursor *in, char one, char other)
+static void skip_sign(Cursor *in)
 {
-    const bool found = cursor_left(in) > 0 && (*in->at == (uint8_t)one || *in->at == (uint8_t)other);
-
-    in->at += found;
-    return found;
+    in->at += cursor_left(in) > 0 && (*in->at == '-' || *in->at == '+');
 }
 
-static bool read_minus(Cursor *in)
+static void skip_digits(Cursor *in)
 {
-    return accept_any(in, '-', '+') && in->at[-1] == '-';
-}
-
-static Cursor read_digits(Cursor *in)
-{
-    const uint8_t *start = in->at;
-
     while (in->at < in->end && *in->at >= '0' && *in->at <= '9') {
         in->at++;
-    }
-    return cursor_over(start, (size_t)(in->at - start));
-}
-
-static int64_t read_exponent(Cursor *in)
-{
-    const bool is_negative = read_minus(in);
-    Cursor digits = read_digits(in);
-    int64_t exponent = 0;
-
-    do {
-        exponent = exponent * 10 + (cursor_u8(&digits) - '0');
-    } while (cursor_left(&digits) > 0 && exponent < EXPONENT_LIMIT);
-    if (digits.failed || cursor_left(&digits) > 0) {
-        cursor_fail(in);
-    }
-    return is_negative ? -exponent : exponent;
-}
-
-static void trim_leading_zeros(Cursor *digits)
-{
-    while (accept_any(digits, '0', '0')) {
-    }
-}
-
-static void trim_trailing_zeros(Cursor *digits)
-{
-    while (cursor_left(digits) > 0 && digits->end[-1] == '0') {
-        digits->end--;
     }
 }
 
 static bool read_number(Value value, NumberShape *number)
 {
-    Cursor in = cursor_over(value.text, value.length);
+    DecimalText text;
 
-    *number = (NumberShape){.is_negative = read_minus(&in)};
-    Cursor whole = read_digits(&in);
-    Cursor fraction = accept_any(&in, '.', '.') ? read_digits(&in) : cursor_over(NULL, 0);
-    const bool has_digits = cursor_left(&whole) + cursor_left(&fraction) > 0;
-    number->has_exponent = accept_any(&in, 'e', 'E');
-    number->point = number->has_exponent ? read_exponent(&in) : 0;
-
-    trim_leading_zeros(&whole);
-    trim_trailing_zeros(&fraction);
-    number->point += (int64_t)cursor_left(&whole);
-    if (cursor_left(&whole) == 0) {
-        const uint8_t *start = fraction.at;
-
-        trim_leading_zeros(&fraction);
-        number->point -= fraction.at - start;
-    } else if (cursor_left(&fraction) == 0) {
-        trim_trailing_zeros(&whole);
+    if (!decimal_text_read(value.text, value.length, &text) || ABS(text.exponent) > DECIMAL_MAX_EXPONENT) {
+        return false;
     }
-    number->first = cursor_left(&whole) > 0 ? whole.at : fraction.at;
-    number->digits = (int64_t)(cursor_left(&whole) + cursor_left(&fraction));
-    number->point = number->digits > 0 ? number->point : 0;
-    return has_digits && !in.failed && cursor_left(&in) == 0;
+    const int64_t magnitude = decimal_digits_magnitude(&text.digits);
+    const int64_t digits = magnitude + decimal_digits_scale(&text.digits);
+    const char *first = text.digits.whole_count > 0 ? text.digits.whole : text.digits.fraction - magnitude;
+
+    *number = (NumberShape){text.digits.is_negative, text.has_exponent, (const uint8_t *)first, digits,
+                            digits > 0 ? magnitude + text.exponent : 0};
+    return true;
 }
 
 /* Writes `digits` bytes. */
@@ -117,7 +66,7 @@ static bool is_nan_or_infinity(Value value)
     static const char *const words[] = {"nan", "inf", "infinity"};
     Cursor in = cursor_over(value.text, value.length);
 
-    read_minus(&in);
+    skip_sign(&in);
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++) {
         if (cursor_left(&in) == strlen(words[i]) &&
             g_ascii_strncasecmp((const char *)in.at, words[i], cursor_left(&in)) == 0) {
@@ -168,8 +117,8 @@ bool convert_to_integer(const ValueConversion *conversion, Value *value, GString
     if (!check_is_exact(conversion, *value, error)) {
         return false;
     }
-    read_minus(&in);
-    read_digits(&in);
+    skip_sign(&in);
+    skip_digits(&in);
     if (cursor_left(&in) == 0) {
         return true;
     }
@@ -187,12 +136,6 @@ bool convert_to_integer(const ValueConversion *conversion, Value *value, GString
     return true;
 }
 
-/* The low 11 bits of the modifier, with their sign. */
-static int numeric_scale(int32_t typmod)
-{
-    return (((typmod - TYPMOD_OFFSET) & 0x7FF) ^ 0x400) - 0x400;
-}
-
 bool convert_to_numeric(const ValueConversion *conversion, Value value, GError **error)
 {
     const int32_t typmod = conversion->to->base_typmod;
@@ -204,7 +147,8 @@ bool convert_to_numeric(const ValueConversion *conversion, Value value, GError *
     if (!read_number(value, &number)) {
         return is_nan_or_infinity(value) || conversion_misfit(conversion, value, "a number", error);
     }
-    return typmod < TYPMOD_OFFSET || number.digits == 0 || number.digits - number.point <= numeric_scale(typmod) ||
+    return typmod < TYPMOD_OFFSET || number.digits == 0 ||
+           number.digits - number.point <= typmod_numeric_scale(typmod) ||
            conversion_would_change(conversion, value, "round", "numeric, without a scale", error);
 }
 

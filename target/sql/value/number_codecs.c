@@ -1,7 +1,7 @@
 /* Booleans, integers, decimals and floats in numeric columns. The normal form of a decimal is PostgreSQL's text without
  * zeros at the end of its fraction. */
+#include "base/decimal_text.h"
 #include "target/sql/value/column_codec.h"
-#include "target/sql/value/decimal_text.h"
 #include "target/sql/value/sql_types.h"
 
 #include <float.h>

@@ -5,7 +5,6 @@
 #include <glib.h>
 
 enum {
-    TYPMOD_OFFSET = 4,
     LABEL_CHARACTERS = 63
 };
 
@@ -44,8 +43,7 @@ static void apply_modifier(SourceType *type, uint32_t oid, int32_t typmod)
         type->max_characters = modifier;
     } else if (oid == OID_NUMERIC) {
         type->precision = modifier >> 16;
-        /* The scale is a signed number of 11 bits. */
-        type->scale = ((modifier & 0x7FF) ^ 0x400) - 0x400;
+        type->scale = typmod_numeric_scale(typmod);
         type->max_characters = MAX(type->precision - type->scale, 1) + MAX(type->scale, 0) + 2;
     } else if (oid == OID_TIME || oid == OID_TIMESTAMP || oid == OID_TIMESTAMPTZ) {
         type->scale = typmod;

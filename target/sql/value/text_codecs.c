@@ -1,7 +1,7 @@
 /* Texts and bytes. Any type but `bytea` can be stored as its text. */
+#include "base/decimal_text.h"
 #include "proto/record.h"
 #include "target/sql/value/column_codec.h"
-#include "target/sql/value/decimal_text.h"
 #include "target/sql/value/sql_types.h"
 
 enum {

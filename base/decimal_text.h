@@ -14,6 +14,17 @@ typedef struct {
     int fraction_count;
 } DecimalDigits;
 
+enum {
+    DECIMAL_MAX_EXPONENT = 1000000
+};
+
+typedef struct {
+    DecimalDigits digits;
+    bool has_exponent;
+    int exponent; /* beyond DECIMAL_MAX_EXPONENT, only its sign is right */
+} DecimalText;
+
+bool decimal_text_read(const char *text, size_t length, DecimalText *number);
 /* Takes a sign, digits and a point, but no exponent. */
 bool decimal_digits_read(const char *text, size_t length, DecimalDigits *digits);
 /* The digits that it needs before the point: 3 for 120, and -1 for 0.01. */

@@ -1,9 +1,9 @@
-#include "target/sql/value/decimal_text.h"
+#include "base/decimal_text.h"
 
 #include <string.h>
 
 enum {
-    MAX_EXPONENT = 400
+    MAX_PRINTED_EXPONENT = 400
 };
 
 static const char *skip_digits(const char *at, const char *end)
@@ -37,7 +37,7 @@ static const char *read_digits(const char *at, const char *end, DecimalDigits *d
     return after;
 }
 
-/* The rest of the text must be empty, or an exponent. One beyond MAX_EXPONENT is not read exactly. */
+/* The rest of the text must be empty, or an exponent. */
 static bool read_exponent(const char *at, const char *end, int *exponent)
 {
     *exponent = 0;
@@ -53,7 +53,7 @@ static bool read_exponent(const char *at, const char *end, int *exponent)
     if (at == end || skip_digits(at, end) != end) {
         return false;
     }
-    for (; at < end && ABS(*exponent) <= MAX_EXPONENT; at++) {
+    for (; at < end && ABS(*exponent) <= DECIMAL_MAX_EXPONENT; at++) {
         *exponent = *exponent * 10 + sign * (*at - '0');
     }
     return true;
@@ -64,6 +64,14 @@ bool decimal_digits_read(const char *text, size_t length, DecimalDigits *digits)
     const char *after = read_digits(text, text + length, digits);
 
     return after != NULL && after == text + length;
+}
+
+bool decimal_text_read(const char *text, size_t length, DecimalText *number)
+{
+    const char *after = read_digits(text, text + length, &number->digits);
+
+    number->has_exponent = after != text + length;
+    return after != NULL && read_exponent(after, text + length, &number->exponent);
 }
 
 int decimal_digits_magnitude(const DecimalDigits *digits)
@@ -98,13 +106,13 @@ static char digit_at(const DecimalDigits *digits, int place)
 
 bool decimal_text_print(const char *text, size_t length, int scale, GString *result)
 {
-    DecimalDigits digits;
-    const char *after = read_digits(text, text + length, &digits);
-    int exponent = 0;
+    DecimalText number;
 
-    if (after == NULL || !read_exponent(after, text + length, &exponent) || ABS(exponent) > MAX_EXPONENT) {
+    if (!decimal_text_read(text, length, &number) || ABS(number.exponent) > MAX_PRINTED_EXPONENT) {
         return false;
     }
+    const DecimalDigits digits = number.digits;
+    const int exponent = number.exponent;
     const bool is_zero = digits.whole_count + digits.fraction_count == 0;
     const int magnitude = is_zero ? 0 : decimal_digits_magnitude(&digits) + exponent;
     const int needed_scale = is_zero ? 0 : decimal_digits_scale(&digits) - exponent;
@@ -128,8 +136,6 @@ static bool is_space(char byte)
 bool decimal_text_is_number(const char *text, size_t length)
 {
     const char *end = text + length;
-    DecimalDigits digits;
-    int exponent = 0;
 
     while (text < end && is_space(*text)) {
         text++;
@@ -137,6 +143,5 @@ bool decimal_text_is_number(const char *text, size_t length)
     while (text < end && is_space(end[-1])) {
         end--;
     }
-    const char *after = read_digits(text, end, &digits);
-    return after != NULL && read_exponent(after, end, &exponent);
+    return decimal_text_read(text, (size_t)(end - text), &(DecimalText){0});
 }
