@@ -110,7 +110,7 @@ static bool add_key(OpenMap *map, const YamlEntry *entry)
 /* Whether YAML may have cut an unquoted DSN in its password, so that this key is the rest of that password. That
  * happens at the comma in {dsn: password=a,b: c}, and where the second line of a DSN has too little indentation.
  * libpq ends a value at a space. So a key after a space is safe, unless the password is missing or in open quotes. ODBC
- * ends a value only at a semicolon. */
+ * ends a value only at a semicolon, or at the brace that closes it. */
 static bool continues_password(const YamlBuilder *builder)
 {
     const YamlNode *dsn = builder->dsn;
@@ -121,6 +121,9 @@ static bool continues_password(const YamlBuilder *builder)
     }
     if (g_regex_match_simple("^odbc:.*(pwd|password)\\s*=[^;]*$", dsn->text, G_REGEX_CASELESS, 0) &&
         start->line == builder->dsn_end.line) {
+        return true;
+    }
+    if (g_regex_match_simple("^odbc:.*(pwd|password)\\s*=\\s*(\\{([^}]|}})*)?$", dsn->text, G_REGEX_CASELESS, 0)) {
         return true;
     }
     if (!g_regex_match_simple("password|://", dsn->text, G_REGEX_CASELESS, 0)) {

@@ -3,6 +3,7 @@
 #include "target/sql/dialect/dialect.h"
 
 #define SPACES " \t\r\n"
+#define SECRET_WORDS "(pwd|pass|secret|token)" /* in a keyword */
 #define SYNTAX_HINT                                                                                                \
     "write odbc:KEYWORD=value;KEYWORD=value, and put a value that has a semicolon in {braces}, with each } in it " \
     "doubled; a ${VARIABLE} needs no braces"
@@ -54,7 +55,7 @@ const char *odbc_string_value(const OdbcString *string, const char *keyword)
 
 static bool is_secret(const char *keyword)
 {
-    return g_regex_match_simple("pwd|pass|secret|token", keyword, G_REGEX_CASELESS, 0);
+    return g_regex_match_simple(SECRET_WORDS, keyword, G_REGEX_CASELESS, 0);
 }
 
 /* Moves `*at` from the opening brace to the semicolon or the end. NULL if the braces do not enclose the whole value. */
@@ -91,7 +92,7 @@ static bool read_attribute(OdbcString *string, const char **at)
     /* Without a semicolon before it, a password becomes a part of a value that drivers quote in their errors. */
     return attribute.value != NULL &&
            (is_secret(attribute.keyword) ||
-            !g_regex_match_simple("(pwd|password)\\s*=", attribute.value, G_REGEX_CASELESS | G_REGEX_RAW, 0));
+            !g_regex_match_simple(SECRET_WORDS "(word)?\\s*=", attribute.value, G_REGEX_CASELESS | G_REGEX_RAW, 0));
 }
 
 OdbcString *odbc_string_parse(const char *text, GError **error)

@@ -140,6 +140,7 @@ Test(document, shows_no_part_of_a_misplaced_or_split_dsn)
         "{eu: {dsn: password=a,vars: {b: c},sekret: d}}",
         "{eu: {dsn: odbc:DSN=a;PWD=a,sekret: b}}",
         "{eu: {dsn: odbc:DSN=a;Password=a, sekret: b}}",
+        "eu:\n  dsn: odbc:DSN=a;PWD={a\n  sekret}: b",
         "{eu: {dsn: {password: sekret}}}",
         "{eu: {dsn: 'password=sekret}}",
         "{eu: {load: password=sekret}}",

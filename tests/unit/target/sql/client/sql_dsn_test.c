@@ -65,6 +65,7 @@ Test(sql_dsn, refuses_a_connection_string_without_showing_it)
     assert_refused("odbc:DSN=a;PWD=a;sekret", "not an ODBC connection string");
     assert_refused("odbc:DSN=a;PWD={sekret", "not an ODBC connection string");
     assert_refused("odbc:DSN=a;PWD={a}sekret}", "not an ODBC connection string");
+    assert_refused("odbc:Driver=a,Pass=sekret", "not an ODBC connection string");
     assert_refused("odbc:DSN=a;UID=u PWD=sekret", "not an ODBC connection string");
     assert_refused("odbc:Driver=a,Password = sekret", "not an ODBC connection string");
     assert_refused(too_long, "longer than 900 bytes");
