@@ -32,7 +32,7 @@ typedef struct {
     GPtrArray *map_inputs;
 
     bool is_verbatim;           /* it holds each of the source's columns as it is, and has no map */
-    GPtrArray *uncompared;      /* the names of the columns that a map fills with changing values, such as now() */
+    GPtrArray *uncompared;      /* the names of the columns that verify skips, such as one that a map sets to now() */
     bool has_uncompared_inputs; /* one of those also reads a column of the source's */
 
     GDestroyNotify free; /* the driver's function that frees its whole description */

@@ -291,6 +291,9 @@ SqlTable *sql_table_match(const SqlTarget *target, const Pb__Table *table, const
     if (info->columns->len > 0) {
         match_parts(target, matched, layout);
     }
+    for (size_t i = 0; i < table->n_unsent; i++) {
+        g_ptr_array_add(matched->base.uncompared, table->unsent[i]);
+    }
     matched->base.keeps_order = info->triggers->len > 0;
     matched->base.may_have_lost_values = g_hash_table_size(matched->mismatch_columns) > 0;
     matched->base.is_verbatim = matched->written->len == table->n_columns;

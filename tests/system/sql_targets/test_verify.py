@@ -139,3 +139,14 @@ def test_long_keys_that_differ_only_at_their_end_are_read_in_pages(rig):
                        f"k {key_type} collate {collation} not null, unique (k))")
     rig.replicate()
     assert verify(rig)["exact"]
+
+
+@pytest.mark.slow
+def test_it_names_a_generated_column_that_it_does_not_compare(rig):
+    if rig.source_version >= 18:
+        pytest.skip("this source sends generated columns")
+    rig.define("create table t (id int primary key, twice int generated always as (id * 2) stored);"
+               "insert into t values (1)", t={})
+    rig.on_targets("create table t (id int primary key, twice int generated always as (id * 3) stored)")
+    rig.replicate()
+    assert verify(rig)["spokes"][0]["tables"][0]["left_out"] == ["twice"]
