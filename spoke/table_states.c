@@ -4,7 +4,7 @@
 #include "plan/capture_config.h"
 #include "plan/table.h"
 #include "proto/message.h"
-#include "target/error_hints.h"
+#include "target/table_errors.h"
 
 enum {
     MAX_READ_AHEAD = 255
@@ -16,10 +16,7 @@ static bool read_state(TableStates *states, uint32_t index, GError **error)
     const StoredTableState *stored = g_hash_table_lookup(states->stored, label);
 
     if (stored != NULL && stored->state != TABLE_RETIRED && !stored->is_ours) {
-        error_set(error, ERROR_PROBLEM, "%s on the target is fed by source %s, and a table has one source", label,
-                  stored->source);
-        return error_hint(error, ONE_SOURCE_HINT, stored->source, states->target->driver->state->table_prefix,
-                          stored->source);
+        return table_error_other_source(error, label, stored->source, states->target->driver->state->table_prefix);
     }
     states->entries[index].is_diverged = stored != NULL && stored->is_diverged;
     states->entries[index].state = stored == NULL                ? TABLE_UNKNOWN
@@ -157,7 +154,7 @@ bool table_states_describe(TableStates *states, uint32_t index, GError **error)
 const TargetTable *table_states_describe_live(TableStates *states, uint32_t index, GError **error)
 {
     if (table_states_describe(states, index, error) && states->entries[index].target_table == NULL) {
-        error_set(error, ERROR_RETRY, "%s is gone from the target", table_states_table(states, index)->label);
+        table_error_gone(error, table_states_table(states, index)->label);
     }
     return states->entries[index].target_table;
 }

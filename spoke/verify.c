@@ -6,6 +6,7 @@
 #include "proto/message.h"
 #include "spoke/table_reconcile.h"
 #include "target/error_hints.h"
+#include "target/table_errors.h"
 
 #include <inttypes.h>
 
@@ -103,10 +104,9 @@ static const TargetTable *describe_table(Verifier *verifier, uint32_t index, GEr
     }
     table->row_format = table_with_appended(live->table);
     table->described = g_ptr_array_new_with_free_func((GDestroyNotify)target_table_free);
-    const bool ok =
-        target->driver->describe(target, &(GPtrArray){(void **)&table->row_format, 1}, DESCRIBE_EXISTING,
-                                 table->described, error) &&
-        (table->described->len > 0 || error_set(error, ERROR_RETRY, "%s is gone from the target", live->table->label));
+    const bool ok = target->driver->describe(target, &(GPtrArray){(void **)&table->row_format, 1}, DESCRIBE_EXISTING,
+                                             table->described, error) &&
+                    (table->described->len > 0 || table_error_gone(error, live->table->label));
     return ok ? table->described->pdata[0] : NULL;
 }
 

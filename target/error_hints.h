@@ -4,10 +4,6 @@
 #include "plan/table.h"
 #include <string.h>
 
-/* Takes the other source, the TableStateDriver's `table_prefix`, and that source again. */
-#define ONE_SOURCE_HINT                                                           \
-    "take it out of one source's tables; if %s is gone for good, on the target: " \
-    "UPDATE %stables SET state = 'retired' WHERE source = '%s'"
 #define OWN_DATABASE_HINT "point the spoke's dsn at a database of its own"
 
 static inline char *resync_command(const char *spoke, const Pb__Table *table)

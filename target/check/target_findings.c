@@ -1,6 +1,7 @@
 #include "target/check/target_findings.h"
 
 #include "target/error_hints.h"
+#include "target/table_errors.h"
 
 void finding_shared_database(const TargetReport *report, const char *role, const char *name)
 {
@@ -23,10 +24,10 @@ void finding_remedy_resync(const TargetReport *report, Finding *last, const Pb__
 
 void finding_other_source(const TargetReport *report, const Pb__Table *table, const char *other, const char *prefix)
 {
-    finding_remedy(findings_add(report->findings, SEVERITY_PROBLEM, "two_sources", report->place,
-                                "%s on the target is fed by source %s, and a table has one source", table->label,
-                                other),
-                   ONE_SOURCE_HINT, other, prefix, other);
+    g_autoptr(GError) mismatch = NULL;
+
+    table_error_other_source(&mismatch, table->label, other, prefix);
+    findings_add_error(report->findings, SEVERITY_PROBLEM, "two_sources", report->place, mismatch);
 }
 
 void finding_occupied(const TargetReport *report, const Pb__Table *table)

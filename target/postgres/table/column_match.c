@@ -5,6 +5,7 @@
 #include "postgres/client/quote.h"
 #include "postgres/compat/type_fit.h"
 #include "target/object_columns.h"
+#include "target/table_errors.h"
 
 enum {
     RELATION,
@@ -96,7 +97,7 @@ static bool match_column(PgRelation *relation, uint32_t index, const PGresult *c
         return true;
     }
     if (row < 0) {
-        error_set(error, ERROR_PROBLEM, "%s on the target has no column %s", label, column->name);
+        table_error_no_column(error, label, column->name);
         return error_hint(error, "on the target%s: ALTER TABLE %s ADD COLUMN %s %s",
                           source != NULL && source->type_oid >= FIRST_USER_OID ? ", once it has that type" : "", label,
                           column->name, type);
@@ -104,9 +105,7 @@ static bool match_column(PgRelation *relation, uint32_t index, const PGresult *c
     /* The result of a map is cast to the target's type. */
     const TypeFit fit = source != NULL && !is_appended ? column_fit(source, columns, row) : TYPE_HOLDS;
     if (fit == TYPE_UNFIT) {
-        error_set(error, ERROR_PROBLEM,
-                  "the column %s of %s is %s on the target, which may not hold the source's %s exactly", column->name,
-                  label, PQgetvalue(columns, row, TYPE), type);
+        table_error_unfit_type(error, label, column->name, PQgetvalue(columns, row, TYPE), type);
         return hint_retype(label, column->name, type, columns, row, error);
     }
     read_column(column, columns, row);
@@ -183,9 +182,7 @@ void relation_match_columns(PgRelation *relation, const PGresult *columns, int *
     for (size_t i = 0; i < table->n_unsent; i++) {
         const int own = take_row(rows, table->unsent[i]);
         if (own >= 0 && !result_bool(columns, own, IS_GENERATED)) {
-            error_set(&mismatch, ERROR_PROBLEM,
-                      "the source does not log its generated column %s of %s, and the target does not generate it",
-                      table->unsent[i], table->label);
+            table_error_not_generated(&mismatch, table->label, table->unsent[i]);
             error_hint(&mismatch, "on the target, drop that column, or add it again with the source's expression");
             add_mismatch(relation, table->unsent[i], &mismatch);
         }

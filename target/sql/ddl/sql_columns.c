@@ -9,6 +9,7 @@
 #include "target/sql/ddl/sql_pending_ddl.h"
 #include "target/sql/state/sql_table_states.h"
 #include "target/sql/value/sql_literal.h"
+#include "target/table_errors.h"
 
 enum {
     SCRATCH_BYTES = 256
@@ -263,7 +264,7 @@ SqlTable *sql_columns_use_layout(SqlTarget *target, const Pb__Table *table, cons
         return NULL;
     }
     if (described == NULL) {
-        error_set(error, ERROR_RETRY, "%s is gone from the target", table->label);
+        table_error_gone(error, table->label);
     } else if (!sql_table_check_fit(described, error)) {
         target_table_free(&g_steal_pointer(&described)->base);
     }

@@ -3,6 +3,7 @@
 #include "plan/table.h"
 #include "target/sql/catalog/sql_names.h"
 #include "target/sql/table/sql_table_hints.h"
+#include "target/table_errors.h"
 
 static void free_table(void *pointer)
 {
@@ -75,7 +76,7 @@ static bool check_writable(const Dialect *dialect, const SqlTable *table, uint32
 
     if (column == NULL) {
         g_autofree char *name = sql_column_name(dialect, source->columns[index]->name);
-        error_set(error, ERROR_PROBLEM, "%s on the target has no column %s", source->label, name);
+        table_error_no_column(error, source->label, name);
         return take_hint(error, sql_hint_add_column(dialect, table, index, name));
     }
     if (column->is_generated) {
@@ -148,9 +149,7 @@ static bool check_unsent(const Dialect *dialect, const SqlTable *table, GError *
 
         if (column != NULL && !column->is_generated) {
             g_autofree char *quoted = sql_quote(dialect, column->name);
-            error_set(error, ERROR_PROBLEM,
-                      "the source does not log its generated column %s of %s, and the target does not generate it",
-                      source->unsent[i], source->label);
+            table_error_not_generated(error, source->label, source->unsent[i]);
             return error_hint(error, "make it a generated column, or run on the target: ALTER TABLE %s DROP COLUMN %s",
                               table->name, quoted);
         }

@@ -2,6 +2,7 @@
 
 #include "target/sql/value/sql_types.h"
 #include "target/sql/value/value_refusal.h"
+#include "target/table_errors.h"
 
 #define UTC_ZONE "+00"
 #define BC " BC"
@@ -91,9 +92,7 @@ SqlCodec *sql_codec_new(const SqlCodecRequest *request, GError **error)
     codec->storage = storage_for(codec->rule->storage, &codec->source);
     codec->family = family_for(codec->storage, &codec->source);
     if (codec->family == NULL || !codec->family->set_up(codec, request)) {
-        error_set(error, ERROR_PROBLEM,
-                  "the column %s of %s is %s on the target, which may not hold the source's %s exactly", codec->name,
-                  request->table->label, codec->declared, source->type);
+        table_error_unfit_type(error, request->table->label, codec->name, codec->declared, source->type);
         sql_codec_free(&codec->base);
         return NULL;
     }
