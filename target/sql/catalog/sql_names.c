@@ -25,6 +25,11 @@ char *sql_table_name(const Dialect *dialect, const char *schema, const char *nam
     return spell(dialect, joined, dialect->catalog->table_name_fault);
 }
 
+char *sql_table_current_name(const Dialect *dialect, const Pb__SqlLayout *layout, const char *schema, const char *name)
+{
+    return layout != NULL ? g_strdup(SQL_CURRENT_NAME(layout)) : sql_table_name(dialect, schema, name);
+}
+
 char *sql_column_name(const Dialect *dialect, const char *name)
 {
     return spell(dialect, name, dialect->catalog->column_name_fault);

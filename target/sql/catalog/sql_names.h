@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "proto/plan.pb-c.h"
+#include "proto/sql_layout.pb-c.h"
 #include "target/sql/dialect/dialect.h"
 
 /* trailhub's own tables, and the temporary names of tables and columns, start with this. */
@@ -18,6 +19,11 @@ char *sql_name_key(const Dialect *dialect, const char *name);
 bool sql_names_equal(const Dialect *dialect, const char *left, const char *right);
 /* Whether it starts with SQL_OWN_PREFIX, in any case. */
 bool sql_name_is_own(const char *name);
+
+/* The name that a layout's table or column has in the catalog now. */
+#define SQL_CURRENT_NAME(object) ((object)->current_name[0] != '\0' ? (object)->current_name : (object)->name)
+/* The same for a table whose `layout` may be NULL. */
+char *sql_table_current_name(const Dialect *dialect, const Pb__SqlLayout *layout, const char *schema, const char *name);
 
 /* Fails with ERROR_PROBLEM if the database cannot have the name of the table or of a column, or two columns collide. */
 MUST_CHECK bool sql_names_check(const Dialect *dialect, const Pb__Table *table, GError **error);

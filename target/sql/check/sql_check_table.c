@@ -98,7 +98,7 @@ static void check_written_columns(const TableCheck *check)
     }
 }
 
-static void check_own_columns(const TableCheck *check)
+static void check_sites_columns(const TableCheck *check)
 {
     const SqlTable *table = check->table;
 
@@ -239,7 +239,7 @@ static bool check_existing(SqlTarget *target, const SourceToCheck *source, const
     }
     report_mismatches(&check);
     check_written_columns(&check);
-    check_own_columns(&check);
+    check_sites_columns(&check);
     check_triggers(&check);
     if (table->mismatches->len == 0) {
         check_unique_indexes(&check);

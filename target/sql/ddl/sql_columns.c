@@ -51,7 +51,7 @@ static bool is_released(const ColumnPlan *plan, const char *name)
 
     for (guint i = 0; !found && i < plan->released->len; i++) {
         const Pb__SqlLayoutColumn *column = plan->released->pdata[i];
-        found = sql_is_same_name(plan->target, SQL_CURRENT_NAME(column), name);
+        found = sql_names_equal(plan->target->dialect, SQL_CURRENT_NAME(column), name);
     }
     return found;
 }

@@ -81,7 +81,7 @@ static GArray *list_wanted(const SqlTarget *target, const Pb__SqlLayout *layout,
 
 static bool is_ours(const SqlTarget *target, const SqlIndexInfo *index)
 {
-    return sql_is_own_name(target, OWN_NAME_INDEX, index->name);
+    return sql_own_name_is_of_kind(target, OWN_NAME_INDEX, index->name);
 }
 
 static bool serves(const SqlTarget *target, const SqlIndexInfo *index, const WantedIndex *wanted)
@@ -90,7 +90,7 @@ static bool serves(const SqlTarget *target, const SqlIndexInfo *index, const Wan
                 (!is_ours(target, index) || index->is_unique == wanted->is_unique);
 
     for (guint i = 0; does && i < wanted->count; i++) {
-        does = sql_is_same_name(target, index->columns->pdata[i], wanted->columns[i]->name);
+        does = sql_names_equal(target->dialect, index->columns->pdata[i], wanted->columns[i]->name);
     }
     return does;
 }
@@ -169,7 +169,7 @@ static bool has_column(const SqlTarget *target, const SqlIndexInfo *index, const
     bool has = false;
 
     for (guint i = 0; !has && i < index->columns->len; i++) {
-        has = sql_is_same_name(target, index->columns->pdata[i], column);
+        has = sql_names_equal(target->dialect, index->columns->pdata[i], column);
     }
     return has;
 }

@@ -58,11 +58,8 @@ const Pb__SqlLayoutColumn *sql_layout_earlier_column(const Pb__SqlLayout *previo
 
 bool sql_layout_uses_name(const Dialect *dialect, const Pb__SqlLayout *layout, const char *name)
 {
-    g_autofree char *key = sql_name_key(dialect, name);
-
     for (size_t i = 0; i < layout->n_columns; i++) {
-        g_autofree char *other = sql_name_key(dialect, SQL_CURRENT_NAME(layout->columns[i]));
-        if (strcmp(key, other) == 0) {
+        if (sql_names_equal(dialect, SQL_CURRENT_NAME(layout->columns[i]), name)) {
             return true;
         }
     }

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "proto/message.h"
-#include "proto/sql_layout.pb-c.h"
-#include "target/sql/dialect/dialect.h"
+#include "target/sql/catalog/sql_names.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Pb__SqlLayout, message_free)
 
@@ -23,6 +22,3 @@ bool sql_layout_uses_name(const Dialect *dialect, const Pb__SqlLayout *layout, c
 bool sql_layout_changes_key(const Pb__SqlLayout *previous, const Pb__SqlLayout *layout);
 /* Whether the spoke has created a column with another type than `layout` needs. */
 bool sql_layout_changes_types(const Pb__SqlLayout *previous, const Pb__SqlLayout *layout);
-
-/* The name that a layout's table or column has in the catalog now. */
-#define SQL_CURRENT_NAME(object) ((object)->current_name[0] != '\0' ? (object)->current_name : (object)->name)

@@ -37,22 +37,14 @@ static bool has_prefix(const SqlTarget *target, const char *name, const char *pr
     return g_str_has_prefix(name, spelled);
 }
 
-bool sql_is_own_name(const SqlTarget *target, OwnNameKind kind, const char *name)
+bool sql_own_name_is_of_kind(const SqlTarget *target, OwnNameKind kind, const char *name)
 {
     return has_prefix(target, name, PREFIXES[kind]);
 }
 
-bool sql_is_name_of_source(const SqlTarget *target, OwnNameKind kind, const char *name)
+bool sql_own_name_is_of_source(const SqlTarget *target, OwnNameKind kind, const char *name)
 {
     g_autofree char *prefix = source_prefix(target, kind);
 
     return has_prefix(target, name, prefix);
-}
-
-bool sql_is_same_name(const SqlTarget *target, const char *one, const char *other)
-{
-    g_autofree char *key = sql_name_key(target->dialect, one);
-    g_autofree char *other_key = sql_name_key(target->dialect, other);
-
-    return strcmp(key, other_key) == 0;
 }

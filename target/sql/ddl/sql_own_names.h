@@ -13,9 +13,6 @@ typedef enum {
 
 /* The name is a hash of the connection's source and the formatted text. */
 char *sql_own_name(const SqlTarget *target, OwnNameKind kind, const char *format, ...) G_GNUC_PRINTF(3, 4);
-bool sql_is_own_name(const SqlTarget *target, OwnNameKind kind, const char *name);
+bool sql_own_name_is_of_kind(const SqlTarget *target, OwnNameKind kind, const char *name);
 /* The same, but only if it was made up for the connection's source. */
-bool sql_is_name_of_source(const SqlTarget *target, OwnNameKind kind, const char *name);
-
-/* Whether the database cannot tell them apart. */
-bool sql_is_same_name(const SqlTarget *target, const char *one, const char *other);
+bool sql_own_name_is_of_source(const SqlTarget *target, OwnNameKind kind, const char *name);

@@ -113,7 +113,8 @@ char *sql_own_table_find_addition(const SqlTarget *target, const Pb__SqlLayout *
     for (guint i = 0; i < info->columns->len; i++) {
         const char *name = ((const SqlColumnInfo *)info->columns->pdata[i])->name;
 
-        if (!sql_layout_uses_name(target->dialect, layout, name) && !sql_is_own_name(target, OWN_NAME_NEW, name) &&
+        if (!sql_layout_uses_name(target->dialect, layout, name) &&
+            !sql_own_name_is_of_kind(target, OWN_NAME_NEW, name) &&
             !sql_pending_ddl_drops(target, SQL_CURRENT_NAME(layout), name)) {
             return g_strconcat("column ", name, NULL);
         }

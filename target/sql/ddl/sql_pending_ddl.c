@@ -66,8 +66,8 @@ bool sql_pending_ddl_drops(const SqlTarget *target, const char *table, const cha
     for (guint i = 0; target->pending_ddl != NULL && i < target->pending_ddl->drops->len; i++) {
         const Pb__SqlDdlStep *drop = target->pending_ddl->drops->pdata[i];
 
-        if (sql_is_same_name(target, drop->table, table) &&
-            sql_is_same_name(target, drop->column, column != NULL ? column : "")) {
+        if (sql_names_equal(target->dialect, drop->table, table) &&
+            sql_names_equal(target->dialect, drop->column, column != NULL ? column : "")) {
             return true;
         }
     }
@@ -79,7 +79,7 @@ bool sql_pending_ddl_frees_name(const SqlTarget *target, const char *table)
     for (guint i = 0; target->pending_ddl != NULL && i < target->pending_ddl->labels->len; i++) {
         const Pb__SqlLayout *layout = sql_table_states_layout(target, target->pending_ddl->labels->pdata[i]);
 
-        if (layout != NULL && sql_is_same_name(target, layout->current_name, table)) {
+        if (layout != NULL && sql_names_equal(target->dialect, layout->current_name, table)) {
             return true;
         }
     }
@@ -99,7 +99,8 @@ static GPtrArray *select_drops(const SqlTarget *target, const char *table)
     for (guint i = 0; i < target->pending_ddl->drops->len; i++) {
         Pb__SqlDdlStep *drop = target->pending_ddl->drops->pdata[i];
 
-        if (drop->column[0] == '\0' ? table == NULL : table != NULL && sql_is_same_name(target, drop->table, table)) {
+        if (drop->column[0] == '\0' ? table == NULL
+                                    : table != NULL && sql_names_equal(target->dialect, drop->table, table)) {
             g_ptr_array_add(selected, drop);
         }
     }
@@ -116,7 +117,8 @@ static void plan_columns(SqlTarget *target, const char *label, const Pb__SqlLayo
     for (guint i = 0; i < info->columns->len; i++) {
         const char *name = ((const SqlColumnInfo *)info->columns->pdata[i])->name;
 
-        if (sql_is_own_name(target, OWN_NAME_NEW, name) && !sql_layout_uses_name(target->dialect, layout, name)) {
+        if (sql_own_name_is_of_kind(target, OWN_NAME_NEW, name) &&
+            !sql_layout_uses_name(target->dialect, layout, name)) {
             sql_pending_ddl_drop(target, label, table, name, DROP_BY_SPOKE);
         }
     }
@@ -146,7 +148,7 @@ static bool changes_indexes(const SqlTarget *target, const Pb__SqlLayout *layout
 static bool needs_rebuild(const SqlTarget *target, const Pb__SqlLayout *layout)
 {
     return target->dialect->ddl->rebuild_clause != NULL &&
-           sql_is_own_name(target, OWN_NAME_NEW, layout->current_name) &&
+           sql_own_name_is_of_kind(target, OWN_NAME_NEW, layout->current_name) &&
            sql_pending_ddl_drops(target, layout->name, NULL);
 }
 
@@ -156,7 +158,7 @@ static bool plan_leftover_tables(SqlTarget *target, GError **error)
     g_autoptr(GList) names = tables != NULL ? g_hash_table_get_values(tables) : NULL;
 
     for (const GList *each = names; each != NULL; each = each->next) {
-        if (sql_is_name_of_source(target, OWN_NAME_NEW, each->data) &&
+        if (sql_own_name_is_of_source(target, OWN_NAME_NEW, each->data) &&
             !sql_pending_ddl_frees_name(target, each->data)) {
             sql_pending_ddl_drop(target, each->data, each->data, NULL, DROP_BY_SPOKE);
         }
@@ -320,7 +322,7 @@ static bool note_source(void *context, const SqlValue *row, GError **error)
     if (step == NULL) {
         return false;
     }
-    if (search->source == NULL && sql_is_same_name(search->target, step->table, search->table)) {
+    if (search->source == NULL && sql_names_equal(search->target->dialect, step->table, search->table)) {
         search->source = sql_value_copy_text(&row[0]);
     }
     message_free(step);

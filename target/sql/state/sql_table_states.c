@@ -201,7 +201,6 @@ bool sql_table_states_update_discards(SqlTarget *target, GError **error)
     return ok;
 }
 
-/* Returns whether it had any. */
 static void clear_current_names(Pb__SqlLayout *layout)
 {
     message_take_text(&layout->current_name, NULL);
@@ -269,8 +268,7 @@ static bool find_lookalike(SqlTarget *target, GHashTable *present, const Pb__Sql
     while (!*is_found && g_hash_table_iter_next(&each, NULL, (void **)&name)) {
         g_autoptr(SqlTableInfo) table = NULL;
 
-        if (g_ascii_strncasecmp(name, SQL_OWN_PREFIX, strlen(SQL_OWN_PREFIX)) == 0 ||
-            sql_table_states_owner(target, name) != NULL) {
+        if (sql_name_is_own(name) || sql_table_states_owner(target, name) != NULL) {
             continue;
         }
         if (!sql_catalog_read_table(target->connection, name, &table, error)) {
@@ -301,9 +299,7 @@ static bool forget_if_dropped(SqlTarget *target, GHashTable *present, const SqlS
     if (table->state.state == TABLE_UNKNOWN || !table->state.is_ours) {
         return true;
     }
-    g_autofree char *name = layout == NULL
-                                ? sql_table_name(target->dialect, table->state.schema, table->state.name)
-                                : g_strdup(layout->current_name[0] != '\0' ? layout->current_name : layout->name);
+    g_autofree char *name = sql_table_current_name(target->dialect, layout, table->state.schema, table->state.name);
     bool exists = false;
 
     if (!find_name(target, present, name, &exists, error)) {

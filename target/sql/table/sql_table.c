@@ -90,9 +90,7 @@ bool sql_table_check_creatable(const SqlTarget *target, const Pb__Table *table, 
 bool sql_table_read(SqlTarget *target, const Pb__Table *table, SqlTable **found, GError **error)
 {
     const Pb__SqlLayout *layout = sql_table_states_layout(target, table->label);
-    g_autofree char *name = layout == NULL
-                                ? sql_table_name(target->dialect, table->schema, table->name)
-                                : g_strdup(layout->current_name[0] != '\0' ? layout->current_name : layout->name);
+    g_autofree char *name = sql_table_current_name(target->dialect, layout, table->schema, table->name);
     SqlTableInfo *info = NULL;
 
     *found = NULL;

@@ -52,9 +52,7 @@ static const SqlColumnInfo *find_column(const Dialect *dialect, const SqlTable *
 {
     const Pb__SqlLayoutColumn *known = sql_layout_column_of(layout, table->base.table, source);
     const SqlColumnInfo *found =
-        known == NULL ? NULL
-                      : sql_table_info_column(dialect, table->info,
-                                              known->current_name[0] != '\0' ? known->current_name : known->name);
+        known == NULL ? NULL : sql_table_info_column(dialect, table->info, SQL_CURRENT_NAME(known));
     g_autofree char *name = found == NULL ? sql_column_name(dialect, source->name) : NULL;
 
     return found != NULL ? found : sql_table_info_column(dialect, table->info, name);

@@ -7,7 +7,7 @@
 
 static const char *shown(const SqlTarget *target, const char *name)
 {
-    return sql_is_own_name(target, OWN_NAME_SPARE, name) ? "spare" : name;
+    return sql_own_name_is_of_kind(target, OWN_NAME_SPARE, name) ? "spare" : name;
 }
 
 /* A drop of a table is "-a", a rename "a>b", and one that also moves the other table aside "a>>b". */
