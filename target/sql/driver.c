@@ -7,6 +7,7 @@
 #include "target/sql/ddl/sql_rename.h"
 #include "target/sql/state/sql_discards.h"
 #include "target/sql/state/sql_position.h"
+#include "target/sql/state/sql_state_driver.h"
 #include "target/sql/state/sql_table_states.h"
 #include "target/sql/table/sql_table.h"
 #include "target/sql/verify/sql_compare.h"

@@ -6,6 +6,7 @@
 #include "target/sql/check/sql_check_server.h"
 #include "target/sql/check/sql_check_table.h"
 #include "target/sql/state/sql_position.h"
+#include "target/sql/state/sql_state_driver.h"
 #include "target/sql/state/sql_table_states.h"
 #include "target/sql/table/sql_table.h"
 

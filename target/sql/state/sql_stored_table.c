@@ -75,6 +75,14 @@ StoredTableState *sql_stored_table_copy_state(const SqlStoredTable *table)
     return copy;
 }
 
+void sql_stored_text_replace(char **field, const char *text)
+{
+    char *copy = g_strdup(text);
+
+    g_free(*field);
+    *field = copy;
+}
+
 void sql_stored_table_set_layout(SqlStoredTable *table, const Dialect *dialect, Pb__SqlLayout *layout)
 {
     message_free(table->layout);

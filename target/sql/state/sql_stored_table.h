@@ -17,6 +17,8 @@ SqlStoredTable *sql_stored_table_copy(const SqlStoredTable *table);
 void sql_stored_table_free(SqlStoredTable *table);
 /* A copy of its `state`, for the result of read_tables(). */
 StoredTableState *sql_stored_table_copy_state(const SqlStoredTable *table);
+/* For one of its texts. `text` may be that text itself. */
+void sql_stored_text_replace(char **field, const char *text);
 /* Takes over `layout`, which may be NULL. */
 void sql_stored_table_set_layout(SqlStoredTable *table, const Dialect *dialect, Pb__SqlLayout *layout);
 
