@@ -11,8 +11,8 @@ A case is a comment that says what must hold, and then sections, each opened by 
     changes   psql script: what the application does
     check     optional query that must return true on each spoke afterwards
     refused   optional YAML, if the target cannot take the case: `because` (the reason), `message` (a pattern for the
-              error), optional `since` and `until` (the major versions for which that holds), and optional `tables`
-              (a narrower map, with which the case runs again and must pass)
+              error), optional `since`, `until` and `modes` (the major versions and modes for which that holds), and
+              optional `tables` (a narrower map, with which the case runs again and must pass)
 
 Each case runs with its spokes on PostgreSQL, SQLite and MariaDB. A line such as `--- target on sqlite, mariadb` opens a
 section for those kinds only. It replaces an earlier section of that name, or adds to the options.
@@ -129,7 +129,8 @@ def test_each_spoke_holds_exactly_its_subset(rig, target_kind, case, when, polls
 def test_what_a_target_cannot_take_is_refused_with_its_cause(rig, case, when, polls):
     refused = case["refused"]
     assert refused["because"]
-    if refused.get("since", 0) <= rig.source_version <= refused.get("until", rig.source_version):
+    versions = range(refused.get("since", 0), refused.get("until", rig.source_version) + 1)
+    if rig.source_version in versions and when in refused.get("modes", MODES):
         with pytest.raises(Failure, match=f"(?s)exited [12], not 0.*{refused['message']}"):
             play(rig, case, when, polls)
     else:

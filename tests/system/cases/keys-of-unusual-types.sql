@@ -8,5 +8,6 @@ update t set a=a+0.00; update t set e='24 hours', f='-0' where zone='n'; update 
 --- refused on sqlite, mariadb
 because: NaN has no form there.
 message: cannot hold .*'NaN'
+modes: [live, backlog] # the changes delete that row
 tables:
   public.t: {where: zone = spoke.zone and a <> 'NaN'}
