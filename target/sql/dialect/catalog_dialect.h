@@ -24,6 +24,7 @@ typedef struct {
     const char *collation; /* empty if it has none */
     const char *wanted_type;
     bool is_identity;
+    bool not_null; /* as it is on the source too */
 } ColumnToFix;
 
 #define MISSING_TABLE "trailhub_missing"

@@ -36,12 +36,13 @@ char *sql_hint_fix_column(const Dialect *dialect, const SqlTable *table, const S
 {
     g_auto(GStrv) types = sql_types_choose(dialect, table->base.table);
     g_autofree char *name = sql_quote(dialect, column->name);
-    ColumnToFix to_fix = {table->name,        name, column->declared, column->collation, column->declared,
-                          column->is_identity};
+    ColumnToFix to_fix = {
+        table->name, name, column->declared, column->collation, column->declared, .is_identity = column->is_identity};
 
     for (size_t i = 0; i < table->base.table->n_columns; i++) {
         if (table->columns[i].info == column) {
             to_fix.wanted_type = types[i];
+            to_fix.not_null = column->not_null && table->base.table->columns[i]->not_null;
         }
     }
     g_autofree char *statement = dialect->catalog->fix_column(fix, &to_fix);

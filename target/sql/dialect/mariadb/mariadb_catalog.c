@@ -57,7 +57,8 @@ static const char *column_name_fault(const char *name)
 static char *fix_column(ColumnFix fix, const ColumnToFix *column)
 {
     if (fix != COLUMN_FIX_NULLABLE) {
-        return g_strdup_printf("ALTER TABLE %s MODIFY %s %s", column->table, column->name, column->wanted_type);
+        return g_strdup_printf("ALTER TABLE %s MODIFY %s %s%s", column->table, column->name, column->wanted_type,
+                               column->not_null ? " NOT NULL" : "");
     }
     return g_strdup_printf("ALTER TABLE %s MODIFY %s %s%s%s NULL", column->table, column->name, column->type,
                            column->collation[0] != '\0' ? " COLLATE " : "", column->collation);

@@ -110,7 +110,7 @@ static const NativeError ERRORS[] = {
     {1130, .sqlstate = "28000"},
     {1049, .sqlstate = "3D000", .hint = "create the database, or correct its name in the dsn"},
     {1044, .sqlstate = "42501"},
-    {1142, 1143, .sqlstate = "42501"},
+    {1142, 1143, .sqlstate = "42501", .hint = "`trailhub check` prints the GRANT that the user needs"},
     {1227, .sqlstate = "42501"},
     {1290, .sqlstate = "25006", .hint = "turn the server's read_only off, or put a writable server into the dsn"},
     {1792, .sqlstate = "25006"},
