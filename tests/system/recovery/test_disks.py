@@ -273,9 +273,9 @@ def test_a_load_that_is_larger_than_the_disk_passes_through_it(rig, small_disk):
     assert "gave up" not in rig.logs()
 
 
-@pytest.mark.slow
 @kinds("sqlite")
 @pytest.mark.parametrize("left_bytes", [0, 250_000])
+@pytest.mark.in_ci("250000-sqlite")
 def test_a_full_disk_under_a_sqlite_file_only_delays_its_spoke(rig, small_disk, left_bytes):
     fill = small_disk("till")
     rig.north.path = rig.data / "till" / "till.db"

@@ -1,7 +1,9 @@
 """DSNs, sessions, locks, lost connections and lost files."""
+import os
 import signal
 import stat
 import time
+from pathlib import Path
 
 import pytest
 
@@ -16,6 +18,13 @@ STOP_SECONDS = 15
 def stop_promptly(process):
     process.signal(signal.SIGTERM)
     process.finish(seconds=STOP_SECONDS)
+
+
+def seconds_until_keepalives(port):
+    """For each connection to that port whose keepalive timer runs."""
+    rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
+    timers = [row[5].split(":") for row in rows if row[2].endswith(f":{port.number:04X}") and row[3] == "01"]
+    return [int(ticks, 16) / os.sysconf("SC_CLK_TCK") for kind, ticks in timers if kind == "02"]
 
 
 def waits_for_row(rig):
@@ -248,6 +257,7 @@ def test_a_server_that_does_not_answer_does_not_delay_a_stop(rig, proxy_to):
     rig.source.query("insert into ping values ('n', 1); alter table ping add note text;"
                      "insert into ping values ('n', 2, '424242')")
     proxy.wait_until_holding()
+    wait_until(lambda: min(seconds_until_keepalives(proxy.port), default=7200) <= 20, "a silence would be noticed")
     stop_promptly(rig.roles["run"])
     proxy.release()
     rig.start_role("run")
