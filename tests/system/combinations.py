@@ -1,5 +1,7 @@
-"""Chooses which combinations of a test's parameters run in CI. The others are `slow`."""
+"""Chooses which combinations of a test's parameters run in CI, and which of those need no sanitizers there."""
 from collections import defaultdict
+
+SANITIZED_EVERY = 4
 
 
 def _axes(test):
@@ -32,11 +34,22 @@ def _surplus_of_test(runs):
     return [run for run, *place in zip(runs, *places) if tuple(place) not in kept]
 
 
-def surplus(items):
-    """The runs with a rig that `in_ci` does not name. Without that mark, those that are left when each value of each
-    `parametrize` and each `target_kind` has run once, in one `mode`."""
+def _runs_by_test(items, *parameters):
+    """The runs with a rig, in a group for each test and each value of `parameters`."""
     tests = defaultdict(list)
     for item in items:
         if hasattr(item, "callspec") and "rig" in item.fixturenames:
-            tests[item.parent, item.originalname].append(item)
-    return [run for runs in tests.values() for run in _surplus_of_test(runs)]
+            tests[item.parent, item.originalname, *map(item.callspec.params.get, parameters)].append(item)
+    return tests.values()
+
+
+def surplus(items):
+    """The runs with a rig that `in_ci` does not name. Without that mark, those that are left when each value of each
+    `parametrize` and each `target_kind` has run once, in one `mode`."""
+    return [run for runs in _runs_by_test(items) for run in _surplus_of_test(runs)]
+
+
+def repeats(items):
+    """All runs of a test on one kind of target, except for the first and every fourth after it."""
+    return [run for runs in _runs_by_test(items, "target_kind") for number, run in enumerate(runs)
+            if number % SANITIZED_EVERY]

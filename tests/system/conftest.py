@@ -9,10 +9,11 @@ from support.disk import Disk
 from support.pooler import Pooler
 from support.postgres import Cluster, Template, memory_if_ample, source_programs, target_programs
 from support.proxy import Proxy
-from system.combinations import surplus
+from system.combinations import repeats, surplus
 from system.kinds import SERVERS
 from system.rig import Rig
 
+IS_QUICK = "TRAILHUB_TEST_QUICK" in os.environ
 # A server that is killed loses nothing that it has written, so even the crash tests can do without fsync.
 SETTINGS = {"fsync": "off", "max_wal_senders": 20, "max_replication_slots": 20}
 SHARED_SETTINGS = {**SETTINGS, "max_wal_size": "256MB", "full_page_writes": "off", "wal_init_zero": "off"}
@@ -84,6 +85,7 @@ def rig(request, target_server):
     binary = optimised if request.node.get_closest_marker("optimised") else default_binary()
     rig = closed_afterwards(request, Rig(binary, cluster_for(request, "source"), target_server))
     rig.unsanitized = {binary: optimised}
+    rig.is_quick = IS_QUICK
     if (since := request.node.get_closest_marker("since")) and rig.source_version < since.args[0]:
         pytest.skip(f"needs PostgreSQL {since.args[0]}")
     return rig
@@ -114,6 +116,9 @@ def disk(tmp_path):
 def pytest_collection_modifyitems(items):
     for item in surplus(items):
         item.add_marker(pytest.mark.slow)
+    if IS_QUICK:
+        for item in repeats(item for item in items if not item.get_closest_marker("slow")):
+            item.add_marker(pytest.mark.optimised)
 
 
 def rig_of(item):

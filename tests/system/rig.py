@@ -25,6 +25,7 @@ class Rig(Deployment):
         self.source_cluster = source_cluster
         self.target_cluster = target_cluster
         self.roles = {}
+        self.is_quick = False
         self._databases = []
         self.source = self.new_database(source_cluster, "hq")
         self.add_source("hq", self.source, {})
@@ -76,7 +77,7 @@ class Rig(Deployment):
         self.config["trail"] = {"segment_size": "64kB", "retain": retain}
 
     def prepare(self):
-        self.command("prepare")
+        self.start("prepare", program=self.routine_binary() if self.is_quick else None).finish()
         self.start("certs", "init", program=self.routine_binary()).finish()
 
     def prepare_unseen(self, *spokes):

@@ -83,6 +83,7 @@ def test_power_cuts_under_load_lose_nothing(rig, disk, role):
     machine.assert_no_harm(loaded)
 
 
+@pytest.mark.slow
 def test_the_hub_starts_after_a_power_cut_during_its_first_start(rig, disk):
     """LMDB makes its file without a sync, and refuses one that is incomplete."""
     chance = random.Random(SEED)
