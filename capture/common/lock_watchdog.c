@@ -67,8 +67,7 @@ LockWatchdog *lock_watchdog_start(const Database *reader, Latch *reader_latch, D
 {
     LockWatchdog *watchdog = g_new(LockWatchdog, 1);
 
-    *watchdog = (LockWatchdog){watcher, g_strdup_printf("%d", PQbackendPID(reader->connection)), action, reader_latch,
-                               .latch = latch_new()};
+    *watchdog = (LockWatchdog){watcher, g_strdup_printf("%d", reader->pid), action, reader_latch, .latch = latch_new()};
     watcher->latch = watchdog->latch;
     watchdog->thread = thread_start("lock watchdog", watch, watchdog, watchdog->latch, NULL);
     return watchdog;

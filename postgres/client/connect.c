@@ -26,7 +26,8 @@ static bool pooler_lacks_server(const char *message)
                                 message, 0, 0);
 }
 
-static PGconn *open_connection(const Dsn *dsn, ConnectMode mode, GError **error)
+/* `options` replace those of the DSN, unless they are NULL. */
+static PGconn *open_connection(const Dsn *dsn, ConnectMode mode, const char *options, GError **error)
 {
     /* PgBouncer refuses this parameter, whatever its value. */
     static const char *const replication[] = {
@@ -35,12 +36,23 @@ static PGconn *open_connection(const Dsn *dsn, ConnectMode mode, GError **error)
      * cancel request. It is not used for a target, which does not read while it waits for a lock. */
     const char *unanswered_ms = mode != CONNECT_TARGET ? "30000" : NULL;
     /* The keywords before `dbname` are defaults that the DSN can override. */
-    const char *const keywords[] = {
-        "connect_timeout",      "keepalives_idle", "keepalives_interval", "keepalives_count", "tcp_user_timeout",
-        "target_session_attrs", "dbname",          "replication",         "client_encoding",  NULL};
-    const char *const values[] = {
-        "5",    "20", "5", "4", unanswered_ms, dsn->has_several_hosts ? "primary" : NULL, dsn->text, replication[mode],
-        "UTF8", NULL};
+    const char *const keywords[] = {"connect_timeout",
+                                    "keepalives_idle",
+                                    "keepalives_interval",
+                                    "keepalives_count",
+                                    "tcp_user_timeout",
+                                    "target_session_attrs",
+                                    "dbname",
+                                    "replication",
+                                    "client_encoding",
+                                    "options",
+                                    NULL};
+    const char *const values[] = {"5",           "20",
+                                  "5",           "4",
+                                  unanswered_ms, dsn->has_several_hosts ? "primary" : NULL,
+                                  dsn->text,     replication[mode],
+                                  "UTF8",        options,
+                                  NULL};
 
     /* libpq gives no SQLSTATE for a refused connection. If it is refused again while the server is up, retrying will
      * not help. */
@@ -54,7 +66,7 @@ static PGconn *open_connection(const Dsn *dsn, ConnectMode mode, GError **error)
         g_autofree char *message = connection_message(connection);
         const bool lacks_primary = strstr(PQerrorMessage(connection), "server is in hot standby mode") != NULL;
         PQfinish(connection);
-        if (mode != CONNECT_TARGET && strstr(message, "unsupported startup parameter: replication") != NULL) {
+        if (mode != CONNECT_TARGET && strstr(message, "unsupported startup parameter") != NULL) {
             refuse_pooled_source(error);
             return NULL;
         }
@@ -72,21 +84,21 @@ static PGconn *open_connection(const Dsn *dsn, ConnectMode mode, GError **error)
 bool database_pin(Database *database, const char *settings, GError **error)
 {
     const bool is_pooled = database_is_pooled(database);
-    /* Skips the settings that this version of PostgreSQL does not have. */
+    /* Skips the settings that this version of PostgreSQL does not have. It uses SET, because Supabase lets its
+     * administrator set session_replication_role only with that statement, and not with set_config(). */
     g_autofree char *sql = g_strdup_printf(
-        "SET LOCAL search_path = ''; SELECT %s FROM (%s\n) AS pinned(name, value) "
-        "WHERE current_setting(name, true) IS NOT NULL",
-        is_pooled ? "string_agg(format('SET LOCAL %I = %s;', name, coalesce(quote_literal(value), 'DEFAULT')), '')"
-                  : "set_config(name, value, false)",
-        settings);
+        "SET LOCAL search_path = ''; "
+        "SELECT string_agg(format('SET %s%%I = %%s;', name, coalesce(quote_literal(value), 'DEFAULT')), '') "
+        "FROM (%s\n) AS pinned(name, value) WHERE current_setting(name, true) IS NOT NULL",
+        is_pooled ? "LOCAL " : "", settings);
     g_autoptr(PGresult) result = database_query(database, sql, NULL, error);
 
-    if (result == NULL || !is_pooled) {
-        return result != NULL;
-    }
-    /* Tries the settings now. One that the server refuses would make every later transaction fail. */
-    if (!database_execute(database, PQgetvalue(result, 0, 0), NULL, error)) {
+    /* Behind a pooler, this only tries them. One that the server refuses would make every later transaction fail. */
+    if (result == NULL || !database_execute(database, PQgetvalue(result, 0, 0), NULL, error)) {
         return false;
+    }
+    if (!is_pooled) {
+        return true;
     }
     g_autofree char *earlier = database->local_settings;
     database->local_settings = g_strconcat(earlier, PQgetvalue(result, 0, 0), NULL);
@@ -131,13 +143,10 @@ static bool check_version(const Database *database, GError **error)
                      PQparameterStatus(database->connection, "server_version"));
 }
 
-static bool accept_pooler(Database *database, ConnectMode mode, GError **error)
+static bool accept_pooler(Database *database, GError **error)
 {
     g_autoptr(GError) failure = NULL;
 
-    if (mode != CONNECT_TARGET) {
-        return refuse_pooled_source(error);
-    }
     database->local_settings = g_strdup("");
     if (database_execute(database, "SELECT", NULL, &failure)) {
         return true;
@@ -149,13 +158,44 @@ static bool accept_pooler(Database *database, ConnectMode mode, GError **error)
     return error_hint(error, "set pool_mode to transaction or session for this database or user");
 }
 
-/* A pooler reports a process ID of its own, because cancel requests come to the pooler. */
-static bool detect_pooler(Database *database, ConnectMode mode, GError **error)
+static bool read_pid(Database *database, GError **error)
 {
     g_autoptr(PGresult) pid = database_query(database, "SELECT pg_catalog.pg_backend_pid()", NULL, error);
 
-    return pid != NULL &&
-           (result_integer(pid, 0, 0) == PQbackendPID(database->connection) || accept_pooler(database, mode, error));
+    database->pid = pid != NULL ? (int)result_integer(pid, 0, 0) : 0;
+    return pid != NULL;
+}
+
+/* Connects again, with a setting that no other client has. If the session was started with it, then it was started for
+ * this client. A pooler refuses the setting, ignores it, or makes it later with SET. */
+static bool connect_to_own_session(Database *database, const Dsn *dsn, ConnectMode mode, GError **error)
+{
+    const Bigint token = bigint((uint64_t)g_random_int_range(INT32_MAX / 2, INT32_MAX));
+    g_autofree char *options =
+        g_strdup_printf("%s -c statement_timeout=%s", PQoptions(database->connection), token.text);
+    /* A replication connection takes no parameters. */
+    g_autofree char *sql = g_strdup_printf("SET LOCAL search_path = ''; SELECT FROM pg_settings "
+                                           "WHERE name = 'statement_timeout' AND source = 'client' AND setting = '%s'",
+                                           token.text);
+    bool is_own = false;
+
+    PQfinish(database->connection);
+    database->connection = open_connection(dsn, mode, g_strchug(options), error);
+    return database->connection != NULL && result_has_rows(database_query(database, sql, NULL, error), &is_own) &&
+           (is_own ? read_pid(database, error) : refuse_pooled_source(error));
+}
+
+/* A pooler reports a process ID of its own, because cancel requests come to the pooler. So does a proxy that gives each
+ * client a session of its own, such as Neon's. A target works behind both, so only a source must tell them apart. */
+static bool detect_pooler(Database *database, const Dsn *dsn, ConnectMode mode, GError **error)
+{
+    if (!read_pid(database, error)) {
+        return false;
+    }
+    if (database->pid == PQbackendPID(database->connection)) {
+        return true;
+    }
+    return mode == CONNECT_TARGET ? accept_pooler(database, error) : connect_to_own_session(database, dsn, mode, error);
 }
 
 /* Managed services grant this privilege in their own ways, so the only test is to try. */
@@ -188,9 +228,9 @@ Database *database_connect(const Dsn *dsn, ConnectMode mode, const char *who, La
 
     database->latch = latch;
     database->prepared = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    database->connection = open_connection(dsn, mode, error);
+    database->connection = open_connection(dsn, mode, NULL, error);
     /* Nothing may be set before the check for a pooler, because the setting would reach the pooler's other clients. */
-    if (database->connection == NULL || !check_version(database, error) || !detect_pooler(database, mode, error) ||
+    if (database->connection == NULL || !check_version(database, error) || !detect_pooler(database, dsn, mode, error) ||
         !pin_settings(database, mode, who, error) || (mode == CONNECT_TARGET && !become_replica(database, error))) {
         error_prefix(error, "%s: ", dsn->place);
         return NULL;

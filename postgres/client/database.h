@@ -39,6 +39,7 @@ typedef enum {
 
 typedef struct {
     PGconn *connection;
+    int pid; /* of the session, unless it is pooled. PQbackendPID() may be one that a proxy has made up. */
     Latch *latch;
     int64_t deadline_ms; /* if not 0, waiting past it fails with ERROR_RETRY */
     char sqlstate[6];    /* of the last failure */

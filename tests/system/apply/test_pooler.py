@@ -155,7 +155,7 @@ def test_statement_pooling_is_refused_by_name(rig, pool):
     assert not rig.north.has_table("trailhub.positions")
 
 
-@pytest.mark.parametrize("ignored", ["", "replication"])
+@pytest.mark.parametrize("ignored", ["", "replication", "replication,options"])
 def test_a_source_behind_a_pooler_is_refused_and_its_sessions_are_left_alone(rig, pooler_to, ignored):
     pooler = pooler_to(rig.source_cluster, default_pool_size=1, ignore_startup_parameters=ignored)
     before = session_state(pooler, rig.source)
