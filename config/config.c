@@ -21,7 +21,7 @@ static void config_clear(void *data)
     g_free(config->directory);
     g_free(config->data_dir);
     g_free(config->listen.host);
-    g_free(config->address.host);
+    config_hubs_clear(&config->hubs);
     g_free(config->http.host);
     g_ptr_array_unref(config->sources);
     g_ptr_array_unref(config->spokes);
@@ -42,6 +42,25 @@ bool config_address_equal(const ConfigAddress *left, const ConfigAddress *right)
 char *config_format_address(const ConfigAddress *address)
 {
     return g_strdup_printf(strchr(address->host, ':') != NULL ? "[%s]:%u" : "%s:%u", address->host, address->port);
+}
+
+char *config_format_hubs(const ConfigHubs *hubs)
+{
+    GString *text = g_string_new(NULL);
+
+    for (size_t i = 0; i < hubs->count; i++) {
+        g_autofree char *address = config_format_address(&hubs->addresses[i]);
+        g_string_append_printf(text, "%s%s", i > 0 ? "," : "", address);
+    }
+    return g_string_free(text, FALSE);
+}
+
+void config_hubs_clear(ConfigHubs *hubs)
+{
+    for (size_t i = 0; i < hubs->count; i++) {
+        g_free(hubs->addresses[i].host);
+    }
+    *hubs = (ConfigHubs){0};
 }
 
 const ConfigTable *config_feed_entry(const ConfigFeed *feed, const ConfigTable *table)

@@ -15,6 +15,16 @@ typedef struct {
     unsigned line;
 } ConfigAddress;
 
+enum {
+    HUBS_MAX = 2
+};
+
+/* hub.address: one hub, or a hub and its standby. */
+typedef struct {
+    ConfigAddress addresses[HUBS_MAX];
+    size_t count;
+} ConfigHubs;
+
 typedef struct {
     char *text; /* NULL if it is not set: the hub does not need the DSN of a remote agent */
     unsigned line;
@@ -98,7 +108,7 @@ typedef struct {
     char *directory;       /* of that file, absolute; NULL without one */
     char *data_dir;        /* absolute */
     ConfigAddress listen;  /* always set */
-    ConfigAddress address; /* always set */
+    ConfigHubs hubs;       /* at least one */
     ConfigAddress http;    /* optional */
     uint64_t heartbeat_ms; /* 0 for none */
     uint64_t lag_warning_ms;
@@ -136,6 +146,14 @@ bool config_feed_reads_same(const ConfigFeed *left, const ConfigFeed *right);
 bool config_address_equal(const ConfigAddress *left, const ConfigAddress *right);
 /* "host:port" or "[address]:port". */
 char *config_format_address(const ConfigAddress *address);
+/* With commas between them, as --hub takes them. */
+char *config_format_hubs(const ConfigHubs *hubs);
+void config_hubs_clear(ConfigHubs *hubs);
+
+static inline bool config_has_standby(const Config *config)
+{
+    return config->hubs.count > 1;
+}
 
 typedef enum {
     DSN_POSTGRES,

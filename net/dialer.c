@@ -16,6 +16,9 @@ enum {
 struct Dialer {
     Loop *loop;
     const Config *config;
+    const ConfigAddress *hubs; /* those that it tries */
+    size_t hub_count;
+    size_t hub_index;
     Identity identity;
     char *who; /* NULL for the operator */
     char *logged_cause;
@@ -71,7 +74,9 @@ static bool on_received(void *context, Connection *conn, Pb__Frame *frame, GErro
 
     /* This is not logged on opening, because a refusal may still come then. */
     if (dialer->logged_cause != NULL) {
-        log_info(dialer->who, "has reached the hub");
+        g_autofree char *address = config_format_address(&dialer->hubs[dialer->hub_index]);
+        const bool names_hub = config_has_standby(dialer->config);
+        log_info(dialer->who, "has reached the hub%s%s", names_hub ? " at " : "", names_hub ? address : "");
         g_clear_pointer(&dialer->logged_cause, g_free);
     }
     if (frame->body_case == PB__FRAME__BODY_CERTIFICATE && dialer->pin == NULL) {
@@ -95,20 +100,35 @@ static void on_drained(void *context, Connection *conn)
     }
 }
 
+/* A name may have addresses that the hub does not listen on, and one of two hubs may be down. */
+static bool choose_next_address(Dialer *dialer)
+{
+    if (dialer->has_more_addresses) {
+        dialer->address_index++;
+        return true;
+    }
+    dialer->address_index = 0;
+    if (dialer->hub_index + 1 == dialer->hub_count) {
+        return false;
+    }
+    dialer->hub_index++;
+    return true;
+}
+
 static void on_closed(void *context, Connection *conn, const GError *cause)
 {
     Dialer *dialer = context;
     g_autoptr(GError) failure = g_error_copy(cause);
 
-    /* A name may have addresses that the hub does not listen on. */
-    if (dialer->opened_ms == 0 && dialer->has_more_addresses && error_is(cause, ERROR_RETRY)) {
+    if (dialer->opened_ms == 0 && error_is(cause, ERROR_RETRY) && choose_next_address(dialer)) {
         g_clear_pointer(&dialer->conn, connection_unref);
-        dialer->address_index++;
         alarm_wake(dialer->redial);
         return;
     }
-    dialer->address_index = dialer->opened_ms != 0 ? dialer->address_index : 0;
-    error_prefix(&failure, "hub at %s:%u: ", dialer->config->address.host, dialer->config->address.port);
+    const ConfigAddress *hub = &dialer->hubs[dialer->hub_index];
+    error_prefix(&failure, "hub at %s:%u: ", hub->host, hub->port);
+    dialer->address_index = dialer->opened_ms != 0 && dialer->hub_index == 0 ? dialer->address_index : 0;
+    dialer->hub_index = 0;
     if (dialer->who != NULL && g_strcmp0(dialer->logged_cause, failure->message) != 0) {
         log_error(dialer->who, "has no connection", failure);
         g_free(dialer->logged_cause);
@@ -166,7 +186,7 @@ static void on_redial(void *context)
     g_autoptr(GError) failure = NULL;
 
     if (make_context(dialer, &failure)) {
-        dialer->lookup = address_lookup_start(dialer->loop, &dialer->config->address, dial, dialer);
+        dialer->lookup = address_lookup_start(dialer->loop, &dialer->hubs[dialer->hub_index], dial, dialer);
     } else {
         dial(dialer, NULL, failure);
     }
@@ -178,9 +198,21 @@ Dialer *dialer_new(Loop *loop, const Config *config, const Identity *identity, c
     Dialer *dialer = g_new(Dialer, 1);
 
     *dialer = (Dialer){.loop = loop, .config = config, .identity = *identity, .handlers = handlers, .context = context};
+    dialer->hubs = config->hubs.addresses;
+    dialer->hub_count = config->hubs.count;
     dialer->who = role_has_many(identity->role) ? identity_words(identity) : NULL;
     dialer->redial = alarm_new(loop, on_redial, dialer);
     alarm_wake(dialer->redial);
+    return dialer;
+}
+
+Dialer *dialer_new_at(Loop *loop, const Config *config, const ConfigAddress *hub, const Identity *identity,
+                      const ConnectionHandlers *handlers, void *context)
+{
+    Dialer *dialer = dialer_new(loop, config, identity, handlers, context);
+
+    dialer->hubs = hub;
+    dialer->hub_count = 1;
     return dialer;
 }
 

@@ -12,6 +12,9 @@ typedef struct Dialer Dialer;
  * handlers must outlive the dialer, and no handler may free it. */
 Dialer *dialer_new(Loop *loop, const Config *config, const Identity *identity, const ConnectionHandlers *handlers,
                    void *context);
+/* dialer_new() tries each hub of the configuration in turn. This one keeps to `hub`, which is one of them. */
+Dialer *dialer_new_at(Loop *loop, const Config *config, const ConfigAddress *hub, const Identity *identity,
+                      const ConnectionHandlers *handlers, void *context);
 /* Connects without a certificate, and accepts only a hub whose key matches `pin`. Borrows `pin`. */
 Dialer *dialer_new_guest(Loop *loop, const Config *config, const Pin *pin, const ConnectionHandlers *handlers,
                          void *context);

@@ -35,7 +35,7 @@ static bool check_trusted(const char *hub_directory, const X509 *authority, GErr
 static void print_token_warnings(const Config *config, const Identity *identity)
 {
     g_autofree char *words = identity_words(identity);
-    const char *host = config->address.host;
+    const char *host = config->hubs.addresses[0].host;
 
     if (g_str_has_prefix(host, "127.") || g_strv_contains((const char *const[]){"::1", "localhost", NULL}, host)) {
         (void)fputs("warning: other hosts cannot connect to that address; set hub.address, or enrol with --hub\n",
@@ -101,7 +101,7 @@ bool command_certs_token(const Invocation *invocation, GError **error)
         !tokens_grant(config->data_dir, &identity, until, &secret, error)) {
         return false;
     }
-    g_autofree char *hub = config_format_address(&config->address);
+    g_autofree char *hub = config_format_hubs(&config->hubs);
     g_autofree char *words = identity_words(&identity);
     g_autofree char *when = validity_format(until);
     print_token(hub, pin, &identity, secret);

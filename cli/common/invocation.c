@@ -50,18 +50,37 @@ const Command *command_find(char *const *words, GError **error)
     return NULL;
 }
 
+/* Each --hub adds to those before it. */
+static gboolean add_hub(const char *option G_GNUC_UNUSED, const char *value, void *data, GError **error G_GNUC_UNUSED)
+{
+    Invocation *invocation = data;
+    g_autofree char *earlier = invocation->hub;
+
+    invocation->hub = earlier != NULL ? g_strconcat(earlier, ",", value, NULL) : g_strdup(value);
+    return TRUE;
+}
+
+static GOptionEntry entry_of(const Option *option, Invocation *invocation)
+{
+    if (option->bit == OPTION_HUB) {
+        return (GOptionEntry){option->name, option->letter, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK,
+                              .arg_data = G_GNUC_EXTENSION(void *) add_hub};
+    }
+    return (GOptionEntry){option->name, option->letter,
+                          .arg = option->value != NULL ? G_OPTION_ARG_FILENAME : G_OPTION_ARG_NONE,
+                          .arg_data = G_STRUCT_MEMBER_P(invocation, option->offset)};
+}
+
 static GOptionContext *context_new(OptionSet options, Invocation *invocation)
 {
     GOptionContext *context = g_option_context_new(NULL);
 
     g_option_context_set_help_enabled(context, FALSE);
+    g_option_context_set_main_group(context, g_option_group_new(NULL, NULL, NULL, invocation, NULL));
     g_option_context_add_main_entries(
         context, (GOptionEntry[]){{"help", 'h', .arg = G_OPTION_ARG_NONE, .arg_data = &invocation->help}, {0}}, NULL);
     for (const Option *option = OPTIONS; option->name != NULL; option++) {
-        const GOptionEntry entries[] = {{option->name, option->letter,
-                                         .arg = option->value != NULL ? G_OPTION_ARG_FILENAME : G_OPTION_ARG_NONE,
-                                         .arg_data = G_STRUCT_MEMBER_P(invocation, option->offset)},
-                                        {0}};
+        const GOptionEntry entries[] = {entry_of(option, invocation), {0}};
         if ((options & option->bit) != 0) {
             g_option_context_add_main_entries(context, entries, NULL);
         }

@@ -45,11 +45,54 @@ static bool read_lag(const YamlEntry *entry, void *target, GError **error)
            (*lag_ms > 0 || config_error_at(error, entry->line, "%s must be more than 0s", entry->label));
 }
 
+static bool add_hub(const YamlEntry *entry, const char *text, ConfigHubs *hubs, GError **error)
+{
+    const YamlNode value = {.kind = NODE_TEXT, .line = entry->line, .text = (char *)text};
+
+    if (hubs->count == HUBS_MAX) {
+        config_error_at(error, entry->line, "%s lists more than %d hubs", entry->label, HUBS_MAX);
+        return error_hint(error, "list one address for the hub, and one for its standby");
+    }
+    ConfigAddress *added = &hubs->addresses[hubs->count++];
+    if (!setting_read_address(&(YamlEntry){entry->key, entry->label, entry->line, &value}, added, error)) {
+        return false;
+    }
+    if (added != hubs->addresses && config_address_equal(added, hubs->addresses)) {
+        config_error_at(error, entry->line, "%s lists %s twice", entry->label, text);
+        return error_hint(error, "give the standby an address of its own");
+    }
+    return true;
+}
+
+/* A list, or a text with commas. */
+static bool read_hubs(const YamlEntry *entry, void *hubs, GError **error)
+{
+    if (node_item_count(entry->value) == 0) {
+        config_error_at(error, entry->line, "%s is empty", entry->label);
+        return error_hint(error, "list the hub's host:port, or remove the key");
+    }
+    for (guint i = 0; i < node_item_count(entry->value); i++) {
+        const YamlNode *node = node_item(entry->value, i);
+        const YamlEntry item = {entry->key, entry->label, node == entry->value ? entry->line : node->line, node};
+        const char *text = setting_text(&item, error);
+        if (text == NULL) {
+            return false;
+        }
+        g_auto(GStrv) parts = g_strsplit(text, ",", -1);
+        for (char **part = parts; *part != NULL; part++) {
+            if (!add_hub(&item, g_strstrip(*part), hubs, error)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
 static bool read_hub(const YamlEntry *entry, void *target, GError **error)
 {
     static const SectionKey keys[] = {
         {"listen", setting_read_address, offsetof(Config, listen)},
-        {"address", setting_read_address, offsetof(Config, address)},
+        {"address", read_hubs, offsetof(Config, hubs)},
         {"http", setting_read_address, offsetof(Config, http)},
         {"heartbeat", read_heartbeat, offsetof(Config, heartbeat_ms)},
         {"lag_warning", read_lag, offsetof(Config, lag_warning_ms)},
@@ -194,9 +237,9 @@ static void default_addresses(Config *config)
     if (config->listen.host == NULL) {
         config->listen = (ConfigAddress){g_strdup(LOOPBACK_V4), DEFAULT_PORT, 1};
     }
-    if (config->address.host == NULL) {
-        config->address = config->listen;
-        config->address.host = g_strdup(host_to_dial(config->listen.host));
+    if (config->hubs.count == 0) {
+        config->hubs = (ConfigHubs){{config->listen}, 1};
+        config->hubs.addresses[0].host = g_strdup(host_to_dial(config->listen.host));
     }
 }
 
@@ -278,8 +321,8 @@ Config *config_load(const char *path, GError **error)
 
 bool config_set_hub(Config *config, const char *hub, GError **error)
 {
-    g_clear_pointer(&config->address.host, g_free);
-    return setting_read_option("--hub or $TRAILHUB_HUB", hub, setting_read_address, &config->address, error);
+    config_hubs_clear(&config->hubs);
+    return setting_read_option("--hub or $TRAILHUB_HUB", hub, read_hubs, &config->hubs, error);
 }
 
 Config *config_without_file(const char *hub, GError **error)
@@ -320,12 +363,16 @@ bool config_add_spoke(Config *config, const char *name, const char *dsn, GError 
 
 bool config_dials_locally(const Config *config)
 {
-    return config->address.port == config->listen.port &&
-           strcmp(config->address.host, host_to_dial(config->listen.host)) == 0;
+    const ConfigAddress *hub = &config->hubs.addresses[0];
+
+    return !config_has_standby(config) && hub->port == config->listen.port &&
+           strcmp(hub->host, host_to_dial(config->listen.host)) == 0;
 }
 
 void config_dial_locally(Config *config)
 {
-    g_clear_pointer(&config->address.host, g_free);
-    default_addresses(config);
+    if (!config_has_standby(config)) {
+        config_hubs_clear(&config->hubs);
+        default_addresses(config);
+    }
 }

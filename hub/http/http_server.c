@@ -152,7 +152,8 @@ static bool came_to_loopback(struct evhttp_request *request)
 static bool host_is_foreign(const Config *config, struct evhttp_request *request)
 {
     const char *host = evhttp_request_get_host(request);
-    const char *const names[] = {"localhost", config->http.host, config->address.host};
+    const char *const names[] = {"localhost", config->http.host, config->hubs.addresses[0].host,
+                                 config->hubs.addresses[config->hubs.count - 1].host};
 
     /* A browser always sends a host, and puts only an IPv6 address in brackets. */
     if (host == NULL || host[0] == '[' || g_hostname_is_ip_address(host)) {

@@ -6,8 +6,8 @@ Test(config, has_defaults_for_everything)
 
     cr_assert_str_eq(config->listen.host, "127.0.0.1");
     cr_assert_eq(config->listen.port, 7809);
-    cr_assert_str_eq(config->address.host, "127.0.0.1");
-    cr_assert_eq(config->address.port, 7809);
+    cr_assert_str_eq(config->hubs.addresses[0].host, "127.0.0.1");
+    cr_assert_eq(config->hubs.addresses[0].port, 7809);
     cr_assert_null(config->http.host);
     cr_assert_eq(config->trail.segment_bytes, 16 << 20);
     cr_assert_eq(config->trail.retain_ms, 3600000);
@@ -36,19 +36,39 @@ Test(config, connects_to_loopback_when_the_hub_listens_everywhere)
     g_autoptr(Config) v6 = load("hub: {listen: '[::]:65535'}");
 
     cr_assert_str_eq(v4->listen.host, "0.0.0.0");
-    cr_assert_str_eq(v4->address.host, "127.0.0.1");
-    cr_assert_str_eq(v6->address.host, "::1");
-    cr_assert_eq(v6->address.port, 65535);
+    cr_assert_str_eq(v4->hubs.addresses[0].host, "127.0.0.1");
+    cr_assert_str_eq(v6->hubs.addresses[0].host, "::1");
+    cr_assert_eq(v6->hubs.addresses[0].port, 65535);
 }
 
 Test(config, keeps_the_three_addresses_apart)
 {
     g_autoptr(Config) config = load("hub:\n  listen: 0.0.0.0:1\n  address: hub.example.com:2\n  http: localhost:3\n");
 
-    cr_assert_str_eq(config->address.host, "hub.example.com");
-    cr_assert_eq(config->address.port, 2);
+    cr_assert_str_eq(config->hubs.addresses[0].host, "hub.example.com");
+    cr_assert_eq(config->hubs.addresses[0].port, 2);
     cr_assert_eq(config->http.port, 3);
     cr_assert_eq(config->http.line, 4);
+}
+
+Test(config, takes_two_hubs_as_a_list_or_with_a_comma)
+{
+    g_autoptr(Config) listed = load("hub:\n  address:\n    - a:1\n    - '[::1]:2'\n");
+    g_autoptr(Config) with_comma = load("hub: {address: 'a:1, [::1]:2'}");
+    g_autofree char *one = config_format_hubs(&listed->hubs);
+    g_autofree char *other = config_format_hubs(&with_comma->hubs);
+
+    cr_assert_str_eq(one, "a:1,[::1]:2");
+    cr_assert_str_eq(other, one);
+    cr_assert_eq(listed->hubs.addresses[1].line, 4);
+}
+
+Test(config, refuses_a_list_of_hubs_that_is_empty_too_long_or_repeats_one)
+{
+    assert_refused("hub:\n  address: []\n", 2, "is empty");
+    assert_refused("hub:\n  address: [a:1, b:1, c:1]\n", 2, "more than 2 hubs");
+    assert_refused("hub:\n  address: [a:1, a:1]\n", 2, "lists a:1 twice");
+    assert_refused("hub:\n  address: [a:1, b]\n", 2, "host:port");
 }
 
 Test(config, refuses_an_address_that_is_not_host_and_port)
