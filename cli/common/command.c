@@ -121,11 +121,11 @@ const Command COMMANDS[] = {
     {"resume", "NAME", 1, 2, OPTIONS_REMOTE | OPTION_TIMEOUT, FILE_NEEDED, "let a paused agent continue",
      "The agent continues where it stopped. Use `wait` to wait until it has caught up.", "trailhub resume eu",
      .run = command_resume},
-    {"verify", "[SPOKE...]", 0, SIZE_MAX, OPTIONS_REMOTE | OPTION_REPAIR | OPTION_JSON | OPTION_TIMEOUT, FILE_NEEDED,
-     "compare the spokes with the source",
+    {"verify", "[SPOKE...] [TABLE...]", 0, SIZE_MAX, OPTIONS_REMOTE | OPTION_REPAIR | OPTION_JSON | OPTION_TIMEOUT,
+     FILE_NEEDED, "compare the spokes with the source",
      "Counts missing, extra and changed rows. Applications can keep writing. Exits with 1 if a spoke differs or\n"
      "cannot be compared. --repair also restarts a spoke that stopped because of a row that differs.",
-     "trailhub verify --repair eu", .run = command_verify},
+     "trailhub verify --repair eu public.invoice", .run = command_verify},
     {"resync", "SPOKE [TABLE...]", 1, SIZE_MAX, OPTIONS_REMOTE | OPTION_TIMEOUT, FILE_NEEDED,
      "copy a spoke's tables again",
      "Copies the named tables, or all, and then waits like `wait`. Readers see the old rows until the copy is\n"

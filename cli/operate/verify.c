@@ -211,8 +211,8 @@ bool command_verify(const Invocation *invocation, GError **error)
     const int64_t began = validity_now();
     Pb__Verify request = PB__VERIFY__INIT;
 
-    request.spokes = invocation->arguments;
-    request.n_spokes = invocation->argument_count;
+    request.names = invocation->arguments;
+    request.n_names = invocation->argument_count;
     request.repair = invocation->repair;
     const Exchange exchange = {REQUEST(VERIFY, verify, &request), .timeout_ms = invocation->timeout_ms,
                                .part = PB__FRAME__BODY_COMPARISON, .parts = comparisons};

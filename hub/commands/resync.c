@@ -1,16 +1,7 @@
 #include "hub/commands/resync.h"
 
+#include "hub/commands/named_tables.h"
 #include "plan/table.h"
-
-bool resync_is_possible(const HubState *hub)
-{
-    bool possible = true;
-
-    for (size_t i = 0; i < hub->source_count; i++) {
-        possible = possible && hub->sources[i].routing.cut != NULL;
-    }
-    return possible;
-}
 
 bool resync_check_pauses(const HubState *hub, const char *spoke, GError **error)
 {
@@ -22,38 +13,18 @@ bool resync_check_pauses(const HubState *hub, const char *spoke, GError **error)
     return ok || error_prefix(error, "nothing is loaded: ");
 }
 
-static const Pb__Table *find_table(const HubSource *source, const Pb__TableName *name)
-{
-    const Pb__Plan *plan = source->routing.cut->plan;
-
-    for (size_t i = 0; i < plan->n_tables; i++) {
-        if (strcmp(plan->tables[i]->schema, name->schema) == 0 && strcmp(plan->tables[i]->name, name->name) == 0) {
-            return plan->tables[i];
-        }
-    }
-    return NULL;
-}
-
 bool resync_ask(const HubState *hub, Connection *conn, const Pb__Wait *request, GError **error)
 {
-    for (size_t k = 0; k < request->n_tables; k++) {
-        const Pb__TableName *name = request->tables[k];
-        bool is_known = false;
-        for (size_t i = 0; i < hub->source_count; i++) {
-            is_known |= find_table(&hub->sources[i], name) != NULL;
-        }
-        if (!is_known) {
-            error_set(error, ERROR_CONFIG, "the table %s.%s is not replicated", name->schema, name->name);
-            return error_hint(error, "name tables as the configuration does, or name none to copy all");
-        }
+    if (!named_tables_check(hub, request->tables, request->n_tables, error)) {
+        return false;
     }
     for (size_t i = 0; i < hub->source_count; i++) {
+        const Pb__Plan *plan = hub->sources[i].routing.cut->plan;
         g_autoptr(Pb__ResyncTables) resync = MESSAGE_NEW(resync_tables);
         resync->source = g_strdup(hub->sources[i].config->name);
-        for (size_t k = 0; k < request->n_tables; k++) {
-            const Pb__Table *table = find_table(&hub->sources[i], request->tables[k]);
-            if (table != NULL) {
-                MESSAGE_APPEND(resync, tables, g_strdup(table_target(table).label));
+        for (size_t k = 0; request->n_tables > 0 && k < plan->n_tables; k++) {
+            if (named_tables_include(request->tables, request->n_tables, plan->tables[k])) {
+                MESSAGE_APPEND(resync, tables, g_strdup(table_target(plan->tables[k]).label));
             }
         }
         if (request->n_tables == 0 || resync->n_tables > 0) {

@@ -3,8 +3,6 @@
 
 #include "hub/state/hub_state.h"
 
-/* Whether the hub knows each source's tables. */
-bool resync_is_possible(const HubState *hub);
 /* Asks for the tables that `request` names, or for all. If one is unknown, fails with ERROR_CONFIG and asks for
  * none. */
 MUST_CHECK bool resync_ask(const HubState *hub, Connection *conn, const Pb__Wait *request, GError **error);

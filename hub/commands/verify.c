@@ -1,26 +1,33 @@
 #include "hub/commands/verify.h"
 
+#include "hub/commands/named_tables.h"
 #include "hub/commands/verify_source.h"
+#include "plan/table_argument.h"
 
 typedef struct {
     OperatorRequest request;
-    bool repairs;
-    GPtrArray *spokes;  /* their names */
+    VerifyScope scope;
     GPtrArray *sources; /* a SourceVerify for each; empty until earlier commands have ended */
 } HubVerify;
 
 void hub_verifies_review(const HubState *hub)
 {
     HubVerify *verify = requests_oldest(hub, REQUEST_VERIFY);
+    g_autoptr(GError) failure = NULL;
 
     if (verify == NULL) {
+        return;
+    }
+    const GPtrArray *tables = verify->scope.tables;
+    if (named_tables_can_check(hub) &&
+        !named_tables_check(hub, (Pb__TableName **)tables->pdata, tables->len, &failure)) {
+        request_finish(&verify->request, failure);
         return;
     }
     g_string_truncate(verify->request.waiting_for, 0);
     for (size_t i = 0; i < hub->source_count; i++) {
         if (i == verify->sources->len) {
-            g_ptr_array_add(verify->sources,
-                            source_verify_new(&hub->sources[i], &verify->request, verify->spokes, verify->repairs));
+            g_ptr_array_add(verify->sources, source_verify_new(&hub->sources[i], &verify->request, &verify->scope));
         }
         source_verify_review(verify->sources->pdata[i]);
     }
@@ -44,7 +51,29 @@ static void verify_clear(void *data)
     HubVerify *verify = data;
 
     g_ptr_array_unref(verify->sources);
-    g_clear_pointer(&verify->spokes, g_ptr_array_unref);
+    g_clear_pointer(&verify->scope.spokes, g_ptr_array_unref);
+    g_ptr_array_unref(verify->scope.tables);
+}
+
+/* A table's name has a dot. So may a spoke's, and then the spoke is meant. */
+static bool read_names(HubVerify *verify, const Pb__Verify *message, GError **error)
+{
+    g_autoptr(GPtrArray) spokes = g_ptr_array_new();
+
+    for (size_t i = 0; i < message->n_names; i++) {
+        char *name = message->names[i];
+        if (strchr(name, '.') == NULL || hub_state_spoke(verify->request.hub, name) != NULL) {
+            g_ptr_array_add(spokes, name);
+            continue;
+        }
+        Pb__TableName *table = table_name_from_argument(name, error);
+        if (table == NULL) {
+            return false;
+        }
+        g_ptr_array_add(verify->scope.tables, table);
+    }
+    verify->scope.spokes = request_choose_spokes(&verify->request, (char **)spokes->pdata, spokes->len, error);
+    return verify->scope.spokes != NULL || error_hint(error, "to name a table, write it with its schema");
 }
 
 void hub_verify_start(HubState *hub, Connection *conn, const Pb__Verify *message)
@@ -53,9 +82,9 @@ void hub_verify_start(HubState *hub, Connection *conn, const Pb__Verify *message
     g_autoptr(GError) failure = NULL;
 
     g_string_assign(verify->request.waiting_for, "another verify is running");
-    verify->repairs = message->repair;
+    verify->scope = (VerifyScope){.tables = g_ptr_array_new_with_free_func(message_free), .repairs = message->repair};
     verify->sources = g_ptr_array_new_with_free_func((GDestroyNotify)source_verify_free);
-    verify->spokes = request_choose_spokes(&verify->request, message->spokes, message->n_spokes, &failure);
+    read_names(verify, message, &failure);
     for (size_t i = 0; failure == NULL && i < hub->source_count; i++) {
         if (!hub->sources[i].has_capture) {
             error_set(&failure, ERROR_PROBLEM, "there are no spokes, so there is nothing to compare");

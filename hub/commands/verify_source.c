@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "hub/commands/agent_readiness.h"
+#include "hub/commands/named_tables.h"
 #include "hub/snapshot/snapshot_scheduler.h"
 
 enum {
@@ -27,8 +28,8 @@ typedef struct {
 struct SourceVerify {
     HubSource *source;
     OperatorRequest *request;
-    bool repairs;
-    Pb__Plan *plan;     /* NULL until the first snapshot is requested */
+    const VerifyScope *scope;
+    Pb__Plan *plan;     /* with only the tables to compare; NULL until the first snapshot is requested */
     size_t first_table; /* the present tables, as indexes in the plan */
     size_t end_table;
     uint64_t snapshot; /* the last that was requested */
@@ -37,6 +38,54 @@ struct SourceVerify {
     GHashTable *retries;
     int64_t seen_ms;
 };
+
+static bool is_in_scope(const SourceVerify *verify, const Pb__Table *table)
+{
+    return named_tables_include((Pb__TableName **)verify->scope->tables->pdata, verify->scope->tables->len, table);
+}
+
+/* Whether the operator has named only tables of other sources. */
+static bool has_nothing_to_compare(const SourceVerify *verify)
+{
+    const Pb__Cut *cut = verify->source->routing.cut;
+    bool has_nothing = verify->plan == NULL && verify->scope->tables->len > 0 && cut != NULL;
+
+    for (size_t i = 0; has_nothing && i < cut->plan->n_tables; i++) {
+        has_nothing = !is_in_scope(verify, cut->plan->tables[i]);
+    }
+    return has_nothing;
+}
+
+/* For a spoke that needs a load: whether it is for a table to compare. */
+static bool needs_load_in_scope(const SourceVerify *verify, const Pb__Report *report)
+{
+    const Pb__Cut *cut = verify->source->routing.cut;
+    bool needs_load = verify->scope->tables->len == 0 || cut == NULL;
+
+    for (size_t i = 0; !needs_load && i < cut->plan->n_tables; i++) {
+        const Pb__Table *table = cut->plan->tables[i];
+        needs_load =
+            is_in_scope(verify, table) &&
+            g_ptr_array_find_with_equal_func(&(GPtrArray){(void **)report->needs_load, (guint)report->n_needs_load},
+                                             table->label, g_str_equal, NULL);
+    }
+    return needs_load;
+}
+
+static Pb__Plan *copy_plan_in_scope(const SourceVerify *verify)
+{
+    Pb__Plan plan = *verify->source->routing.cut->plan;
+    g_autoptr(GPtrArray) tables = g_ptr_array_new();
+
+    for (size_t i = 0; i < plan.n_tables; i++) {
+        if (is_in_scope(verify, plan.tables[i])) {
+            g_ptr_array_add(tables, plan.tables[i]);
+        }
+    }
+    plan.tables = (Pb__Table **)tables->pdata;
+    plan.n_tables = tables->len;
+    return message_copy(&plan);
+}
 
 static void set_copy_on_error(Connection *conn, const SourceVerify *verify, bool is_on)
 {
@@ -50,7 +99,7 @@ static void set_copy_on_error(Connection *conn, const SourceVerify *verify, bool
 /* During a repair, a spoke gets past a change that its target refuses: that table then needs to be copied. */
 static void ask_to_retry(const SourceVerify *verify, Connection *conn)
 {
-    if (verify->repairs && !g_hash_table_contains(verify->retries, conn)) {
+    if (verify->scope->repairs && !g_hash_table_contains(verify->retries, conn)) {
         set_copy_on_error(conn, verify, true);
     }
     agent_retries_ask(verify->retries, verify->source->hub, conn);
@@ -178,7 +227,7 @@ static bool review_part(const SourceVerify *verify, SpokeVerify *part)
     }
     part->seen_ms = clock_ms();
     /* A repair asks the spoke to retry only when it requests the cut. Otherwise a whole load would come first. */
-    if (!verify->repairs || part->snapshot != 0) {
+    if (!verify->scope->repairs || part->snapshot != 0) {
         ask_to_retry(verify, spoke->conn);
     }
     if (agent_retries_failed(verify->retries, spoke->conn, report)) {
@@ -191,8 +240,9 @@ static bool review_part(const SourceVerify *verify, SpokeVerify *part)
     if (part->state != PART_PENDING) {
         return part->state == PART_ASKED;
     }
-    const bool needs_load = readiness.needs_load && !(verify->repairs && part->snapshot != 0);
-    const bool is_ready = readiness.is_stopped ? verify->repairs : readiness.has_reached && !needs_load;
+    const bool needs_load =
+        readiness.needs_load && needs_load_in_scope(verify, report) && !(verify->scope->repairs && part->snapshot != 0);
+    const bool is_ready = readiness.is_stopped ? verify->scope->repairs : readiness.has_reached && !needs_load;
     if (!is_ready) {
         request_note(verify->request, "spoke", part->spoke, readiness.activity, readiness.cause);
     }
@@ -204,7 +254,7 @@ static void ask_for_snapshot(SourceVerify *verify)
     g_autoptr(Pb__CutRequest) request = MESSAGE_NEW(cut_request);
     Pb__Load *load = MESSAGE_NEW(load);
 
-    request->purpose = verify->repairs ? PB__PURPOSE__REPAIR : PB__PURPOSE__VERIFY;
+    request->purpose = verify->scope->repairs ? PB__PURPOSE__REPAIR : PB__PURPOSE__VERIFY;
     for (size_t i = verify->first_table; i < verify->end_table; i++) {
         if (verify->plan->tables[i]->problem[0] == '\0') {
             MESSAGE_APPEND(load, tables, g_strdup(verify->plan->tables[i]->label));
@@ -286,6 +336,9 @@ void source_verify_review(SourceVerify *verify)
     bool is_wanted = false;
     bool has_failed_before = false;
 
+    if (has_nothing_to_compare(verify)) {
+        return;
+    }
     for (guint i = 0; i < verify->part_count; i++) {
         SpokeVerify *part = &verify->parts[i];
         if (part->state == PART_FAILED) {
@@ -304,7 +357,7 @@ void source_verify_review(SourceVerify *verify)
         return;
     }
     if (verify->plan == NULL) {
-        verify->plan = message_copy(source->routing.cut->plan);
+        verify->plan = copy_plan_in_scope(verify);
         verify->end_table = MIN(TABLES_PER_SNAPSHOT, verify->plan->n_tables);
     }
     if (message_equal(verify->plan->spec, source->routing.cut->plan->spec)) {
@@ -326,11 +379,12 @@ void source_verify_take_comparison(SourceVerify *verify, const char *spoke, Pb__
     }
 }
 
-SourceVerify *source_verify_new(HubSource *source, OperatorRequest *request, const GPtrArray *spokes, bool repairs)
+SourceVerify *source_verify_new(HubSource *source, OperatorRequest *request, const VerifyScope *scope)
 {
+    const GPtrArray *spokes = scope->spokes;
     SourceVerify *verify = g_new(SourceVerify, 1);
 
-    *verify = (SourceVerify){source, request, repairs, .part_count = spokes->len, .seen_ms = clock_ms()};
+    *verify = (SourceVerify){source, request, scope, .part_count = spokes->len, .seen_ms = clock_ms()};
     verify->parts = g_new(SpokeVerify, spokes->len);
     verify->retries = agent_retries_new();
     for (guint i = 0; i < spokes->len; i++) {
@@ -343,7 +397,7 @@ void source_verify_free(SourceVerify *verify)
 {
     g_autoptr(GList) asked = g_hash_table_get_keys(verify->retries);
 
-    for (const GList *each = asked; verify->repairs && each != NULL; each = each->next) {
+    for (const GList *each = asked; verify->scope->repairs && each != NULL; each = each->next) {
         set_copy_on_error(each->data, verify, false);
     }
     for (guint i = 0; i < verify->part_count; i++) {

@@ -6,8 +6,15 @@
 
 typedef struct SourceVerify SourceVerify;
 
-/* Borrows the request and the spokes' names. */
-SourceVerify *source_verify_new(HubSource *source, OperatorRequest *request, const GPtrArray *spokes, bool repairs);
+/* What the operator has asked for. */
+typedef struct {
+    GPtrArray *spokes; /* their names */
+    GPtrArray *tables; /* of Pb__TableName; empty for all */
+    bool repairs;
+} VerifyScope;
+
+/* Borrows the request and the scope. */
+SourceVerify *source_verify_new(HubSource *source, OperatorRequest *request, const VerifyScope *scope);
 /* Withdraws what it has asked of capture and the spokes. */
 void source_verify_free(SourceVerify *verify);
 

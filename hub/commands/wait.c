@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "hub/commands/agent_readiness.h"
+#include "hub/commands/named_tables.h"
 #include "hub/commands/operator_request.h"
 #include "hub/commands/resync.h"
 #include "hub/snapshot/snapshot_scheduler.h"
@@ -231,7 +232,7 @@ static bool ask_for_resync(HubWait *wait, GError **error)
     if (wait->resync_conn == NULL && !resync_check_pauses(wait->request.hub, spoke->config->name, error)) {
         return false;
     }
-    if (spoke->conn == NULL || !resync_is_possible(wait->request.hub)) {
+    if (spoke->conn == NULL || !named_tables_can_check(wait->request.hub)) {
         g_string_assign(wait->request.waiting_for,
                         spoke->conn == NULL ? "the spoke is offline" : "a capture has not started yet");
         return true;

@@ -60,6 +60,27 @@ def test_it_finds_exactly_what_was_tampered_with_and_repair_writes_only_that(rig
     assert rig.north.value("select note from item where id = 2") == "ours" and findings(verify(rig)) == {}
 
 
+def test_it_reads_and_repairs_only_the_tables_that_are_named(rig):
+    def compared(*words, expect=0):
+        scans = len(rig.copied_tables())
+        report = verify(rig, *words, expect=expect)
+        return ([(spoke["name"], table["table"], table["state"]) for spoke in report["spokes"]
+                 for table in spoke["tables"]], rig.copied_tables()[scans:])
+
+    rig.define("create table part (id int primary key, item int references item); insert into part values (1, 1);",
+               part={"follow": "public.item"})
+    rig.config["spokes"]["s.example"] = rig.config["spokes"].pop("s")
+    rig.replicate()
+    rig.north.script(TAMPERING)
+    assert compared("public.ping", expect=1) == (
+        [("n", "public.ping", "different"), ("s.example", "public.ping", "equal")], ["public.ping"])
+    assert compared("n", "public.part") == ([("n", "public.part", "equal")], ["public.item", "public.part"])
+    assert compared("--repair", "PUBLIC.Ping", "n")[0] == [("n", "public.ping", "repaired")]
+    assert rig.north.value("select qty from item where id = 2") == 0 and len(compared("s.example")[0]) == 3
+    for name, said in (("public.other", "is not replicated"), ("public.*", "wildcard"), ("item", "with its schema")):
+        assert said in rig.command("verify", name, expect=2).stderr
+
+
 def test_repair_restarts_a_spoke_that_has_stopped_and_verify_continues_without_it(rig):
     rig.replicate()
     untouched = row_versions(rig.north, "item", "id = 9")
