@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "capture/absent_standbys.sql.h"
+#include "capture/common/patroni.h"
 #include "capture/common/server_version.h"
 #include "capture/open_transactions.sql.h"
 #include "trail/disk_space.h"
@@ -94,6 +95,22 @@ static bool read_server(const ReplicationSlot *slot, Database *database, Pb__Gau
     return absent != NULL;
 }
 
+static bool read_patroni(const ReplicationSlot *slot, Database *database, Pb__Gauges *gauges, GError **error)
+{
+    g_autoptr(GError) risk = NULL;
+    PatroniVerdict verdict = PATRONI_KEEPS_SLOT;
+
+    if (!patroni_check(database, slot->name, &verdict, error)) {
+        return false;
+    }
+    if (verdict != PATRONI_KEEPS_SLOT) {
+        patroni_describe(verdict, slot->name, &risk);
+        message_take_text(&gauges->patroni_risk, g_strdup(risk->message));
+        gauges->patroni_risk_is_certain = verdict == PATRONI_DROPS_SLOT;
+    }
+    return true;
+}
+
 bool gauges_report(GaugeReader *reader, const ReplicationSlot *slot, Database *database, GError **error)
 {
     g_autoptr(Trail) trail = hub_requests_take_trail(reader->hub_requests, 0);
@@ -107,7 +124,8 @@ bool gauges_report(GaugeReader *reader, const ReplicationSlot *slot, Database *d
     gauges->source_time_us = state.now_us;
     gauges->wal_held_bytes = state.server_lsn - MIN(state.restart_lsn, state.server_lsn);
     gauges->unread_us = measure_unread(reader, &state, MAX(gauges->end->lsn, state.confirmed_lsn));
-    const bool ok = read_transactions(reader, database, gauges, error) && read_server(slot, database, gauges, error);
+    const bool ok = read_transactions(reader, database, gauges, error) && read_server(slot, database, gauges, error) &&
+                    read_patroni(slot, database, gauges, error);
     gauge_reader_clear(reader);
     reader->last = gauges;
     if (ok) {

@@ -1,8 +1,10 @@
 #include "capture/check/checks.h"
 
 #include "capture/check/server_state.sql.h"
+#include "capture/common/patroni.h"
 #include "capture/common/server_version.h"
 #include "capture/common/slot.h"
+#include "capture/common/stale_slots.h"
 #include "postgres/admin/trailhub_schema.h"
 
 #include <inttypes.h>
@@ -101,9 +103,24 @@ static void check_slot(const SourceReport *report, const PGresult *facts, Databa
 
     if (is_invalid ||
         (!report->state.has_slot && slot_read_record(report->slot, database, &record, NULL) && record.lsn != 0)) {
-        slot_report_loss(report->source, report->slot, is_invalid, &failure);
+        slot_report_loss(database, report->source, report->slot, is_invalid, &failure);
         findings_add_error(report->findings, SEVERITY_PROBLEM, "lost_slot", report->dsn->place, failure);
     }
+}
+
+static bool check_patroni(const SourceReport *report, Database *database, GError **error)
+{
+    g_autoptr(GError) risk = NULL;
+    PatroniVerdict verdict = PATRONI_KEEPS_SLOT;
+
+    if (!patroni_check(database, report->slot, &verdict, error)) {
+        return false;
+    }
+    if (verdict != PATRONI_KEEPS_SLOT) {
+        patroni_describe(verdict, report->slot, &risk);
+        findings_add_error(report->findings, SEVERITY_WARNING, "patroni", report->dsn->place, risk);
+    }
+    return true;
 }
 
 bool check_source_server(SourceReport *report, Database *database, GError **error)
@@ -127,5 +144,6 @@ bool check_source_server(SourceReport *report, Database *database, GError **erro
         check_slot(report, facts, database);
     }
     check_version(version, dsn->place, report->findings);
-    return true;
+    stale_slots_find(dsn, report->source, database->latch, report->findings);
+    return check_patroni(report, database, error);
 }

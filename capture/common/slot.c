@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "capture/common/open_writers.sql.h"
+#include "capture/common/patroni.h"
 #include "postgres/admin/trailhub_schema.h"
 #include "proto/position.h"
 
@@ -35,7 +36,7 @@ bool slot_check(const ReplicationSlot *slot, Database *database, uint64_t lsn, S
         return error_hint(error, "trailhub prepare");
     }
     if (PQntuples(row) == 0 || result_bool(row, 0, IS_LOST)) {
-        return slot_report_loss(slot->capture->name, slot->name, PQntuples(row) > 0, error);
+        return slot_report_loss(database, slot->capture->name, slot->name, PQntuples(row) > 0, error);
     }
     *state = (SlotState){result_lsn(row, 0, CONFIRMED), result_lsn(row, 0, RESTART), result_lsn(row, 0, SERVER),
                          result_integer(row, 0, NOW), result_bool(row, 0, IS_ACTIVE)};
@@ -110,9 +111,12 @@ bool slot_hint_reset(const char *source, GError **error)
     return error_hint(error, RESET_HINT, source);
 }
 
-bool slot_report_loss(const char *source, const char *name, bool is_invalid, GError **error)
+bool slot_report_loss(Database *database, const char *source, const char *name, bool is_invalid, GError **error)
 {
     error_set(error, ERROR_PROBLEM, "the slot %s has been %s, so changes are lost", name,
               is_invalid ? "invalidated" : "dropped");
+    if (!is_invalid) {
+        patroni_hint_loss(database, name, error);
+    }
     return slot_hint_reset(source, error);
 }

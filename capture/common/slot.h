@@ -48,4 +48,4 @@ MUST_CHECK bool slot_read_record(const char *name, Database *database, SlotRecor
 bool slot_hint_reset(const char *source, GError **error);
 
 /* Sets the error for a slot that is gone, or that the server has invalidated. */
-bool slot_report_loss(const char *source, const char *name, bool is_invalid, GError **error);
+bool slot_report_loss(Database *database, const char *source, const char *name, bool is_invalid, GError **error);

@@ -212,6 +212,14 @@ static void note_server(const NoticeSubject *subject)
             "%s waits for the source's standby with the slot %s, which is not connected" HINT_LEAD ABSENT_STANDBY_HINT,
             subject->who, slot);
     }
+    if (gauges != NULL && gauges->patroni_risk[0] != '\0') {
+        add(subject, gauges->patroni_risk_is_certain ? NOTICE_WARNING : NOTICE_NOTE, "patroni", "source %s: %s",
+            subject->name, gauges->patroni_risk);
+    }
+    for (size_t i = 0; i < subject->agent->report->n_stale_slots; i++) {
+        add(subject, NOTICE_WARNING, "stale_slot", "source %s: %s", subject->name,
+            subject->agent->report->stale_slots[i]);
+    }
 }
 
 static void note_problems(const NoticeSubject *subject)

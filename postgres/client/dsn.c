@@ -77,7 +77,6 @@ static void append_value(GString *text, const char *value)
 
     g_string_replace(escaped, "\\", "\\\\", 0);
     g_string_replace(escaped, "'", "\\'", 0);
-    g_string_replace(escaped, "${", "$${", 0);
     g_string_append_printf(text, "%s%s%s", quote, escaped->str, quote);
 }
 
@@ -96,12 +95,58 @@ char *dsn_without_secrets(const Dsn *dsn, const char *prefix, GPtrArray *variabl
             g_ptr_array_add(variables, g_strconcat(prefix, keyword, NULL));
             g_string_append_printf(text, "${%s%s}", prefix, keyword);
         } else {
-            append_value(text, option->val);
+            g_autoptr(GString) literal = g_string_new(option->val);
+            g_string_replace(literal, "${", "$${", 0);
+            append_value(text, literal->str);
         }
     }
     PQconninfoFree(options);
     /* An empty DSN is not allowed. `postgresql://` means all defaults. */
     return g_string_free(text->len > 0 ? text : g_string_append(text, "postgresql://"), FALSE);
+}
+
+static bool is_list_of_hosts(const PQconninfoOption *option)
+{
+    return option->val != NULL && (g_str_has_prefix(option->keyword, "host") || strcmp(option->keyword, "port") == 0);
+}
+
+static Dsn *dsn_for_host(const PQconninfoOption *options, guint index)
+{
+    GString *text = g_string_new(NULL);
+    GString *place = g_string_new(NULL);
+
+    for (const PQconninfoOption *option = options; option->keyword != NULL; option++) {
+        g_auto(GStrv) items = is_list_of_hosts(option) ? g_strsplit(option->val, ",", 0) : NULL;
+        const guint count = items != NULL ? g_strv_length(items) : 0;
+        /* A single port serves for all hosts. */
+        const char *value = count > 0 ? items[MIN(index, count - 1)] : option->val;
+
+        if (count > 0 && value[0] != '\0') {
+            g_string_append_printf(place, "%s%s", place->len > 0 ? ":" : "", value);
+        }
+        if (value != NULL) {
+            g_string_append_printf(text, "%s=", option->keyword);
+            append_value(text, value);
+            g_string_append_c(text, ' ');
+        }
+    }
+    g_string_append(text, "target_session_attrs=any");
+    return g_memdup2(&(Dsn){.text = g_string_free(text, FALSE), .place = g_string_free(place, FALSE)}, sizeof(Dsn));
+}
+
+GPtrArray *dsn_split_hosts(const Dsn *dsn)
+{
+    GPtrArray *hosts = g_ptr_array_new_with_free_func((GDestroyNotify)dsn_free);
+    PQconninfoOption *options = dsn->has_several_hosts ? PQconninfoParse(dsn->text, NULL) : NULL;
+
+    for (const PQconninfoOption *option = options; option != NULL && option->keyword != NULL; option++) {
+        g_auto(GStrv) items = is_list_of_hosts(option) ? g_strsplit(option->val, ",", 0) : NULL;
+        while (items != NULL && hosts->len < g_strv_length(items)) {
+            g_ptr_array_add(hosts, dsn_for_host(options, hosts->len));
+        }
+    }
+    PQconninfoFree(options);
+    return hosts;
 }
 
 void dsn_free(Dsn *dsn)

@@ -144,10 +144,10 @@ class Cluster:
         self.port = Port()
         self.password: str = origin.password if origin else secrets.token_hex(8)
         self._directory = _server_directory(parent)
-        self._data = self._directory / "data"
+        self.data = self._directory / "data"
         self.log_path = self._directory / "log"
         self.admin = Database(self, "postgres")
-        self._databases: list[Database] = []
+        self.databases: list[Database] = []
         try:
             self._initialise(origin, {"listen_addresses": LOOPBACK, "port": self.port.number,
                                       "unix_socket_directories": "", "wal_level": "logical",
@@ -160,23 +160,23 @@ class Cluster:
     def _initialise(self, origin: "Template | Cluster | None", settings: dict[str, object]) -> None:
         if isinstance(origin, Cluster):
             _run(self.programs / "pg_basebackup", "--no-sync", "--checkpoint=fast", "--write-recovery-conf",
-                 "--create-slot", "--slot=standby", f"--dbname={origin.admin.dsn}", f"--pgdata={self._data}",
+                 "--create-slot", "--slot=standby", f"--dbname={origin.admin.dsn}", f"--pgdata={self.data}",
                  user=SERVER_USER)
         elif origin:
-            subprocess.run(["cp", "--archive", origin.data, self._data], check=True)
+            subprocess.run(["cp", "--archive", origin.data, self.data], check=True)
         else:
-            _initdb(self.programs, self._data, self.password)
-        with open(self._data / "postgresql.conf", "a") as file:
+            _initdb(self.programs, self.data, self.password)
+        with open(self.data / "postgresql.conf", "a") as file:
             file.writelines(f"{name} = '{value}'\n" for name, value in settings.items())
 
     def _control(self, *arguments: str) -> None:
-        _run(self.programs / "pg_ctl", "--wait", f"--pgdata={self._data}", f"--log={self.log_path}", *arguments,
+        _run(self.programs / "pg_ctl", "--wait", f"--pgdata={self.data}", f"--log={self.log_path}", *arguments,
              user=SERVER_USER)
 
     @property
     def version(self) -> int:
         """The major version."""
-        return int((self._data / "PG_VERSION").read_text())
+        return int((self.data / "PG_VERSION").read_text())
 
     def start(self) -> None:
         try:
@@ -186,34 +186,41 @@ class Cluster:
 
     def admit(self, network: str) -> None:
         """Also accepts clients from that network, if `listen_addresses` allows it."""
-        with open(self._data / "pg_hba.conf", "a") as file:
+        with open(self.data / "pg_hba.conf", "a") as file:
             file.write(f"host all all {network} md5\n")
         self.admin.query("select pg_reload_conf()")
 
     def stop(self, mode: str = "fast") -> None:
-        for database in (self.admin, *self._databases):
+        for database in (self.admin, *self.databases):
             database.close()
         self._control("stop", f"--mode={mode}")
 
+    def follow(self, primary: "Cluster") -> None:
+        """Starts a primary that was stopped as a standby of the server that has taken over."""
+        with open(self.data / "postgresql.auto.conf", "a") as file:
+            file.write(f"primary_conninfo = '{primary.admin.dsn}'\n")
+        (self.data / "standby.signal").touch()
+        self.start()
+
     def back_up(self) -> None:
         """Copies the files of a server that is stopped."""
-        subprocess.run(["cp", "--archive", self._data, self._directory / "backup"], check=True)
+        subprocess.run(["cp", "--archive", self.data, self._directory / "backup"], check=True)
 
     def restore(self) -> None:
-        shutil.rmtree(self._data)
-        (self._directory / "backup").rename(self._data)
+        shutil.rmtree(self.data)
+        (self._directory / "backup").rename(self.data)
 
     def crash(self) -> None:
         self.stop("immediate")
 
     def cpu_seconds(self) -> float:
-        return cpu_seconds(int((self._data / "postmaster.pid").read_text().split()[0]))
+        return cpu_seconds(int((self.data / "postmaster.pid").read_text().split()[0]))
 
     def create_database(self, name: str, options: str = "") -> Database:
         # Copying the files takes a third less time than writing them to the WAL, which is the default since 15.
         self.admin.query(f"create database {name} {options} {'strategy file_copy' * (self.version >= 15)}")
-        self._databases.append(Database(self, name))
-        return self._databases[-1]
+        self.databases.append(Database(self, name))
+        return self.databases[-1]
 
     def create_user(self, name: str) -> None:
         """With no rights. It replaces one of that name, whose databases must be gone."""
@@ -224,7 +231,7 @@ class Cluster:
     def drop_database(self, database: Database) -> None:
         """Drops it with its slots, whoever is connected."""
         database.close()
-        self._databases.remove(database)
+        self.databases.remove(database)
         if not self._is_running():
             return
         wait_until(lambda: not self.admin.query("select pg_terminate_backend(pid) from pg_stat_activity "
@@ -232,7 +239,7 @@ class Cluster:
         self.admin.query(f"drop database {database.name} with (force)")
 
     def _is_running(self) -> bool:
-        return (self._data / "postmaster.pid").exists()
+        return (self.data / "postmaster.pid").exists()
 
     def close(self) -> None:
         if self._is_running():
