@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "capture/common/slot.h"
+#include "capture/common/stale_slots.h"
 #include "capture/gauges.h"
 #include "capture/reload_check.h"
 #include "capture/session.h"
@@ -25,6 +26,7 @@ struct Capture {
     HubRequests *hub_requests;
     TrailWriter *writer; /* only for the runner's thread */
     Runner *runner;
+    StaleSlotWatch *stale_slots;
     Dialer *dialer;
     Alarm *status_file_alarm;
     TrailSender *sender; /* while the hub is connected */
@@ -239,6 +241,7 @@ Capture *capture_start(Loop *loop, const Config *config, const ConfigSource *sou
     }
     capture->runner =
         runner_start(capture->context.who, source->name, pause_file_exists(capture->context.directory), work, capture);
+    capture->stale_slots = stale_slot_watch_start(&capture->context, capture->runner);
     capture->dialer = dialer_new(loop, config, &identity, &handlers, capture);
     capture->status_file_alarm = alarm_new(loop, on_status_file_due, capture);
     alarm_set(capture->status_file_alarm, STATUS_FILE_MS);
@@ -248,6 +251,7 @@ Capture *capture_start(Loop *loop, const Config *config, const ConfigSource *sou
 void capture_free(Capture *capture)
 {
     g_clear_pointer(&capture->status_file_alarm, alarm_free);
+    g_clear_pointer(&capture->stale_slots, stale_slot_watch_free);
     g_clear_pointer(&capture->runner, runner_free);
     abandon_reload_check(capture);
     g_clear_pointer(&capture->sender, trail_sender_free);
