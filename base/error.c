@@ -8,6 +8,63 @@ enum {
     SQLSTATE_LENGTH = 5
 };
 
+/* The name is the one that G_DEFINE_EXTENDED_ERROR() expects. */
+typedef struct {
+    char *public_message; /* NULL while it is the same as the message */
+} TrailhubErrorPrivate;
+
+static void trailhub_error_private_init(TrailhubErrorPrivate *extra)
+{
+    extra->public_message = NULL;
+}
+
+static void trailhub_error_private_copy(const TrailhubErrorPrivate *from, TrailhubErrorPrivate *to)
+{
+    to->public_message = g_strdup(from->public_message);
+}
+
+static void trailhub_error_private_clear(TrailhubErrorPrivate *extra)
+{
+    g_free(extra->public_message);
+}
+
+G_DEFINE_EXTENDED_ERROR(TrailhubError, trailhub_error)
+
+static void surround(char **message, const char *before, const char *after)
+{
+    g_autofree char *middle = *message;
+
+    *message = middle != NULL ? g_strconcat(before, middle, after, NULL) : NULL;
+}
+
+static bool add_text(GError **error, const char *before, const char *after)
+{
+    if (error != NULL && *error != NULL) {
+        surround(&(*error)->message, before, after);
+        if ((*error)->domain == TRAILHUB_ERROR) {
+            surround(&trailhub_error_get_private(*error)->public_message, before, after);
+        }
+    }
+    return false;
+}
+
+static bool add_values(GError **error, const char *before, const char *after)
+{
+    if (error != NULL && *error != NULL) {
+        char **public_message = &trailhub_error_get_private(*error)->public_message;
+        *public_message = *public_message != NULL ? *public_message : g_strdup((*error)->message);
+        surround(&(*error)->message, before, after);
+    }
+    return false;
+}
+
+const char *error_public(const GError *error)
+{
+    const char *own = error->domain == TRAILHUB_ERROR ? trailhub_error_get_private(error)->public_message : NULL;
+
+    return own != NULL ? own : error->message;
+}
+
 bool error_set(GError **error, ErrorCode code, const char *format, ...)
 {
     FORMAT_ARGUMENTS(text, text_format_printable);
@@ -27,18 +84,26 @@ bool error_from_errno(GError **error, const char *format, ...)
 bool error_prefix(GError **error, const char *format, ...)
 {
     FORMAT_ARGUMENTS(text, text_format_printable);
-    g_prefix_error(error, "%s", text);
-    return false;
+    return add_text(error, text, "");
+}
+
+bool error_prefix_values(GError **error, const char *format, ...)
+{
+    FORMAT_ARGUMENTS(text, text_format_printable);
+    return add_values(error, text, "");
+}
+
+bool error_append_values(GError **error, const char *format, ...)
+{
+    FORMAT_ARGUMENTS(text, text_format_printable);
+    return add_values(error, "", text);
 }
 
 bool error_hint(GError **error, const char *format, ...)
 {
     FORMAT_ARGUMENTS(text, text_format_printable);
-    if (error != NULL && *error != NULL) {
-        g_autofree char *message = (*error)->message;
-        (*error)->message = g_strconcat(message, HINT_LEAD, text, NULL);
-    }
-    return false;
+    g_autofree char *hint = g_strconcat(HINT_LEAD, text, NULL);
+    return add_text(error, "", hint);
 }
 
 GStrv error_split(const char *message)
@@ -81,6 +146,10 @@ bool error_copy(GError **error, const GError *failure)
 
 bool error_adopt(GError **error, ErrorCode code, GError **failure)
 {
+    if ((*failure)->domain == TRAILHUB_ERROR) {
+        (*failure)->code = (int)code;
+        return error_pass(error, failure);
+    }
     error_set(error, code, "%s", (*failure)->message);
     g_clear_error(failure);
     return false;

@@ -1,12 +1,17 @@
 /* An error is a GError whose code says how to react. Its message is one line, and lines that start with "hint: " may
- * come after it. */
+ * come after it.
+ *
+ * An error also has a public message, for readers who may not see rows. It lacks what the two functions named
+ * `_values` have added. So add a row's values only with those, and never format one error's `message` into another. */
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
 
 #define MUST_CHECK __attribute__((warn_unused_result))
-#define TRAILHUB_ERROR g_quark_from_static_string("trailhub")
+#define TRAILHUB_ERROR trailhub_error_quark()
+
+GQuark trailhub_error_quark(void);
 
 typedef enum {
     ERROR_RETRY,    /* goes away by itself: a lost connection, a deadlock */
@@ -24,6 +29,9 @@ bool error_set(GError **error, ErrorCode code, const char *format, ...) G_GNUC_P
 bool error_from_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Puts context before the message of an error that is set. */
 bool error_prefix(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* For text that may quote a row. Append it before the error gets a hint. */
+bool error_prefix_values(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+bool error_append_values(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Adds a hint, which says how to fix the error that is set. */
 bool error_hint(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Sets an error whose message comes from another process. The message passes through error_printable(). */
@@ -31,7 +39,7 @@ bool error_from_peer(GError **error, ErrorCode code, const char *message);
 /* Moves `*failure` into `*error`. */
 bool error_pass(GError **error, GError **failure);
 bool error_copy(GError **error, const GError *failure);
-/* Takes over `*failure`, an error from a library, and gives it one of our codes. */
+/* Takes over `*failure`, which may be an error from a library, and gives it that code. */
 bool error_adopt(GError **error, ErrorCode code, GError **failure);
 
 /* What stands before each hint in a message. */
@@ -45,6 +53,9 @@ char *error_printable(const char *message);
 #define SQLSTATE_LEAD "SQLSTATE "
 /* The message and its hints without those values, for readers who may not see rows. */
 char *error_without_values(const char *message);
+
+/* The message and its hints, without the values of any row. Borrowed. */
+const char *error_public(const GError *error);
 
 /* False for NULL. */
 bool error_is(const GError *error, ErrorCode code);

@@ -38,14 +38,26 @@ bool sqlstate_refuses_values(const char *sqlstate)
 const char *sqlstate_fail_row_count(int64_t found, int64_t expected, const char *subject, const char *detail,
                                     GError **error)
 {
-    detail = detail != NULL ? detail : "";
     if (found == 0) {
-        error_set(error, ERROR_CONFLICT, "%s matched no row%s", subject, detail);
+        error_set(error, ERROR_CONFLICT, "%s matched no row", subject);
     } else {
-        error_set(error, ERROR_CONFLICT, "%s matched %" PRId64 " rows in place of %" PRId64 "%s", subject, found,
-                  expected, detail);
+        error_set(error, ERROR_CONFLICT, "%s matched %" PRId64 " rows in place of %" PRId64, subject, found, expected);
     }
+    error_append_values(error, "%s", detail != NULL ? detail : "");
     return found < expected ? MISSING_ROW : TOO_MANY_ROWS;
+}
+
+bool sqlstate_label_failure(const char *subject, const char *detail, GError **error)
+{
+    error_prefix(error, ": ");
+    error_prefix_values(error, "%s", detail != NULL ? detail : "");
+    return error_prefix(error, "%s failed", subject);
+}
+
+bool sqlstate_fail_quoting(const char *sqlstate, ErrorCode code, const char *message, GError **error)
+{
+    error_set(error, code, "SQLSTATE %s", sqlstate);
+    return error_append_values(error, ": %s", message);
 }
 
 bool sqlstate_add_hints(const char *sqlstate, const char *hint, const char *value_hint, GError **error)

@@ -44,6 +44,11 @@ bool sqlstate_refuses_values(const char *sqlstate);
  */
 const char *sqlstate_fail_row_count(int64_t found, int64_t expected, const char *subject, const char *detail,
                                     GError **error);
+/* Puts "<subject> failed<detail>: " before an error that is set. `detail` has the row's key, or is NULL. Returns false.
+ */
+bool sqlstate_label_failure(const char *subject, const char *detail, GError **error);
+/* Sets "SQLSTATE <sqlstate>: <message>", for a server's message that may quote a row. Returns false. */
+bool sqlstate_fail_quoting(const char *sqlstate, ErrorCode code, const char *message, GError **error);
 /* Adds `hint` to the error of a write, or `value_hint` if the row's values are refused. Each may be NULL, or have two
  * hints on separate lines. Returns false. */
 bool sqlstate_add_hints(const char *sqlstate, const char *hint, const char *value_hint, GError **error);

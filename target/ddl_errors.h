@@ -22,10 +22,13 @@ static inline bool ddl_error_in_the_way(GError **error, const char *subject, con
         error, "rename or drop it there, and the spoke goes on; or set `ddl: stop`, and make the change by hand");
 }
 
-/* Has no hint yet. */
+/* Adds no hint of its own. */
 static inline bool ddl_error_refused(GError **error, const char *subject, const GError *refusal)
 {
-    return error_set(error, ERROR_PROBLEM, "cannot apply a change to the schema of %s: %s", subject, refusal->message);
+    GError *cause = g_error_copy(refusal);
+
+    error_adopt(error, ERROR_PROBLEM, &cause);
+    return error_prefix(error, "cannot apply a change to the schema of %s: ", subject);
 }
 
 /* For an error that is set, and is no refusal. */

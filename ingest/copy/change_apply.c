@@ -151,8 +151,9 @@ static void explain_missing_row(ChangeApplier *changes, const Binding *binding, 
     }
     g_auto(WriteLabel) label = applier_label(changes->applier, incoming, incoming->record->kind, change);
     g_clear_error(error);
-    error_set(error, ERROR_CONFLICT, "%s has a before image that contradicts the copy in the column %s%s",
-              label.subject, binding->layout.table->columns[column]->name, label.detail);
+    error_set(error, ERROR_CONFLICT, "%s has a before image that contradicts the copy in the column %s", label.subject,
+              binding->layout.table->columns[column]->name);
+    error_append_values(error, "%s", label.detail);
     if (changes->format == PB__FEED_FORMAT__DEBEZIUM && change->old_row[column].kind == VALUE_NULL) {
         error_hint(error, "Debezium sends NULL for a column that Oracle did not log, so supplemental logging of ALL "
                           "COLUMNS may be off");
@@ -198,8 +199,9 @@ static bool apply_under_policy(ChangeApplier *changes, const Binding *binding, c
     changes->has_failed_alone = true;
     error_set(
         error, ERROR_CONFLICT,
-        "%s cannot overwrite the copy: it lacks some of the row's values or a firm key, or another row is in the way%s",
-        label.subject, label.detail);
+        "%s cannot overwrite the copy: it lacks some of the row's values or a firm key, or another row is in the way",
+        label.subject);
+    error_append_values(error, "%s", label.detail);
     oracle_table_hint_fill(binding->oracle, error);
     return error_hint(error, SKIP_HINT "%s", target->source);
 }

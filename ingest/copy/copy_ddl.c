@@ -116,8 +116,9 @@ static bool stop_for_operator(const DdlTarget *found, const char *statement, GEr
 {
     const char *source = found->scope->target->source;
 
-    error_set(error, ERROR_PROBLEM, "Oracle has run DDL%s%s that the copy needs too (%s)",
-              found->table != NULL ? " on " : "", found->table != NULL ? found->table->label : "", statement);
+    error_set(error, ERROR_PROBLEM, "Oracle has run DDL%s%s that the copy needs too",
+              found->table != NULL ? " on " : "", found->table != NULL ? found->table->label : "");
+    error_append_values(error, " (%s)", statement);
     error_hint(error, "do the same in the copy%s, and run: trailhub wait",
                found->ddl->fills_rows ? ", so that its rows get the same values" : "");
     return error_hint(error, "if ingest does not notice that, or the copy needs no change: trailhub skip %s", source);

@@ -11,7 +11,8 @@ bool conversion_fail(GError **error, ErrorCode code, Value value, const char *fo
     FORMAT_ARGUMENTS(message, g_strdup_vprintf);
     g_autofree char *shown = text_printable(value.text, MIN(value.length, SHOWN_BYTES));
 
-    return error_set(error, code, "%s (%s%s)", message, shown, value.length > SHOWN_BYTES ? "..." : "");
+    error_set(error, code, "%s", message);
+    return error_append_values(error, " (%s%s)", shown, value.length > SHOWN_BYTES ? "..." : "");
 }
 
 bool conversion_would_change(const ValueConversion *conversion, Value value, const char *harm, const char *better_type,

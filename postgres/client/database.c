@@ -24,9 +24,20 @@ static char *find_function_without_path(const Database *database, const char *co
     return name != NULL ? g_strndup(name, strcspn(name, " \n")) : NULL;
 }
 
+/* The classes that are listed are about connections, objects, locks and the server itself. */
+static bool detail_may_quote_rows(const char *sqlstate)
+{
+    static const char *const harmless[] = {"08", "0A", "25", "28", "2B", "3D", "40",
+                                           "42", "53", "55", "57", "58", NULL};
+    const char class[] = {sqlstate[0], sqlstate[0] != '\0' ? sqlstate[1] : '\0', '\0'};
+
+    return !g_strv_contains(harmless, class);
+}
+
 bool database_fail(Database *database, const PGresult *result, GError **error)
 {
     const char *sqlstate = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+    const char *primary = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
     const char *detail = PQresultErrorField(result, PG_DIAG_MESSAGE_DETAIL);
     const char *context = PQresultErrorField(result, PG_DIAG_CONTEXT);
 
@@ -39,13 +50,20 @@ bool database_fail(Database *database, const PGresult *result, GError **error)
     const bool is_from_pooler =
         strcmp(sqlstate, "08P01") == 0 && PQresultErrorField(result, PG_DIAG_SOURCE_FILE) == NULL;
     const ErrorCode code = is_from_pooler ? ERROR_RETRY : sqlstate_classify(sqlstate);
-    /* Error policies and error_without_values() need the SQLSTATE. An error from a function may quote any data. */
-    g_autofree char *lead =
-        code == ERROR_CONFLICT || context != NULL ? g_strconcat(SQLSTATE_LEAD, sqlstate, ": ", NULL) : g_strdup("");
     g_autofree char *function = find_function_without_path(database, context);
-    error_set(error, code, "%s%s%s%.500s%s%s", lead, PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY),
-              detail != NULL ? ": " : "", detail != NULL ? detail : "", function != NULL ? ", in the function " : "",
-              function != NULL ? function : "");
+    g_autofree char *rest = g_strdup_printf("%s%.500s", detail != NULL ? ": " : "", detail != NULL ? detail : "");
+
+    /* An error from a function may quote any data. */
+    if (code == ERROR_CONFLICT || context != NULL) {
+        sqlstate_fail_quoting(sqlstate, code, primary, error);
+        error_append_values(error, "%s%s%s", rest, function != NULL ? ", in the function " : "",
+                            function != NULL ? function : "");
+    } else if (detail_may_quote_rows(sqlstate)) {
+        error_set(error, code, "%s", primary);
+        error_append_values(error, "%s", rest);
+    } else {
+        error_set(error, code, "%s%s", primary, rest);
+    }
     return function != NULL &&
            error_hint(error, "the search_path is empty for trailhub; give the function its own, "
                              "with its name as above: ALTER FUNCTION name SET search_path FROM CURRENT");

@@ -81,7 +81,7 @@ static bool take_result(Pipeline *pipeline, const PendingStatement *pending, GEr
     }
     if (PQresultStatus(result) != PGRES_COMMAND_OK && PQresultStatus(result) != PGRES_TUPLES_OK) {
         database_fail(pipeline->database, result, error);
-        return error_prefix(error, "%s failed%s: ", pending->subject, pending->detail);
+        return sqlstate_label_failure(pending->subject, pending->detail, error);
     }
     return check_rows(pipeline->database, pending, result, error) &&
            database_next_result(pipeline->database, &end, error);

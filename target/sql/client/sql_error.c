@@ -67,12 +67,12 @@ bool sql_error_keeps_transaction(const char *sqlstate)
 
 bool sql_error_set(GError **error, SqlErrorMeaning meaning, const char *message)
 {
-    /* The failures whose messages may quote a value. error_without_values() cuts a message at its SQLSTATE. */
+    /* The failures whose messages may quote a value. */
     static const char *const quoting[] = {"02", "21", "22", "23", "42000", "42601", "P0", "XX000", NULL};
     const ErrorCode code = sqlstate_classify(meaning.sqlstate);
 
     if (starts_with_any(meaning.sqlstate, quoting)) {
-        error_set(error, code, SQLSTATE_LEAD "%s: %s", meaning.sqlstate, message);
+        sqlstate_fail_quoting(meaning.sqlstate, code, message, error);
     } else {
         error_set(error, code, "%s", message);
     }

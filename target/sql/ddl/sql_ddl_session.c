@@ -151,8 +151,8 @@ bool sql_ddl_try(SqlTarget *target, const char *subject, const GPtrArray *statem
 
         ok = try_statement(target, subject, statements->pdata[i], &refusal, error);
         if (refusal != NULL) {
-            g_autofree char *cause = error_without_values(refusal->message);
-            log_info(target->base.who, "does without %s: %s", (const char *)statements->pdata[i], cause);
+            log_info(target->base.who, "does without %s: %s", (const char *)statements->pdata[i],
+                     error_public(refusal));
         }
     }
     return ok;

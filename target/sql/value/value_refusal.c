@@ -50,8 +50,9 @@ bool value_refusal_error(const ColumnCodec *codec, ValueRefusal refusal, const V
         return false;
     }
     g_autofree char *shown = value->length > 0 ? shown_value(codec, value) : g_strdup("");
-    error_set(error, ERROR_CONFLICT, SQLSTATE_LEAD "%s: the column %s is %s on the target, and %s%s", *sqlstate,
-              codec->name, codec->declared, REFUSALS[refusal].reason, shown);
+    error_set(error, ERROR_CONFLICT, "SQLSTATE %s: the column %s is %s on the target, and %s", *sqlstate, codec->name,
+              codec->declared, REFUSALS[refusal].reason);
+    error_append_values(error, "%s", shown);
     if (refusal == REFUSAL_EMPTY && !codec->not_null) {
         error_hint(error, "if NULL will do, set empty_as_null: true for this spoke");
     }

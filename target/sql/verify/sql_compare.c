@@ -49,7 +49,9 @@ static bool add_refused(SqlComparison *comparison, const Value *row, GError **re
     if (comparison->refusal == NULL) {
         g_autofree char *key = sample_key_text(values, table->base.identity, shown_columns(table));
         comparison->refusal = g_steal_pointer(refusal);
-        error_prefix(&comparison->refusal, "the target cannot hold the row %s: ", key);
+        error_prefix(&comparison->refusal, ": ");
+        error_prefix_values(&comparison->refusal, " %s", key);
+        error_prefix(&comparison->refusal, "the target cannot hold the row");
         error_hint(&comparison->refusal, "change the value on the source, or the column's type on the target, or leave "
                                          "the column out with `exclude`; then repair again");
     }

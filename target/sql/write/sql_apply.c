@@ -121,7 +121,7 @@ static bool label_failure(SqlTarget *target, const WriteLabel *label, GError **e
     target->failed_change = label->change;
     /* The message for a wrong number of rows has the label already. */
     if (!g_str_equal(sqlstate, MISSING_ROW) && !g_str_equal(sqlstate, TOO_MANY_ROWS)) {
-        error_prefix(error, "%s failed%s: ", label->subject, label->detail != NULL ? label->detail : "");
+        sqlstate_label_failure(label->subject, label->detail, error);
     }
     return sqlstate_add_hints(sqlstate, label->hint, label->value_hint, error);
 }

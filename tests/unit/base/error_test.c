@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "base/sqlstate.h"
 #include "base/text.h"
 
 #include <criterion/criterion.h>
@@ -65,35 +66,33 @@ Test(error, keeps_only_the_start_and_the_last_hints_of_a_peers_long_message)
     cr_assert_lt(strlen(error->message), 33 << 10);
 }
 
-static void assert_without_values(const char *message, const char *expected)
+Test(error, the_public_message_keeps_all_that_was_not_added_as_values)
 {
-    g_autofree char *text = error_without_values(message);
+    g_autoptr(GError) error = NULL;
 
-    cr_assert_str_eq(text, expected);
+    error_set(&error, ERROR_RETRY, "connection to \"localhost\" (127.0.0.1) failed: SQLSTATE 28000: no role");
+    error_prefix(&error, "load of \"a (b\" failed: ");
+    error_hint(&error, "reset (all of it)");
+    cr_assert_str_eq(error_public(error), error->message);
 }
 
-Test(error, without_values_keeps_what_has_none)
+Test(error, values_stay_out_of_the_public_message_however_the_error_is_passed_on)
 {
-    assert_without_values("", "");
-    assert_without_values("the slot is gone\nhint: reset (all of it)", "the slot is gone\nhint: reset (all of it)");
-}
+    g_autoptr(GError) first = NULL;
+    g_autoptr(GError) copy = NULL;
+    g_autoptr(GError) error = NULL;
 
-Test(error, without_values_drops_a_key_and_the_servers_words_but_not_its_code)
-{
-    assert_without_values("UPDATE of t matched no row (id = 4)\nhint: repair",
-                          "UPDATE of t matched no row\nhint: repair");
-    assert_without_values("INSERT of t failed (id = 4): SQLSTATE 23514: Failing row contains (4, x).\nhint: a\nhint: b",
-                          "INSERT of t failed: SQLSTATE 23514\nhint: a\nhint: b");
-    assert_without_values("load of t failed: SQLSTATE 22P02: bad input: \"x\" (y)", "load of t failed: SQLSTATE 22P02");
-}
-
-Test(error, without_values_is_not_misled_by_values)
-{
-    assert_without_values("no row (id = : SQLSTATE secret)", "no row");
-    assert_without_values("failed (id = SQLSTATE x): SQLSTATE 23505: has : SQLSTATE 12345: too",
-                          "failed: SQLSTATE 23505");
-    assert_without_values("no row (id = a\nsecret)\nhint: repair", "no row\nhint: repair");
-    assert_without_values("SQLSTATE 2", "");
+    sqlstate_fail_quoting("23514", ERROR_CONFLICT, "Failing row contains (4, x\nhint: y).", &first);
+    sqlstate_label_failure("INSERT of \"a (b\"", " (id = 4)", &first);
+    error_hint(&first, "fix it");
+    error_copy(&copy, first);
+    error_adopt(&error, ERROR_RETRY, &copy);
+    error_prefix(&error, "retry: ");
+    cr_assert(error_is(error, ERROR_RETRY));
+    cr_assert_str_eq(error->message, "retry: INSERT of \"a (b\" failed (id = 4): SQLSTATE 23514: Failing row contains "
+                                     "(4, x\\nhint: y).\nhint: fix it");
+    cr_assert_str_eq(error_public(error), "retry: INSERT of \"a (b\" failed: SQLSTATE 23514\nhint: fix it");
+    cr_assert_not(error_append_values(NULL, "nobody asks"));
 }
 
 Test(error, a_message_splits_into_what_it_says_and_its_hints)

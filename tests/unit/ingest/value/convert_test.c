@@ -47,7 +47,7 @@ static void expect_error(const ValueConversion *conversion, const char *text, Er
 
     cr_assert_not(value_convert(conversion, &value, scratch, &error), "%s passed", text);
     cr_expect(error_is(error, code) && strstr(error->message, words) != NULL, "%s: %s", text, error->message);
-    g_autofree char *public = error_without_values(error->message);
+    const char *public = error_public(error);
     cr_expect(strstr(public, HINT_LEAD) != NULL && (strlen(text) < 4 || strstr(public, text) == NULL), "%s", public);
 }
 

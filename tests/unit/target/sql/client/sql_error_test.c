@@ -50,7 +50,7 @@ Test(sql_error, a_message_loses_its_signature_and_can_be_shown_without_its_value
     g_autoptr(GError) error = NULL;
 
     sql_error_set(&error, (SqlErrorMeaning){.sqlstate = UNIQUE_VIOLATION}, text);
-    g_autofree char *shown = error_without_values(error->message);
+    const char *shown = error_public(error);
     cr_assert(error_is(error, ERROR_CONFLICT));
     cr_assert_str_eq(error->message, "SQLSTATE 23505: Duplicate entry '[ann]'");
     cr_assert_str_eq(shown, "SQLSTATE 23505");

@@ -411,7 +411,7 @@ Test(sql_codec, an_error_shows_the_value_only_where_it_can_be_left_out)
     cr_assert_str_eq(
         error->message,
         "SQLSTATE 22001: the column c0 is varchar(3) on the target, and cannot hold so long a value ('secret')");
-    g_autofree char *public = error_without_values(error->message);
+    const char *public = error_public(error);
     cr_assert_null(strstr(public, "secret"));
 }
 
