@@ -48,7 +48,7 @@ static void review_source(HubSource *source)
         const HubSpoke *spoke = source->hub->spokes[i];
         Trail *trail = routing_state_trail(&source->routing, spoke->config->name);
         if (trail != NULL) {
-            trail_set_consumer(trail, subscriber_consumer(&spoke->subscribers[source->index]));
+            trail_set_consumer(trail, subscriber_consumer(hub_subscriber(source, spoke)));
         }
     }
     snapshots_review(source);
@@ -63,12 +63,12 @@ static void review(void *context)
     int64_t delay_ms = INT64_MAX;
 
     for (size_t i = 0; i < state->source_count; i++) {
-        review_source(&state->sources[i]);
+        review_source(state->sources[i]);
     }
     reload_review(state);
     hub_verifies_review(state);
     for (size_t i = 0; i < state->source_count; i++) {
-        const int64_t next_ms = snapshots_schedule(&state->sources[i]);
+        const int64_t next_ms = snapshots_schedule(state->sources[i]);
         delay_ms = next_ms != WAIT_FOREVER ? MIN(delay_ms, next_ms) : delay_ms;
     }
     hub_waits_review(state);
@@ -111,7 +111,7 @@ Hub *hub_start(Loop *loop, const Config *config, const HubHost *host, GError **e
         return NULL;
     }
     for (size_t i = 0; i < state->source_count; i++) {
-        snapshots_open(&state->sources[i]);
+        snapshots_open(state->sources[i]);
     }
     Hub *hub = g_new(Hub, 1);
     *hub = (Hub){*host, .state = state};
@@ -131,7 +131,7 @@ void hub_free(Hub *hub)
     peers_free(hub->peers);
     requests_abandon(hub->state, NULL);
     for (size_t i = 0; i < hub->state->source_count; i++) {
-        snapshots_close(&hub->state->sources[i]);
+        snapshots_close(hub->state->sources[i]);
     }
     hub_state_close(hub->state);
     g_free(hub);
@@ -145,5 +145,5 @@ size_t hub_spoke_files(const Config *config)
 
 Pb__LoadProgress hub_load_progress(const Hub *hub)
 {
-    return snapshots_progress(hub->state->sources, hub->state->source_count);
+    return snapshots_progress(hub->state, NULL);
 }

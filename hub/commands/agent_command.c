@@ -28,7 +28,7 @@ static bool refuse_unknown(const HubState *hub, const char *name, GError **error
     g_autoptr(GPtrArray) names = g_ptr_array_new();
 
     for (size_t i = 0; i < hub->source_count; i++) {
-        g_ptr_array_add(names, hub->sources[i].config->name);
+        g_ptr_array_add(names, hub->sources[i]->config->name);
     }
     for (size_t i = 0; i < hub->spoke_count; i++) {
         g_ptr_array_add(names, hub->spokes[i]->config->name);
@@ -48,7 +48,7 @@ static bool has_ingests(const HubState *hub)
     bool found = false;
 
     for (size_t i = 0; i < hub->source_count; i++) {
-        found = found || hub->sources[i].ingest != NULL;
+        found = found || hub->sources[i]->ingest != NULL;
     }
     return found;
 }
@@ -136,9 +136,9 @@ static Pb__Reply *describe_addressee(const HubState *hub, const Addressee *addre
     reply->is_offline = identity->role != ROLE_HUB && addressee->conn == NULL;
     reply->is_paused = pauses_contain(hub->pauses, identity->role, identity->name);
     for (size_t i = 0; i < hub->source_count; i++) {
-        const HubSource *source = &hub->sources[i];
+        const HubSource *source = hub->sources[i];
         if (addressee->spoke != NULL) {
-            add_report(reply, addressee->spoke->subscribers[i].report);
+            add_report(reply, hub_subscriber(source, addressee->spoke)->report);
         } else if (addressee->source == source && identity->role == ROLE_INGEST) {
             add_report(reply, source->ingest->report);
             add_failure(reply, version_mismatch_since(&source->ingest->mismatch, 0));
@@ -159,7 +159,7 @@ static Pb__Reply *describe_addressee(const HubState *hub, const Addressee *addre
 static const Pb__Report *report_for(const Addressee *addressee, const HubSource *source)
 {
     if (addressee->spoke != NULL) {
-        return addressee->spoke->subscribers[source->index].report;
+        return hub_subscriber(source, addressee->spoke)->report;
     }
     return source == addressee->source ? source->ingest->report : NULL;
 }
@@ -173,8 +173,8 @@ static GPtrArray *choose_sources(const HubState *hub, const Addressee *addressee
     g_autoptr(GPtrArray) names = g_ptr_array_new();
 
     for (size_t i = 0; i < hub->source_count; i++) {
-        const Pb__Report *report = report_for(addressee, &hub->sources[i]);
-        char *name = hub->sources[i].config->name;
+        const Pb__Report *report = report_for(addressee, hub->sources[i]);
+        char *name = hub->sources[i]->config->name;
         if (report == NULL || (message->source[0] != '\0' && strcmp(message->source, name) != 0) ||
             (skips && report->state != PB__STATE__STOPPED)) {
             continue;
@@ -278,8 +278,8 @@ static bool pause_or_resume(AgentCommand *command, const Addressee *addressee, c
     }
     CONNECTION_SEND(command->request.conn, REPLY, reply, before);
     for (size_t i = 0; addressee->conn != NULL && i < hub->source_count; i++) {
-        if (addressee->spoke != NULL || addressee->source == &hub->sources[i]) {
-            forward(command, addressee, message, hub->sources[i].config->name);
+        if (addressee->spoke != NULL || addressee->source == hub->sources[i]) {
+            forward(command, addressee, message, hub->sources[i]->config->name);
         }
     }
     return true;

@@ -2,7 +2,7 @@
 
 SpokeReadiness spoke_readiness(const HubSource *source, const HubSpoke *spoke, uint64_t sequence)
 {
-    const Subscriber *subscriber = &spoke->subscribers[source->index];
+    const Subscriber *subscriber = hub_subscriber(source, spoke);
     const Pb__Report *report = subscriber->report;
     SpokeReadiness readiness = {
         .is_offline = !subscriber->report_is_current || report->state == PB__STATE__OFFLINE,

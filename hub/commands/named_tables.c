@@ -5,7 +5,7 @@ bool named_tables_can_check(const HubState *hub)
     bool are_known = true;
 
     for (size_t i = 0; i < hub->source_count; i++) {
-        are_known = are_known && hub->sources[i].routing.cut != NULL;
+        are_known = are_known && hub->sources[i]->routing.cut != NULL;
     }
     return are_known;
 }
@@ -18,7 +18,7 @@ static bool is_name_of(const Pb__TableName *name, const Pb__Table *table)
 static bool is_replicated(const HubState *hub, const Pb__TableName *name)
 {
     for (size_t i = 0; i < hub->source_count; i++) {
-        const Pb__Plan *plan = hub->sources[i].routing.cut->plan;
+        const Pb__Plan *plan = hub->sources[i]->routing.cut->plan;
 
         for (size_t k = 0; k < plan->n_tables; k++) {
             if (is_name_of(name, plan->tables[k])) {

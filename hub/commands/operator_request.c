@@ -11,7 +11,7 @@ enum {
 static void send_progress(void *context)
 {
     OperatorRequest *request = context;
-    Pb__LoadProgress load = snapshots_progress(request->hub->sources, request->hub->source_count);
+    Pb__LoadProgress load = snapshots_progress(request->hub, NULL);
     Pb__WaitProgress progress = PB__WAIT_PROGRESS__INIT;
 
     progress.load = &load;

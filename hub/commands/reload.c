@@ -27,7 +27,7 @@ static void reload_clear(void *data)
     HubReload *reload = data;
 
     for (size_t i = 0; i < reload->request.hub->source_count; i++) {
-        HubSource *source = &reload->request.hub->sources[i];
+        HubSource *source = reload->request.hub->sources[i];
         if (source->rules.token != 0 && source->rules.token == reload->queries[i].token) {
             source_rules_propose(&source->rules, source->capture.conn, reload->step, NULL);
         }
@@ -109,7 +109,7 @@ static bool read_config(HubReload *reload, GError **error)
         return error_hint(error, "restart the hub; that applies the other changes too");
     }
     for (size_t i = 0; i < hub->source_count; i++) {
-        const HubSource *source = &hub->sources[i];
+        const HubSource *source = hub->sources[i];
         if (!check_same_agents(source, reload->config, error)) {
             return false;
         }
@@ -141,6 +141,16 @@ void reload_start(HubState *hub, Connection *conn, bool dry_run)
     }
 }
 
+static ReloadQuery *query_for(const HubReload *reload, const HubSource *source)
+{
+    size_t i = 0;
+
+    while (source->hub->sources[i] != source) {
+        i++;
+    }
+    return &reload->queries[i];
+}
+
 void reload_take_assessment(HubSource *source, Pb__Assessment *assessment)
 {
     HubReload *reload = source->rules.is_automatic ? NULL : requests_oldest(source->hub, REQUEST_RELOAD);
@@ -161,8 +171,8 @@ void reload_take_assessment(HubSource *source, Pb__Assessment *assessment)
     source_rules_end_proposal(&source->rules, true);
     alarm_wake(source->hub->review);
     if (ok && reload != NULL) {
-        reload->queries[source->index].is_due = false;
-        reload->queries[source->index].has_work = assessment->has_work;
+        query_for(reload, source)->is_due = false;
+        query_for(reload, source)->has_work = assessment->has_work;
     } else if (!ok) {
         error_prefix(&failure, "source %s: ", source->config->name);
         if (reload != NULL) {
@@ -206,9 +216,9 @@ static void report_pauses(HubReload *reload)
     bool changes_rules = false;
 
     for (size_t i = 0; i < hub->source_count; i++) {
-        if (!hub->sources[i].rules.in_force) {
+        if (!hub->sources[i]->rules.in_force) {
             changes_rules = true;
-            request_report_pause(&reload->request, ROLE_CAPTURE, hub->sources[i].config->name,
+            request_report_pause(&reload->request, ROLE_CAPTURE, hub->sources[i]->config->name,
                                  "the changed rules are not in force yet");
         }
     }
@@ -224,7 +234,7 @@ static void adopt(HubReload *reload)
 
     for (size_t i = 0; i < hub->source_count; i++) {
         if (reload->queries[i].token != 0) {
-            source_rules_set_prepared(&hub->sources[i].rules);
+            source_rules_set_prepared(&hub->sources[i]->rules);
         }
     }
     hub->reloader.adopt(hub->reloader.adopt_context, reload->config);
@@ -239,7 +249,7 @@ static void review_reload(HubReload *reload)
 
     g_string_truncate(reload->request.waiting_for, 0);
     for (size_t i = 0; i < hub->source_count; i++) {
-        if (reload->queries[i].is_due && !review_query(reload, &hub->sources[i], &reload->queries[i], &failure)) {
+        if (reload->queries[i].is_due && !review_query(reload, hub->sources[i], &reload->queries[i], &failure)) {
             finish(reload, failure);
             return;
         }
@@ -270,7 +280,7 @@ void reload_review(HubState *hub)
         review_reload(reload);
     }
     for (size_t i = 0; reload == NULL && i < hub->source_count; i++) {
-        HubSource *source = &hub->sources[i];
+        HubSource *source = hub->sources[i];
         if (source->routing.cut != NULL && hub_capture_is_streaming(&source->capture)) {
             source_rules_review(&source->rules, source->capture.conn);
         }

@@ -8,7 +8,7 @@ bool resync_check_pauses(const HubState *hub, const char *spoke, GError **error)
     bool ok = pauses_check(hub->pauses, ROLE_SPOKE, spoke, error);
 
     for (size_t i = 0; ok && i < hub->source_count; i++) {
-        ok = pauses_check(hub->pauses, ROLE_CAPTURE, hub->sources[i].config->name, error);
+        ok = pauses_check(hub->pauses, ROLE_CAPTURE, hub->sources[i]->config->name, error);
     }
     return ok || error_prefix(error, "nothing is loaded: ");
 }
@@ -19,9 +19,9 @@ bool resync_ask(const HubState *hub, Connection *conn, const Pb__Wait *request, 
         return false;
     }
     for (size_t i = 0; i < hub->source_count; i++) {
-        const Pb__Plan *plan = hub->sources[i].routing.cut->plan;
+        const Pb__Plan *plan = hub->sources[i]->routing.cut->plan;
         g_autoptr(Pb__ResyncTables) resync = MESSAGE_NEW(resync_tables);
-        resync->source = g_strdup(hub->sources[i].config->name);
+        resync->source = g_strdup(hub->sources[i]->config->name);
         for (size_t k = 0; request->n_tables > 0 && k < plan->n_tables; k++) {
             if (named_tables_include(request->tables, request->n_tables, plan->tables[k])) {
                 MESSAGE_APPEND(resync, tables, g_strdup(table_target(plan->tables[k]).label));
@@ -56,7 +56,7 @@ bool resync_would_fix(const HubSource *source, const Subscriber *subscriber)
 void resync_review(const HubSource *source)
 {
     for (size_t i = 0; i < source->hub->spoke_count; i++) {
-        Subscriber *subscriber = &source->hub->spokes[i]->subscribers[source->index];
+        Subscriber *subscriber = hub_subscriber(source, source->hub->spokes[i]);
         Pb__ResyncTables resync = PB__RESYNC_TABLES__INIT;
 
         if (resync_would_fix(source, subscriber) && subscriber_mark_failed_table(subscriber)) {

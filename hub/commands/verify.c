@@ -7,7 +7,7 @@
 typedef struct {
     OperatorRequest request;
     VerifyScope scope;
-    GPtrArray *sources; /* a SourceVerify for each; empty until earlier commands have ended */
+    GHashTable *sources; /* a SourceVerify by HubSource, for those that there were when earlier commands had ended */
 } HubVerify;
 
 void hub_verifies_review(const HubState *hub)
@@ -24,12 +24,16 @@ void hub_verifies_review(const HubState *hub)
         request_finish(&verify->request, failure);
         return;
     }
+    const bool begins = g_hash_table_size(verify->sources) == 0;
     g_string_truncate(verify->request.waiting_for, 0);
     for (size_t i = 0; i < hub->source_count; i++) {
-        if (i == verify->sources->len) {
-            g_ptr_array_add(verify->sources, source_verify_new(&hub->sources[i], &verify->request, &verify->scope));
+        HubSource *source = hub->sources[i];
+        if (begins) {
+            g_hash_table_insert(verify->sources, source, source_verify_new(source, &verify->request, &verify->scope));
         }
-        source_verify_review(verify->sources->pdata[i]);
+        if (g_hash_table_contains(verify->sources, source)) {
+            source_verify_review(g_hash_table_lookup(verify->sources, source));
+        }
     }
     if (verify->request.waiting_for->len == 0) {
         request_finish(&verify->request, NULL);
@@ -40,9 +44,19 @@ void hub_verifies_take_comparison(const HubState *hub, const HubSpoke *spoke, Pb
 {
     const HubVerify *verify = requests_oldest(hub, REQUEST_VERIFY);
     const HubSource *source = hub_state_source(hub, comparison->source);
+    SourceVerify *part = verify != NULL ? g_hash_table_lookup(verify->sources, source) : NULL;
 
-    if (verify != NULL && source != NULL && source->index < verify->sources->len) {
-        source_verify_take_comparison(verify->sources->pdata[source->index], spoke->config->name, comparison);
+    if (part != NULL) {
+        source_verify_take_comparison(part, spoke->config->name, comparison);
+    }
+}
+
+void hub_verifies_forget_source(const HubSource *source)
+{
+    const HubVerify *verify = requests_oldest(source->hub, REQUEST_VERIFY);
+
+    if (verify != NULL) {
+        g_hash_table_remove(verify->sources, source);
     }
 }
 
@@ -50,7 +64,7 @@ static void verify_clear(void *data)
 {
     HubVerify *verify = data;
 
-    g_ptr_array_unref(verify->sources);
+    g_hash_table_unref(verify->sources);
     g_clear_pointer(&verify->scope.spokes, g_ptr_array_unref);
     g_ptr_array_unref(verify->scope.tables);
 }
@@ -83,10 +97,10 @@ void hub_verify_start(HubState *hub, Connection *conn, const Pb__Verify *message
 
     g_string_assign(verify->request.waiting_for, "another verify is running");
     verify->scope = (VerifyScope){.tables = g_ptr_array_new_with_free_func(message_free), .repairs = message->repair};
-    verify->sources = g_ptr_array_new_with_free_func((GDestroyNotify)source_verify_free);
+    verify->sources = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)source_verify_free);
     read_names(verify, message, &failure);
     for (size_t i = 0; failure == NULL && i < hub->source_count; i++) {
-        if (!hub->sources[i].has_capture) {
+        if (!hub->sources[i]->has_capture) {
             error_set(&failure, ERROR_PROBLEM, "there are no spokes, so there is nothing to compare");
             error_hint(&failure, "trailhub reads only Oracle's feed, so it cannot compare the copy with Oracle");
         }

@@ -7,3 +7,5 @@
 void hub_verify_start(HubState *hub, Connection *conn, const Pb__Verify *message);
 void hub_verifies_take_comparison(const HubState *hub, const HubSpoke *spoke, Pb__Comparison *comparison);
 void hub_verifies_review(const HubState *hub);
+/* Call this before the source is freed. The other sources are still compared. */
+void hub_verifies_forget_source(const HubSource *source);

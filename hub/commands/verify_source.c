@@ -215,7 +215,7 @@ static bool review_part(const SourceVerify *verify, SpokeVerify *part)
     if (give_up_if_paused(verify, part)) {
         return false;
     }
-    const Pb__Report *report = spoke->subscribers[source->index].report;
+    const Pb__Report *report = hub_subscriber(source, spoke)->report;
     const SpokeReadiness readiness = spoke_readiness(source, spoke, source->routing.cut_sequence);
     if (readiness.is_offline) {
         if (clock_ms() - part->seen_ms >= REQUEST_GRACE_MS) {

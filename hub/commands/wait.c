@@ -21,6 +21,11 @@ typedef struct {
 } AwaitedFeed;
 
 typedef struct {
+    AwaitedFeed feed;
+    AwaitedMark mark;
+} AwaitedSource;
+
+typedef struct {
     OperatorRequest request;
     Pb__Wait *resync;        /* the message, if the command is `resync` */
     Connection *resync_conn; /* a reference to the connection over which the spoke was asked */
@@ -28,10 +33,28 @@ typedef struct {
     int64_t began_ms;
     uint64_t token;
     GHashTable *retries;
-    AwaitedFeed *feeds;           /* for each source */
-    AwaitedMark *marks;           /* likewise */
-    const HubSource *only_ingest; /* the source, if nothing but its ingest is waited for */
+    GHashTable *sources; /* an AwaitedSource by HubSource; those that a reload adds are not waited for */
+    bool awaits_only_ingest;
 } HubWait;
+
+/* NULL if the source is not waited for. */
+static AwaitedSource *awaited(const HubWait *wait, const HubSource *source)
+{
+    return g_hash_table_lookup(wait->sources, source);
+}
+
+/* Forgets what has been asked of the source. */
+static void await_source(HubWait *wait, HubSource *source)
+{
+    g_hash_table_insert(wait->sources, source, g_new0(AwaitedSource, 1));
+}
+
+static void await_all_sources(HubWait *wait)
+{
+    for (size_t i = 0; i < wait->request.hub->source_count; i++) {
+        await_source(wait, wait->request.hub->sources[i]);
+    }
+}
 
 /* For an agent that has stopped. Fails if it has stopped again since it was asked to retry. */
 static bool retry_stopped(HubWait *wait, Connection *agent, const Pb__Report *report, GError **error)
@@ -137,7 +160,7 @@ static void ask_for_mark(HubWait *wait, const HubSource *source, AwaitedMark *ma
 static bool review_spoke(HubWait *wait, const HubSource *source, const HubSpoke *spoke, uint64_t sequence,
                          GError **error)
 {
-    const Subscriber *subscriber = &spoke->subscribers[source->index];
+    const Subscriber *subscriber = hub_subscriber(source, spoke);
     const SpokeReadiness readiness = spoke_readiness(source, spoke, sequence);
 
     if (sequence != 0 && readiness.has_reached && !readiness.needs_load) {
@@ -178,7 +201,7 @@ static bool has_stopped_routing(const HubSource *source)
 
 static bool awaits_feed(const HubWait *wait, const HubSource *source)
 {
-    return source->ingest != NULL && wait->resync == NULL && !wait->feeds[source->index].is_reached;
+    return source->ingest != NULL && wait->resync == NULL && !awaited(wait, source)->feed.is_reached;
 }
 
 static bool review_routing(HubWait *wait, const HubSource *source, AwaitedMark *mark, GError **error)
@@ -213,11 +236,14 @@ static bool review_routing(HubWait *wait, const HubSource *source, AwaitedMark *
 
 static bool review_source(HubWait *wait, const HubSource *source, GError **error)
 {
-    if (wait->only_ingest != NULL) {
-        return source != wait->only_ingest || review_ingest(wait, source, &wait->feeds[source->index], error);
+    if (awaited(wait, source) == NULL) {
+        return true;
     }
-    return (!awaits_feed(wait, source) || review_ingest(wait, source, &wait->feeds[source->index], error)) &&
-           (!source->has_capture || review_routing(wait, source, &wait->marks[source->index], error));
+    if (wait->awaits_only_ingest) {
+        return review_ingest(wait, source, &awaited(wait, source)->feed, error);
+    }
+    return (!awaits_feed(wait, source) || review_ingest(wait, source, &awaited(wait, source)->feed, error)) &&
+           (!source->has_capture || review_routing(wait, source, &awaited(wait, source)->mark, error));
 }
 
 /* The spoke keeps the request only in memory until its target has recorded it. So it is asked again after it
@@ -243,7 +269,7 @@ static bool ask_for_resync(HubWait *wait, GError **error)
     g_clear_pointer(&wait->resync_conn, connection_unref);
     wait->resync_conn = connection_ref(spoke->conn);
     wait->token = token_new();
-    memset(wait->marks, 0, wait->request.hub->source_count * sizeof(AwaitedMark));
+    await_all_sources(wait);
     return resync_ask(wait->request.hub, spoke->conn, wait->resync, error);
 }
 
@@ -259,7 +285,7 @@ void hub_waits_review(const HubState *hub)
         bool ok = wait->resync == NULL || ask_for_resync(wait, &failure);
         const bool has_begun = wait->request.waiting_for->len == 0;
         for (size_t i = 0; ok && has_begun && i < hub->source_count; i++) {
-            ok = review_source(wait, &hub->sources[i], &failure);
+            ok = review_source(wait, hub->sources[i], &failure);
         }
         if (!ok || wait->request.waiting_for->len == 0) {
             request_finish(&wait->request, failure);
@@ -271,8 +297,7 @@ static void wait_clear(void *data)
 {
     HubWait *wait = data;
 
-    g_free(wait->feeds);
-    g_free(wait->marks);
+    g_hash_table_unref(wait->sources);
     g_hash_table_unref(wait->retries);
     g_clear_pointer(&wait->spokes, g_ptr_array_unref);
     g_clear_pointer(&wait->resync_conn, connection_unref);
@@ -301,15 +326,17 @@ void hub_wait_start(HubState *hub, Connection *conn, const Pb__Wait *message)
     wait->began_ms = clock_ms();
     wait->token = token_new();
     wait->retries = agent_retries_new();
-    wait->feeds = g_new0(AwaitedFeed, hub->source_count);
-    wait->marks = g_new0(AwaitedMark, hub->source_count);
+    wait->sources = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    wait->awaits_only_ingest = only_ingest != NULL;
     if (message->resync && message->n_spokes != 1) {
         error_set(&failure, ERROR_CONFIG, "resync takes one spoke");
     } else if (only_ingest != NULL) {
         const Identity ingest = identity_of(ROLE_INGEST, only_ingest);
-        wait->only_ingest =
-            node_check_configured(hub->config, &ingest, &failure) ? hub_state_source(hub, ingest.name) : NULL;
+        if (node_check_configured(hub->config, &ingest, &failure)) {
+            await_source(wait, hub_state_source(hub, ingest.name));
+        }
     } else {
+        await_all_sources(wait);
         wait->spokes = request_choose_spokes(&wait->request, message->spokes, message->n_spokes, &failure);
     }
     if (failure != NULL) {
@@ -323,13 +350,27 @@ void hub_waits_take_mark(const HubSource *source, uint64_t token, uint64_t seque
 
     for (const GList *each = waits; each != NULL; each = each->next) {
         const HubWait *wait = each->data;
-        AwaitedMark *mark = &wait->marks[source->index];
-        if (wait->token != token || (mark->sequence != 0 && mark->epoch == source->routing.epoch)) {
+        AwaitedMark *mark = awaited(wait, source) != NULL ? &awaited(wait, source)->mark : NULL;
+        if (mark == NULL || wait->token != token || (mark->sequence != 0 && mark->epoch == source->routing.epoch)) {
             continue;
         }
         /* A mark under outdated rules proves nothing, so it is requested again. */
         *mark = snapshots_rules_are_settled(source)
                     ? (AwaitedMark){mark->asked_session, source->routing.epoch, sequence}
                     : (AwaitedMark){0};
+    }
+}
+
+void hub_waits_forget_source(const HubSource *source)
+{
+    g_autoptr(GList) waits = requests_of_kind(source->hub, REQUEST_WAIT);
+
+    for (const GList *each = waits; each != NULL; each = each->next) {
+        HubWait *wait = each->data;
+        g_autoptr(GError) failure = NULL;
+        if (g_hash_table_remove(wait->sources, source) && g_hash_table_size(wait->sources) == 0) {
+            error_set(&failure, ERROR_PROBLEM, "a reload has removed source %s", source->config->name);
+            request_finish(&wait->request, failure);
+        }
     }
 }

@@ -8,3 +8,5 @@
 void hub_wait_start(HubState *hub, Connection *conn, const Pb__Wait *message);
 void hub_waits_take_mark(const HubSource *source, uint64_t token, uint64_t sequence);
 void hub_waits_review(const HubState *hub);
+/* Call this before the source is freed. A command that waits for nothing else fails. */
+void hub_waits_forget_source(const HubSource *source);

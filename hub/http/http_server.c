@@ -175,7 +175,7 @@ static void serve(struct evhttp_request *request, void *context)
     bool is_routing = true;
 
     for (size_t i = 0; i < http->hub->source_count; i++) {
-        is_routing &= http->hub->sources[i].routing.failure == NULL;
+        is_routing &= http->hub->sources[i]->routing.failure == NULL;
     }
     if (g_strcmp0(path, "/readyz") == 0 && !is_routing) {
         reply(request, HTTP_SERVUNAVAIL, PLAIN, "a source cannot be routed: see trailhub status\n");

@@ -29,7 +29,7 @@ static bool find_changes(const HubSource *source, HubSpoke *spoke, Position afte
     const bool can_tell = !is_past_hub || captured.epoch == routing->epoch;
     const bool is_ahead = is_past_hub && can_tell && after.sequence > captured.sequence;
 
-    subscriber_set_ahead(&spoke->subscribers[source->index], routing, is_ahead);
+    subscriber_set_ahead(hub_subscriber(source, spoke), routing, is_ahead);
     if (is_ahead) {
         error_set(
             error, ERROR_PROBLEM,
@@ -72,7 +72,7 @@ static void welcome_spoke(AgentConnection *agent)
     Pb__Welcome welcome = PB__WELCOME__INIT;
 
     for (size_t i = 0; i < hub->source_count; i++) {
-        sources[i] = hub->sources[i].config->name;
+        sources[i] = hub->sources[i]->config->name;
     }
     welcome.n_sources = hub->source_count;
     welcome.sources = sources;
@@ -153,7 +153,7 @@ static void take_spoke_report(const AgentConnection *agent, Pb__Report **report)
     if (source == NULL) {
         return;
     }
-    Subscriber *subscriber = &agent->spoke->subscribers[source->index];
+    Subscriber *subscriber = hub_subscriber(source, agent->spoke);
     const Consumer before = subscriber_consumer(subscriber);
     subscriber_take_report(subscriber, g_steal_pointer(report));
     /* A review looks at every spoke, and most reports only say that one more commit was applied. */

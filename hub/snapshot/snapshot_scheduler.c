@@ -157,7 +157,7 @@ static bool review_spools(const HubSource *source)
             g_hash_table_iter_remove(&each);
             continue;
         }
-        const Subscriber *subscriber = &spoke->subscribers[source->index];
+        const Subscriber *subscriber = hub_subscriber(source, spoke);
         const Position position = position_from_message(subscriber->report->position);
         spools_review(spools,
                       &(SpoolReader){position.epoch == source->routing.epoch ? position.sequence : 0,
@@ -202,7 +202,7 @@ bool snapshots_rules_are_settled(const HubSource *source)
 /* The spoke's report counts only once it has passed its last snapshot, which may be about to load those tables. */
 static bool needs_load(const HubSource *source, const HubSpoke *spoke)
 {
-    const Subscriber *subscriber = &spoke->subscribers[source->index];
+    const Subscriber *subscriber = hub_subscriber(source, spoke);
 
     if (!subscriber->report_is_current || subscriber->report->n_needs_load == 0) {
         return false;
@@ -213,7 +213,7 @@ static bool needs_load(const HubSource *source, const HubSpoke *spoke)
 
 static Pb__Load *describe_load(const HubSource *source, const HubSpoke *spoke)
 {
-    const Pb__Report *report = spoke->subscribers[source->index].report;
+    const Pb__Report *report = hub_subscriber(source, spoke)->report;
     size_t first = 0;
     const size_t count = snapshot_state_choose_tables(snapshots_state(source), report->n_needs_load, &first);
     Pb__Load *load = MESSAGE_NEW(load);
@@ -254,7 +254,7 @@ int64_t snapshots_schedule(HubSource *source)
     Pb__Purpose purpose = PB__PURPOSE__LOAD;
 
     for (size_t i = 0; i < source->hub->spoke_count; i++) {
-        const Subscriber *subscriber = &source->hub->spokes[i]->subscribers[source->index];
+        const Subscriber *subscriber = hub_subscriber(source, source->hub->spokes[i]);
         needs.a_spoke_needs_load |= needs_load(source, source->hub->spokes[i]);
         needs.all_spokes_reported &=
             subscriber->report_is_current &&
@@ -273,8 +273,7 @@ bool snapshots_watch_spoke(const HubSource *source, const HubSpoke *spoke)
 {
     const SpokeSpools *spools = spools_of(source, spoke->config->name);
 
-    return spoke->subscribers[source->index].report->n_needs_load > 0 ||
-           snapshots_state(source)->wanted_since_ms != 0 ||
+    return hub_subscriber(source, spoke)->report->n_needs_load > 0 || snapshots_state(source)->wanted_since_ms != 0 ||
            (spools != NULL && (spools->is_pending || spools->waiting->len > 0));
 }
 
@@ -302,7 +301,7 @@ bool snapshots_is_unapplied(const HubSource *source, const HubSpoke *spoke, uint
     const SpokeSpools *spools = spools_of(source, spoke->config->name);
 
     return spools != NULL && spools->snapshot == id &&
-           !subscriber_has_reached(&spoke->subscribers[source->index], &source->routing, spools->sequence);
+           !subscriber_has_reached(hub_subscriber(source, spoke), &source->routing, spools->sequence);
 }
 
 /* A load counts the rows that the spokes have written. Any other snapshot counts the rows read from the source. */
@@ -322,7 +321,7 @@ static void add_progress(const HubSource *source, Pb__LoadProgress *progress)
     }
     for (size_t i = 0; (is_running || state->phase == SNAPSHOT_SERVING) && i < source->hub->spoke_count; i++) {
         const HubSpoke *spoke = source->hub->spokes[i];
-        const Subscriber *subscriber = &spoke->subscribers[source->index];
+        const Subscriber *subscriber = hub_subscriber(source, spoke);
         written += subscriber->report->snapshot == state->id ? subscriber->report->loaded_rows : 0;
         is_running |= subscriber->report_is_current && subscriber->report->error[0] == '\0' &&
                       snapshots_is_unapplied(source, spoke, state->id);
@@ -333,12 +332,14 @@ static void add_progress(const HubSource *source, Pb__LoadProgress *progress)
     }
 }
 
-Pb__LoadProgress snapshots_progress(const HubSource *sources, size_t count)
+Pb__LoadProgress snapshots_progress(const HubState *hub, const HubSource *only)
 {
     Pb__LoadProgress progress = PB__LOAD_PROGRESS__INIT;
 
-    for (size_t i = 0; i < count; i++) {
-        add_progress(&sources[i], &progress);
+    for (size_t i = 0; i < hub->source_count; i++) {
+        if (only == NULL || only == hub->sources[i]) {
+            add_progress(hub->sources[i], &progress);
+        }
     }
     return progress;
 }

@@ -37,4 +37,4 @@ bool snapshots_is_unapplied(const HubSource *source, const HubSpoke *spoke, uint
 bool snapshots_rules_are_settled(const HubSource *source);
 
 /* The progress of the snapshots of `count` sources together. */
-Pb__LoadProgress snapshots_progress(const HubSource *sources, size_t count);
+Pb__LoadProgress snapshots_progress(const HubState *hub, const HubSource *only); /* NULL for all sources */

@@ -131,36 +131,55 @@ bool subscriber_mark_failed_table(Subscriber *subscriber)
     return subscriber->failed_table_version != before;
 }
 
-HubSpoke *hub_spoke_new(size_t source_count, int64_t left_ms)
+static void subscriber_free(void *data)
+{
+    Subscriber *subscriber = data;
+
+    message_free(subscriber->report);
+    g_free(subscriber);
+}
+
+HubSpoke *hub_spoke_new(int64_t left_ms)
 {
     HubSpoke *spoke = g_new(HubSpoke, 1);
 
-    *spoke =
-        (HubSpoke){.left_ms = left_ms, .source_count = source_count, .subscribers = g_new0(Subscriber, source_count)};
-    for (size_t i = 0; i < source_count; i++) {
-        spoke->subscribers[i].report = MESSAGE_NEW(report);
-    }
+    *spoke = (HubSpoke){.left_ms = left_ms,
+                        .subscribers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, subscriber_free)};
     return spoke;
 }
 
 void hub_spoke_free(HubSpoke *spoke)
 {
-    for (size_t i = 0; i < spoke->source_count; i++) {
-        message_free(spoke->subscribers[i].report);
-    }
     g_clear_error(&spoke->mismatch.cause);
-    g_free(spoke->subscribers);
+    g_hash_table_unref(spoke->subscribers);
     g_free(spoke);
+}
+
+void hub_spoke_add_source(HubSpoke *spoke, const char *source)
+{
+    if (!g_hash_table_contains(spoke->subscribers, source)) {
+        Subscriber *subscriber = g_new0(Subscriber, 1);
+        subscriber->report = MESSAGE_NEW(report);
+        g_hash_table_insert(spoke->subscribers, g_strdup(source), subscriber);
+    }
+}
+
+void hub_spoke_remove_source(HubSpoke *spoke, const char *source)
+{
+    g_hash_table_remove(spoke->subscribers, source);
 }
 
 void hub_spoke_set_connection(HubSpoke *spoke, Connection *conn, TrailSender *sender)
 {
+    GHashTableIter each;
+
     spoke->conn = conn;
     spoke->sender = sender;
     spoke->left_ms = conn != NULL ? 0 : clock_ms();
     version_mismatch_set(&spoke->mismatch, NULL);
-    for (size_t i = 0; i < spoke->source_count; i++) {
-        spoke->subscribers[i].report_is_current = false;
-        spoke->subscribers[i].failed_table_version = 0;
+    g_hash_table_iter_init(&each, spoke->subscribers);
+    for (Subscriber *subscriber = NULL; g_hash_table_iter_next(&each, NULL, (void **)&subscriber);) {
+        subscriber->report_is_current = false;
+        subscriber->failed_table_version = 0;
     }
 }

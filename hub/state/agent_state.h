@@ -76,11 +76,13 @@ typedef struct {
     TrailSender *sender; /* likewise */
     int64_t left_ms;     /* when it disconnected; 0 while it is connected */
     VersionMismatch mismatch;
-    size_t source_count;
-    Subscriber *subscribers; /* one for each source */
+    GHashTable *subscribers; /* by the source's name */
 } HubSpoke;
 
-HubSpoke *hub_spoke_new(size_t source_count, int64_t left_ms);
+HubSpoke *hub_spoke_new(int64_t left_ms);
 void hub_spoke_free(HubSpoke *spoke);
+/* Gives the spoke a Subscriber for that source, unless it has one. */
+void hub_spoke_add_source(HubSpoke *spoke, const char *source);
+void hub_spoke_remove_source(HubSpoke *spoke, const char *source);
 /* Both are NULL when it has disconnected. */
 void hub_spoke_set_connection(HubSpoke *spoke, Connection *conn, TrailSender *sender);

@@ -13,8 +13,8 @@ enum {
 HubSource *hub_state_source(const HubState *hub, const char *name)
 {
     for (size_t i = 0; i < hub->source_count; i++) {
-        if (strcmp(hub->sources[i].config->name, name) == 0) {
-            return &hub->sources[i];
+        if (strcmp(hub->sources[i]->config->name, name) == 0) {
+            return hub->sources[i];
         }
     }
     return NULL;
@@ -23,6 +23,11 @@ HubSource *hub_state_source(const HubState *hub, const char *name)
 HubSpoke *hub_state_spoke(const HubState *hub, const char *name)
 {
     return g_hash_table_lookup(hub->spokes_by_name, name);
+}
+
+Subscriber *hub_subscriber(const HubSource *source, const HubSpoke *spoke)
+{
+    return g_hash_table_lookup(spoke->subscribers, source->config->name);
 }
 
 bool hub_source_has_agent(const HubSource *source, Role role)
@@ -55,7 +60,7 @@ void hub_state_reconfigure(HubState *hub, const Config *config)
     for (size_t i = 0; i < hub->spoke_count; i++) {
         const ConfigSpoke *configured = config->spokes->pdata[i];
         if (before == NULL || !g_hash_table_steal_extended(before, configured->name, NULL, (void **)&hub->spokes[i])) {
-            hub->spokes[i] = hub_spoke_new(hub->source_count, hub->started_ms);
+            hub->spokes[i] = hub_spoke_new(hub->started_ms);
         }
         hub->spokes[i]->config = configured;
         g_hash_table_insert(hub->spokes_by_name, configured->name, hub->spokes[i]);
@@ -63,7 +68,11 @@ void hub_state_reconfigure(HubState *hub, const Config *config)
     config_free(hub->config);
     hub->config = config_ref(config);
     pauses_drop_unconfigured(hub->pauses, config);
-    for (HubSource *source = hub->sources; source < hub->sources + hub->source_count; source++) {
+    for (size_t i = 0; i < hub->source_count; i++) {
+        HubSource *source = hub->sources[i];
+        for (size_t k = 0; k < hub->spoke_count; k++) {
+            hub_spoke_add_source(hub->spokes[k], source->config->name);
+        }
         Pb__Spec *spec = spec_from_config(config, config_source(config, source->config->name, NULL));
         source_rules_set_spec(&source->rules, spec, source->routing.cut);
     }
@@ -71,11 +80,11 @@ void hub_state_reconfigure(HubState *hub, const Config *config)
 
 static bool open_source(HubState *hub, const ConfigSource *config, const char *directory, GError **error)
 {
-    HubSource *source = &hub->sources[hub->source_count];
+    HubSource *source = hub->sources[hub->source_count] = g_new(HubSource, 1);
     g_autoptr(Pb__Checkpoint) checkpoint = checkpoint_store_read(hub->store, config->name, error);
 
     *source = (HubSource){hub,
-                          hub->source_count,
+                          config_ref(hub->start_config),
                           config,
                           g_build_filename(directory, "trails", config->name, NULL),
                           change_counts_new(),
@@ -145,7 +154,7 @@ HubState *hub_state_open(Loop *loop, const Config *config, void (*review)(void *
         .started_ms = clock_ms(),
         .last_token = (uint64_t)g_get_real_time(),
         .start_config = config,
-        .sources = g_new0(HubSource, config->sources->len),
+        .sources = g_new0(HubSource *, config->sources->len),
     };
     if (!open_files(hub, config, error)) {
         hub_state_close(hub);
@@ -158,13 +167,16 @@ HubState *hub_state_open(Loop *loop, const Config *config, void (*review)(void *
 void hub_state_close(HubState *hub)
 {
     task_pool_free(hub->tasks);
-    for (HubSource *source = hub->sources; source < hub->sources + hub->source_count; source++) {
+    for (size_t i = 0; i < hub->source_count; i++) {
+        HubSource *source = hub->sources[i];
         routing_state_clear(&source->routing);
         g_clear_error(&source->capture.mismatch.cause);
         hub_ingest_free(source->ingest);
         message_free(source->rules.spec);
         change_counts_free(source->counts);
         g_free(source->directory);
+        config_free(source->whole_config);
+        g_free(source);
     }
     g_clear_pointer(&hub->spokes_by_name, g_hash_table_unref);
     config_free(hub->config);

@@ -12,8 +12,8 @@ typedef struct HubState HubState;
 
 typedef struct {
     HubState *hub;
-    size_t index;               /* in the hub's sources, and in each spoke's subscribers */
-    const ConfigSource *config; /* as at the hub's start */
+    Config *whole_config;       /* a reference to the one that added the source */
+    const ConfigSource *config; /* in that */
     char *directory;
     ChangeCounts *counts;
     HubIngest *ingest; /* NULL unless it has a feed */
@@ -50,7 +50,7 @@ struct HubState {
     HubCerts *certs;
     Pauses *pauses;
 
-    HubSource *sources;
+    HubSource **sources; /* in the configuration's order */
     size_t source_count;
     HubSpoke **spokes; /* in the configuration's order */
     size_t spoke_count;
@@ -69,6 +69,8 @@ void hub_state_close(HubState *hub);
 /* NULL if the configuration has none of that name. */
 HubSource *hub_state_source(const HubState *hub, const char *name);
 HubSpoke *hub_state_spoke(const HubState *hub, const char *name);
+/* The spoke's progress in that source. Never NULL. */
+Subscriber *hub_subscriber(const HubSource *source, const HubSpoke *spoke);
 
 /* Whether the source has an agent of that role. */
 bool hub_source_has_agent(const HubSource *source, Role role);

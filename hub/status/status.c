@@ -142,7 +142,7 @@ static bool is_loading(const HubSource *source)
 static Pb__AgentStatus *describe_source(const HubSource *source, const LagView *view)
 {
     const HubState *hub = source->hub;
-    const Pb__LoadProgress load = snapshots_progress(source, 1);
+    const Pb__LoadProgress load = snapshots_progress(source->hub, source);
     Pb__AgentStatus *status = status_new(source, source->capture.report, &view->routed);
 
     describe_stages(source, view, status);
@@ -168,7 +168,7 @@ static Pb__AgentStatus *describe_spoke(const HubSource *source, const HubSpoke *
                                        int64_t source_lag_us)
 {
     const char *name = spoke->config->name;
-    const Subscriber *subscriber = &spoke->subscribers[source->index];
+    const Subscriber *subscriber = hub_subscriber(source, spoke);
     Trail *trail = routing_state_trail(&source->routing, name);
     const TrailProgress progress = trail != NULL ? trail_progress(trail) : (TrailProgress){0};
     const TrailUsage usage = trail != NULL ? trail_usage(trail) : (TrailUsage){0};
@@ -235,7 +235,7 @@ Pb__Status *status_make(const HubState *hub, const Pb__StatusRequest *request)
     status->uptime_us = clock_age_us(hub->started_ms);
     add_spokes(hub, request, status);
     for (size_t i = 0; i < hub->source_count; i++) {
-        const HubSource *source = &hub->sources[i];
+        const HubSource *source = hub->sources[i];
         const LagView view = {&source->capture.timing, source->capture.report,
                               route_thread_progress(source->routing.thread).routed, status->uptime_us,
                               g_get_real_time()};
