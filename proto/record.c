@@ -79,6 +79,13 @@ bool record_read_change(const Record *record, const Pb__Table *table, Change *ch
     return true;
 }
 
+char *record_read_text(const Record *record)
+{
+    g_autofree char *text = g_strndup((const char *)record->body.at, cursor_left(&record->body));
+
+    return error_printable(text != NULL ? text : "");
+}
+
 Mark record_read_mark(const Record *record)
 {
     Cursor body = record->body;

@@ -25,6 +25,7 @@ typedef enum {
     RECORD_NEEDS_LOAD = 'L',     /* a text from plan/load_reason.h */
     RECORD_SNAPSHOT_START = 'S', /* a Pb__SnapshotStart */
     RECORD_DEFINITION = 'F',     /* a Pb__TableDefinition; then inserts, and in a rule change also deletes */
+    RECORD_TABLE_ABORT = 'X',    /* a text that says why; it replaces a table's records, or cancels those before it */
     RECORD_DIGEST = 'G',         /* a Pb__Digest of the table's rows */
     RECORD_SNAPSHOT_END = 'E',   /* a Pb__SnapshotEnd */
 } RecordKind;
@@ -62,6 +63,8 @@ MUST_CHECK bool record_read_begin(const Record *record, Position *position, GErr
 MUST_CHECK bool record_read_change(const Record *record, const Pb__Table *table, Change *change, GError **error);
 /* A field that the record lacks is 0. */
 Mark record_read_mark(const Record *record);
+/* The body as a printable string. */
+char *record_read_text(const Record *record);
 void *record_read_message(const Record *record, const ProtobufCMessageDescriptor *descriptor, GError **error);
 /* Also checks each table's key and number of columns. */
 Pb__Cut *record_read_cut(const Record *record, GError **error);

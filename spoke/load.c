@@ -16,6 +16,7 @@ typedef struct {
     TableStates *states;
     bool lacks_objects;
     unsigned loaded_tables;
+    uint64_t loaded_rows;
 
     /* The table that the snapshot is at. */
     uint32_t index;
@@ -24,6 +25,7 @@ typedef struct {
     Pb__TableDefinition *definition;
     Pb__Table *row_format;
     RowSink *sink;
+    uint64_t rows;
     Change change;
 } Loader;
 
@@ -33,6 +35,7 @@ static void forget_table(Loader *loader)
     g_clear_pointer(&loader->row_format, message_free);
     g_clear_pointer(&loader->definition, message_free);
     loader->table = NULL;
+    loader->rows = 0;
 }
 
 static bool finish_table(Loader *loader, GError **error)
@@ -43,6 +46,7 @@ static bool finish_table(Loader *loader, GError **error)
     if (!loader->sink->finish(loader->sink, error)) {
         return false;
     }
+    loader->loaded_rows += loader->rows;
     forget_table(loader);
     /* It may have been described before it had its key. */
     table_states_forget_description(loader->states, loader->index);
@@ -134,17 +138,62 @@ static bool start_table(Loader *loader, const Record *record, GError **error)
            table_states_mark_equal(states, loader->index, error);
 }
 
-static bool load_record(void *context, const Record *record, GBytes *bytes G_GNUC_UNUSED, GError **error)
+static bool roll_back(Loader *loader, GError **error)
+{
+    Target *target = loader->states->target;
+
+    if (loader->sink != NULL) {
+        loader->sink->abort(loader->sink);
+    }
+    return target->driver->rollback(target, error) && target->driver->end_load(target, false, error);
+}
+
+/* The transaction has only this table, because one that may be aborted begins with a commit. */
+static bool abort_table(Loader *loader, const Record *record, GError **error)
+{
+    if (loader->table == NULL || record->table != loader->index) {
+        return finish_table(loader, error);
+    }
+    if (!roll_back(loader, error)) {
+        return false;
+    }
+    forget_table(loader);
+    return table_states_reread(loader->states, loader->index, NULL, error);
+}
+
+/* Whether the block that has this definition also has all the rows of its table. */
+static bool is_whole_in_block(const Record *definition, GBytes *bytes)
+{
+    const Cursor block = cursor_over_bytes(bytes);
+    const size_t rest = cursor_left(&block) - (size_t)(definition->body.at - block.at) - cursor_left(&definition->body);
+    Cursor records = cursor_over(definition->body.at + cursor_left(&definition->body), rest);
+    Record record;
+
+    while (cursor_left(&records) > 0 && record_read(&records, &record, NULL)) {
+        if (record.kind != RECORD_INSERT && record.kind != RECORD_BEGIN) {
+            return record.kind != RECORD_TABLE_ABORT || record.table != definition->table;
+        }
+    }
+    return false;
+}
+
+static bool load_record(void *context, const Record *record, GBytes *bytes, GError **error)
 {
     Loader *loader = context;
 
     if (record->kind == RECORD_DEFINITION) {
-        return finish_table(loader, error) && start_table(loader, record, error);
+        return finish_table(loader, error) &&
+               (is_whole_in_block(record, bytes) || target_commit_in_place(loader->states->target, error)) &&
+               start_table(loader, record, error);
+    }
+    if (record->kind == RECORD_TABLE_ABORT) {
+        return abort_table(loader, record, error);
     }
     if (record->kind != RECORD_INSERT || record->table != loader->index ||
         (loader->table == NULL && !loader->is_postponed)) {
         return snapshot_unexpected(record, error);
     }
+    loader->rows += !loader->is_postponed;
     return loader->is_postponed || (record_read_change(record, loader->row_format, &loader->change, error) &&
                                     loader->sink->add(loader->sink, loader->change.new_row, error));
 }
@@ -160,10 +209,7 @@ static bool end_load(Loader *loader, const SnapshotReceiver *snapshot, GError **
     if (snapshot_is_complete(snapshot)) {
         return finish_table(loader, error) && target->driver->end_load(target, true, error);
     }
-    if (loader->sink != NULL) {
-        loader->sink->abort(loader->sink);
-    }
-    return target->driver->rollback(target, error) && target->driver->end_load(target, false, error);
+    return roll_back(loader, error);
 }
 
 static void explain_failure(const Loader *loader, bool *lacks_objects, GError **error)
@@ -198,9 +244,9 @@ bool load_run(const SnapshotContext *context, bool *lacks_objects, GError **erro
         snapshot_read(&snapshot, context, states->cut->snapshot, error) && end_load(loader, &snapshot, error);
     if (!ok) {
         explain_failure(loader, lacks_objects, error);
-    } else if (snapshot_is_complete(&snapshot)) {
-        log_info(states->target->who, "loaded %" PRIu64 " row%s into %u table%s", snapshot.rows,
-                 snapshot.rows == 1 ? "" : "s", loader->loaded_tables, loader->loaded_tables == 1 ? "" : "s");
+    } else if (snapshot_is_complete(&snapshot) && loader->loaded_tables > 0) {
+        log_info(states->target->who, "loaded %" PRIu64 " row%s into %u table%s", loader->loaded_rows,
+                 loader->loaded_rows == 1 ? "" : "s", loader->loaded_tables, loader->loaded_tables == 1 ? "" : "s");
     }
     forget_table(loader);
     return ok;

@@ -7,6 +7,7 @@
  * the caller to commit. If the snapshot is interrupted, it is rolled back, and that is not a failure. Either way the
  * table states must be read again, because updating a type makes its other tables need a load.
  *
- * A table that needs another table first is left for the next load. If a value names an object that the target lacks,
- * this sets `*lacks_objects` and fails with ERROR_RETRY. The next load passes that on to the driver. */
+ * A table that capture aborts, or that needs another table first, is left for the next load. If a value names an object
+ * that the target lacks, this sets `*lacks_objects` and fails with ERROR_RETRY. The next load passes that on to the
+ * driver. */
 MUST_CHECK bool load_run(const SnapshotContext *context, bool *lacks_objects, GError **error);

@@ -158,10 +158,35 @@ static bool commit_table(Verifier *verifier, uint32_t index, GError **error)
            target_commit_in_place(verifier->target, error);
 }
 
+/* Capture could not read the table, or not to its end. */
+static bool abort_table(Verifier *verifier, const Record *record, GError **error)
+{
+    if (record_table(record, verifier->states->cut->plan, error) == NULL) {
+        return false;
+    }
+    VerifiedTable *table = &verifier->tables[record->table];
+    g_autofree char *cause = record_read_text(record);
+
+    if (table->target_table == NULL) {
+        return true;
+    }
+    if (verifier->sink != NULL) {
+        verifier->sink->abort(verifier->sink);
+        g_clear_pointer(&verifier->sink, row_sink_free);
+    }
+    set_problem(table->result, cause);
+    close_result(verifier, table);
+    verifier->snapshot->has_enough = verifier->open_results == 0;
+    return verifier->target->driver->rollback(verifier->target, error);
+}
+
 static bool compare_digest(void *context, const Record *record, GBytes *bytes G_GNUC_UNUSED, GError **error)
 {
     Verifier *verifier = context;
 
+    if (record->kind == RECORD_TABLE_ABORT) {
+        return abort_table(verifier, record, error);
+    }
     if (record->kind != RECORD_DIGEST) {
         return snapshot_unexpected(record, error);
     }
@@ -238,6 +263,10 @@ static bool compare_row(void *context, const Record *record, GBytes *bytes G_GNU
 
     if (record->kind == RECORD_DEFINITION) {
         return finish_table(verifier, error) && start_table(verifier, record, error);
+    }
+    if (record->kind == RECORD_TABLE_ABORT) {
+        return (record->table == verifier->index || finish_table(verifier, error)) &&
+               abort_table(verifier, record, error);
     }
     if (record->kind != RECORD_INSERT || record->table != verifier->index) {
         return snapshot_unexpected(record, error);

@@ -82,6 +82,7 @@ static const char *kind_of(const DumpEntry *entry)
         [RECORD_NEEDS_LOAD] = "needs_load",
         [RECORD_SNAPSHOT_START] = "snapshot_start",
         [RECORD_DEFINITION] = "definition",
+        [RECORD_TABLE_ABORT] = "table_abort",
         [RECORD_DIGEST] = "digest",
         [RECORD_SNAPSHOT_END] = "snapshot_end",
     };

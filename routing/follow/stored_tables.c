@@ -367,6 +367,10 @@ bool stored_tables_fill(StoredTables *tables, const Record *record, GError **err
         stored->rows = row_store_map(tables->store, name);
         return true;
     }
+    if (record->kind == RECORD_TABLE_ABORT) {
+        stored->rows = NULL;
+        return true;
+    }
     row_read(&body, tables->row, stored->table->n_columns);
     if (stored->rows == NULL || record->kind != RECORD_INSERT || body.failed) {
         return error_set(error, ERROR_CORRUPT, "a record of kind %u is out of place in a snapshot", record->kind);

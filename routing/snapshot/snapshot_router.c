@@ -3,6 +3,7 @@
 #include "plan/capture_config.h"
 #include "plan/generated_columns.h"
 #include "plan/row_digest.h"
+#include "plan/table_links.h"
 #include "proto/message.h"
 #include "routing/output/row_move.h"
 #include "routing/snapshot/rule_diff.h"
@@ -18,7 +19,8 @@ struct SnapshotRouter {
     GHashTable *former_constants;
     LinkGraphs graphs;
     Fanout *fanout;
-    uint32_t *room; /* two places for each spoke */
+    uint32_t *room;   /* two places for each spoke */
+    bool *is_aborted; /* for each table */
     SnapshotRouterProgress progress;
 
     const Pb__Table *table; /* the current table, or NULL */
@@ -65,6 +67,7 @@ SnapshotRouter *snapshot_router_new(const Pb__Cut *cut, const SnapshotJobs *jobs
     router->former_constants = plan_constants(cut->former);
     router->fanout = fanout_new(router->whole->plan, rows, NULL);
     router->room = g_new(uint32_t, 2 * router->spoke_count);
+    router->is_aborted = g_new0(bool, cut->plan->n_tables + 1);
     router->digests = g_new(Pb__Digest, router->spoke_count);
     return open_link_graphs(router, directory, error) ? g_steal_pointer(&router) : NULL;
 }
@@ -75,6 +78,7 @@ void snapshot_router_free(SnapshotRouter *router)
     g_clear_pointer(&router->graphs.former, link_graph_free);
     g_clear_pointer(&router->graphs.present, link_graph_free);
     g_free(router->digests);
+    g_free(router->is_aborted);
     g_free(router->room);
     fanout_free(router->fanout);
     message_free(router->whole);
@@ -122,11 +126,44 @@ static bool close_table(SnapshotRouter *router, GError **error)
     return sent;
 }
 
+/* With only a part of an anchor's rows, the table's rows would miss their spokes. */
+static bool check_anchors(const SnapshotRouter *router, const Pb__Table *table, GError **error)
+{
+    for (size_t i = 0; i < table->routing->n_links; i++) {
+        const int64_t anchor = plan_find_anchor(router->cut->plan, table, table->routing->links[i]);
+
+        if (anchor >= 0 && router->is_aborted[anchor]) {
+            return error_set(error, ERROR_CORRUPT, "a snapshot has %s without its anchor", table->label);
+        }
+    }
+    return true;
+}
+
+static bool abort_table(SnapshotRouter *router, const Record *record, GError **error)
+{
+    if (router->index == record->table) {
+        router->table = NULL;
+    }
+    bool sent = record_table(record, router->cut->plan, error) != NULL && close_table(router, error);
+
+    if (sent) {
+        router->is_aborted[record->table] = true;
+    }
+    for (size_t spoke = 0; sent && spoke < router->spoke_count; spoke++) {
+        const SnapshotOutput *output = &router->outputs[spoke];
+
+        sent = !snapshot_jobs_has(router->jobs, record->table, spoke) ||
+               (fanout_write(router->fanout, output->rows, record->whole, error) &&
+                (output->digests == NULL || fanout_write(router->fanout, output->digests, record->whole, error)));
+    }
+    return sent;
+}
+
 static bool open_table(SnapshotRouter *router, const Record *record, GError **error)
 {
     const TableRule present = {router->cut->plan, router->constants, record_table(record, router->cut->plan, error)};
 
-    if (present.table == NULL || !close_table(router, error)) {
+    if (present.table == NULL || !check_anchors(router, present.table, error) || !close_table(router, error)) {
         return false;
     }
     const TableRule former = {router->cut->former, router->former_constants,
@@ -249,6 +286,8 @@ static bool route_record(void *context, const Record *record, GError **error)
         return route_row(router, record, error);
     case RECORD_DEFINITION:
         return open_table(router, record, error);
+    case RECORD_TABLE_ABORT:
+        return abort_table(router, record, error);
     case RECORD_SNAPSHOT_START:
         return take_start(router, record, error);
     case RECORD_SNAPSHOT_END:
