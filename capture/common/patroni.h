@@ -1,4 +1,4 @@
-/* Patroni drops every slot that its configuration does not name, as soon as nobody reads that slot. */
+/* Patroni drops every slot that its configuration does not name, when it finds that slot unused. */
 #pragma once
 
 #include "postgres/client/database.h"

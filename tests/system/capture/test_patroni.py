@@ -23,7 +23,7 @@ def pings(rig):
 
 
 def notice(rig, kind):
-    notices = json.loads(rig.command("status", "--json", expect=None).stdout)["notices"]
+    notices = json.loads(rig.command("status", "--json", expect=None).stdout or "{}").get("notices", [])
     return next((notice for notice in notices if notice["kind"] == kind), None)
 
 
@@ -118,6 +118,7 @@ def test_the_setting_of_the_guide_keeps_the_slot_that_patroni_would_drop(rig):
         rig.assert_exact()
         rig.roles["run"].stop()
         rig.source.query("select pg_create_logical_replication_slot('unknown', 'pgoutput')")
+        edit_config("slots: {other: {type: physical}}")  # Patroni reads the list of slots again after it has made one
         wait_until(lambda: not rig.source.query("select from pg_replication_slots where slot_name = 'unknown'"),
                    "Patroni has looked at the slots again")
         assert slot_of(rig.source) == slot
