@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "plan/generated_columns.h"
 #include "proto/message.h"
+#include "target/error_hints.h"
 #include "target/object_columns.h"
 
 #include <inttypes.h>
@@ -224,8 +225,7 @@ static void explain_failure(const Loader *loader, bool *lacks_objects, GError **
         (*error)->code = *lacks_objects ? (*error)->code : ERROR_RETRY;
         *lacks_objects = true;
     } else if (error_is(*error, ERROR_CONFLICT) && is_about_a_value) {
-        error_hint(error, "change the value on the source, or the column's type on the target, or leave the column "
-                          "out with `exclude`; the load is tried again");
+        error_hint(error, UNFIT_VALUE_HINT "; the load is tried again");
     } else if (error_is(*error, ERROR_CONFLICT)) {
         error_hint(error,
                    "fix the constraint or index on the target, or the row on the source; the load is tried again");

@@ -5,6 +5,8 @@
 #include <string.h>
 
 #define OWN_DATABASE_HINT "point the spoke's dsn at a database of its own"
+#define UNFIT_VALUE_HINT \
+    "change the value on the source, or the column's type on the target, or leave the column out with `exclude`"
 
 static inline char *resync_command(const char *spoke, const Pb__Table *table)
 {

@@ -56,6 +56,16 @@ typedef struct {
     GBytes *record;
 } OpenDiscard;
 
+/* The columns of a driver's query for an OpenDiscard. */
+enum {
+    OPEN_DISCARD_ID,
+    OPEN_DISCARD_LABEL,
+    OPEN_DISCARD_LSN,
+    OPEN_DISCARD_COLUMN_HASH,
+    OPEN_DISCARD_LOAD_HASH,
+    OPEN_DISCARD_RECORD
+};
+
 typedef enum {
     DISCARD_OPEN,
     DISCARD_RETRIED,

@@ -49,3 +49,13 @@ static inline uint32_t index_at(const GArray *indexes, guint i)
 {
     return g_array_index(indexes, uint32_t, i);
 }
+
+static inline bool indexes_contain(const GArray *indexes, uint32_t index)
+{
+    for (guint i = 0; i < indexes->len; i++) {
+        if (index_at(indexes, i) == index) {
+            return true;
+        }
+    }
+    return false;
+}

@@ -51,6 +51,7 @@ struct TargetDriver {
     bool (*truncate)(Target *target, const TargetTable *table, Cursor condition, const WriteLabel *label,
                      GError **error);
     bool takes_conditions; /* if not, truncate() only deletes all rows */
+    bool takes_workers;    /* several connections may write one source's changes */
     /* Reads each row of a table that `is_verbatim`, as the source would print it. */
     bool (*scan)(Target *target, const TargetTable *table, RowVisitor visit, void *context, GError **error);
     bool (*has_local_rows)(Target *target, const TargetTable *table, bool *has_rows, GError **error);

@@ -45,8 +45,7 @@ void patroni_describe(PatroniVerdict verdict, const char *slot, GError **error)
 {
     if (verdict == PATRONI_DROPS_SLOT) {
         error_set(error, ERROR_PROBLEM,
-                  "Patroni drops the slot %s when it finds it unused, because that slot is not in ignore_slots",
-                  slot);
+                  "Patroni drops the slot %s when it finds it unused, because that slot is not in ignore_slots", slot);
         error_hint(error, IGNORE_SLOT_HINT, slot);
     } else {
         error_set(error, ERROR_PROBLEM,

@@ -22,7 +22,7 @@ void target_dsn_free(TargetDsn *dsn)
 
 bool target_dsn_check_workers(const TargetDsn *dsn, uint32_t workers, GError **error)
 {
-    if (workers <= 1 || dsn->driver == &POSTGRES_DRIVER) {
+    if (workers <= 1 || dsn->driver->takes_workers) {
         return true;
     }
     error_set(error, ERROR_CONFIG, "`workers: %u` is not supported on a sqlite: or odbc: target", workers);

@@ -179,6 +179,7 @@ const TargetDriver POSTGRES_DRIVER = {
     .apply = write_batch,
     .truncate = write_truncate,
     .takes_conditions = true,
+    .takes_workers = true,
     .scan = scan,
     .has_local_rows = has_local_rows,
     .load = load_table,

@@ -81,14 +81,6 @@ static bool set_state(Target *target, int64_t id, DiscardState state, const char
 
 static bool next_open(Target *target, const Pb__AgentRequest *request, OpenDiscard *discard, GError **error)
 {
-    enum {
-        ID,
-        LABEL,
-        LSN,
-        COLUMN_HASH,
-        LOAD_HASH,
-        RECORD
-    };
     static const char sql[] = "SELECT id, label, lsn, shape, lineage, encode(record, 'base64') " REQUESTED
                               " AND state || '' = 'open' AND id > $3 ORDER BY id LIMIT 1";
     g_autoptr(GString) ids = requested_ids(request);
@@ -101,12 +93,12 @@ static bool next_open(Target *target, const Pb__AgentRequest *request, OpenDisca
     gsize length = 0;
 
     if (PQntuples(row) > 0) {
-        guchar *record = g_base64_decode(PQgetvalue(row, 0, RECORD), &length);
-        *discard = (OpenDiscard){result_integer(row, 0, ID),
-                                 result_copy(row, 0, LABEL),
-                                 result_lsn(row, 0, LSN),
-                                 (uint64_t)result_integer(row, 0, COLUMN_HASH),
-                                 (uint64_t)result_integer(row, 0, LOAD_HASH),
+        guchar *record = g_base64_decode(PQgetvalue(row, 0, OPEN_DISCARD_RECORD), &length);
+        *discard = (OpenDiscard){result_integer(row, 0, OPEN_DISCARD_ID),
+                                 result_copy(row, 0, OPEN_DISCARD_LABEL),
+                                 result_lsn(row, 0, OPEN_DISCARD_LSN),
+                                 (uint64_t)result_integer(row, 0, OPEN_DISCARD_COLUMN_HASH),
+                                 (uint64_t)result_integer(row, 0, OPEN_DISCARD_LOAD_HASH),
                                  g_bytes_new_take(record, length)};
     }
     return row != NULL;

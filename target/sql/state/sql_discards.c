@@ -109,23 +109,15 @@ static bool set_state(Target *target, int64_t id, DiscardState state, const char
 
 static bool take_open_discard(void *context, const SqlValue *row, GError **error G_GNUC_UNUSED)
 {
-    enum {
-        ID,
-        LABEL,
-        LSN,
-        COLUMN_HASH,
-        LOAD_HASH,
-        RECORD
-    };
-    const bool has_record = row[RECORD].kind >= SQL_VALUE_TEXT;
+    const bool has_record = row[OPEN_DISCARD_RECORD].kind >= SQL_VALUE_TEXT;
 
-    *(OpenDiscard *)context =
-        (OpenDiscard){sql_state_integer(&row[ID]),
-                      sql_state_unescape_name(&row[LABEL]),
-                      (uint64_t)sql_state_integer(&row[LSN]),
-                      (uint64_t)sql_state_integer(&row[COLUMN_HASH]),
-                      (uint64_t)sql_state_integer(&row[LOAD_HASH]),
-                      has_record ? g_bytes_new(row[RECORD].bytes, row[RECORD].length) : g_bytes_new("", 0)};
+    *(OpenDiscard *)context = (OpenDiscard){
+        sql_state_integer(&row[OPEN_DISCARD_ID]),
+        sql_state_unescape_name(&row[OPEN_DISCARD_LABEL]),
+        (uint64_t)sql_state_integer(&row[OPEN_DISCARD_LSN]),
+        (uint64_t)sql_state_integer(&row[OPEN_DISCARD_COLUMN_HASH]),
+        (uint64_t)sql_state_integer(&row[OPEN_DISCARD_LOAD_HASH]),
+        has_record ? g_bytes_new(row[OPEN_DISCARD_RECORD].bytes, row[OPEN_DISCARD_RECORD].length) : g_bytes_new("", 0)};
     return true;
 }
 

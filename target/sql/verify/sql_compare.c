@@ -52,8 +52,7 @@ static bool add_refused(SqlComparison *comparison, const Value *row, GError **re
         error_prefix(&comparison->refusal, ": ");
         error_prefix_values(&comparison->refusal, " %s", key);
         error_prefix(&comparison->refusal, "the target cannot hold the row");
-        error_hint(&comparison->refusal, "change the value on the source, or the column's type on the target, or leave "
-                                         "the column out with `exclude`; then repair again");
+        error_hint(&comparison->refusal, UNFIT_VALUE_HINT "; then repair again");
     }
     return row_diff_add_unequal(comparison->diff, values, error);
 }

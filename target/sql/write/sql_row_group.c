@@ -39,16 +39,6 @@ struct SqlRowGroup {
     GArray *bindings;
 };
 
-static bool contains(const GArray *indexes, uint32_t index)
-{
-    for (guint i = 0; i < indexes->len; i++) {
-        if (index_at(indexes, i) == index) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* The INSERT must be a valid row by itself, and must collide only with the row that has its key. */
 static bool can_upsert(const RowShape *shape)
 {
@@ -60,7 +50,7 @@ static bool can_upsert(const RowShape *shape)
         return false;
     }
     for (guint i = 0; i < shape->matched->len; i++) {
-        if (contains(shape->assigned, index_at(shape->matched, i))) {
+        if (indexes_contain(shape->assigned, index_at(shape->matched, i))) {
             return false;
         }
     }
@@ -83,7 +73,7 @@ static void carry_other_columns(RowShape *shape)
 
     for (guint i = 0; i < written->len; i++) {
         const uint32_t index = index_at(written, i);
-        if (!contains(shape->assigned, index) && !contains(shape->matched, index)) {
+        if (!indexes_contain(shape->assigned, index) && !indexes_contain(shape->matched, index)) {
             g_array_append_val(shape->carried, index);
         }
     }
