@@ -95,11 +95,39 @@ GArray *cert_records_nodes(const char *data_dir)
 
 bool cert_records_forget(const char *data_dir, const Identity *identity, GError **error)
 {
-    g_autofree char *directory = identity_directory(data_dir, identity);
-    g_autofree char *issued = cert_records_path(data_dir, ISSUED_DIRECTORY, identity);
-    g_autofree char *token = cert_records_path(data_dir, TOKENS_DIRECTORY, identity);
+    static const char *const directories[] = {"", ISSUED_DIRECTORY, RENEWED_DIRECTORY, TOKENS_DIRECTORY};
+    bool ok = true;
 
-    return directory_remove(directory, error) && directory_remove(issued, error) && directory_remove(token, error);
+    for (size_t i = 0; ok && i < G_N_ELEMENTS(directories); i++) {
+        g_autofree char *path = cert_records_path(data_dir, directories[i], identity);
+        ok = directory_remove(path, error);
+    }
+    return ok;
+}
+
+Renewals cert_records_renewals(const char *data_dir, const Identity *identity)
+{
+    g_autofree char *path = cert_records_path(data_dir, RENEWED_DIRECTORY, identity);
+    g_autofree char *text = NULL;
+    Renewals renewals = {0};
+    char *rest = NULL;
+
+    if (g_file_get_contents(path, &text, NULL, NULL)) {
+        renewals.first_from = g_ascii_strtoll(text, &rest, 10);
+        renewals.last_from = g_ascii_strtoll(rest, NULL, 10);
+    }
+    return renewals;
+}
+
+bool cert_records_note_renewal(const char *data_dir, const Identity *identity, Validity old, Validity renewed,
+                               GError **error)
+{
+    const Renewals earlier = cert_records_renewals(data_dir, identity);
+    const bool continues = earlier.first_from > cert_records_revoked(data_dir, identity);
+    g_autofree char *text = g_strdup_printf("%" PRId64 " %" PRId64 "\n",
+                                            continues ? MIN(earlier.first_from, old.from) : old.from, renewed.from);
+
+    return cert_records_write(data_dir, RENEWED_DIRECTORY, identity, text, error);
 }
 
 int64_t cert_records_revoked(const char *data_dir, const Identity *identity)

@@ -25,6 +25,17 @@ bool cert_records_has(const char *data_dir, const Identity *identity);
 /* Removes all of the node's records except its revocation. */
 MUST_CHECK bool cert_records_forget(const char *data_dir, const Identity *identity, GError **error);
 
+/* The times at which the certificates of a series of renewals begin. Both are 0 if there was no renewal. */
+typedef struct {
+    int64_t first_from; /* of the first that was renewed since the last revocation */
+    int64_t last_from;
+} Renewals;
+
+/* A hub records its renewals, because it may learn later that the other hub had revoked the old certificate. */
+MUST_CHECK bool cert_records_note_renewal(const char *data_dir, const Identity *identity, Validity old,
+                                          Validity renewed, GError **error);
+Renewals cert_records_renewals(const char *data_dir, const Identity *identity);
+
 MUST_CHECK bool cert_records_revoke(const char *data_dir, const Identity *identity, int64_t time, GError **error);
 /* The time of the node's last revocation: 0 for none, and REVOKED_FOR_EVER if the record cannot be read. */
 int64_t cert_records_revoked(const char *data_dir, const Identity *identity);

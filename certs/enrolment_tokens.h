@@ -1,8 +1,11 @@
 /* The one-time secrets with which nodes enrol. A node has at most one, of which only a hash is kept. All calls block.
- */
+ *
+ * With two hubs, only the one on whose host a token was made accepts it. So it cannot be used twice, even while the
+ * hubs cannot reach each other. */
 #pragma once
 
 #include "certs/identity.h"
+#include "proto/pair.pb-c.h"
 
 #include <stdint.h>
 
@@ -19,3 +22,9 @@ MUST_CHECK bool tokens_redeem(const char *data_dir, const Identity *identity, GB
                               int64_t revoked, GError **error);
 /* When the node's token expires, if it can still be used; otherwise 0. */
 int64_t tokens_open_until(const char *data_dir, const Identity *identity);
+
+/* NULL if the node has no token. */
+Pb__TokenRecord *tokens_read(const char *data_dir, const Identity *identity);
+/* Takes the other hub's record, as record_merge() describes. */
+MUST_CHECK bool tokens_merge(const char *data_dir, const Identity *identity, const Pb__TokenRecord *theirs, bool yields,
+                             GError **error);

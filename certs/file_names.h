@@ -5,6 +5,7 @@
 #define AUTHORITY_DIRECTORY "ca"
 #define ISSUED_DIRECTORY "issued"
 #define REVOKED_DIRECTORY "revoked"
+#define RENEWED_DIRECTORY "renewed"
 #define TOKENS_DIRECTORY "tokens"
 #define AUTHORITY_CERTIFICATE_FILE "ca.crt"
 #define AUTHORITY_KEY_FILE "ca.key"

@@ -3,6 +3,7 @@
 #include "certs/file_names.h"
 #include "certs/pem.h"
 
+#include <openssl/x509v3.h>
 #include <sys/stat.h>
 
 #define ELSEWHERE_HINT "or on another host, run `trailhub enrol TOKEN`, or copy this node's directory"
@@ -27,10 +28,16 @@ static int verify_hub(int trusted, X509_STORE_CTX *check)
     return 1;
 }
 
+static int verify_peer(int trusted, X509_STORE_CTX *check)
+{
+    const SSL *ssl = X509_STORE_CTX_get_ex_data(check, SSL_get_ex_data_X509_STORE_CTX_idx());
+
+    return SSL_is_server(ssl) == 1 ? trusted : verify_hub(trusted, check);
+}
+
 static SSL_CTX *context_new(Role role, GError **error)
 {
-    const bool is_server = role == ROLE_HUB;
-    g_autoptr(SSL_CTX) context = SSL_CTX_new(is_server ? TLS_server_method() : TLS_client_method());
+    g_autoptr(SSL_CTX) context = SSL_CTX_new(role == ROLE_HUB ? TLS_method() : TLS_client_method());
 
     if (context == NULL || !SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION) ||
         !SSL_CTX_set_num_tickets(context, 0)) {
@@ -42,7 +49,7 @@ static SSL_CTX *context_new(Role role, GError **error)
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
     /* The peer has the CA's certificate already, and would only spend time parsing it again. */
     SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS | SSL_MODE_NO_AUTO_CHAIN);
-    SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, is_server ? NULL : verify_hub);
+    SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, verify_peer);
     return g_steal_pointer(&context);
 }
 
@@ -148,6 +155,26 @@ char *tls_stamp(const char *data_dir, const Identity *identity)
 void tls_allow_guests(SSL_CTX *context)
 {
     SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
+}
+
+/* A hub's certificate is issued for a server, but a hub also connects to its standby with it. */
+static int verify_client(int trusted, X509_STORE_CTX *check)
+{
+    Identity peer;
+
+    if (X509_STORE_CTX_get_error(check) != X509_V_ERR_INVALID_PURPOSE ||
+        !certificate_identity(X509_STORE_CTX_get0_cert(check), &peer, NULL) || peer.role != ROLE_HUB ||
+        X509_check_purpose(X509_STORE_CTX_get_current_cert(check), X509_PURPOSE_SSL_SERVER,
+                           X509_STORE_CTX_get_error_depth(check) > 0) != 1) {
+        return trusted;
+    }
+    X509_STORE_CTX_set_error(check, X509_V_OK);
+    return 1;
+}
+
+void tls_allow_other_hub(SSL_CTX *context)
+{
+    SSL_CTX_set_verify(context, SSL_CTX_get_verify_mode(context), verify_client);
 }
 
 static int verify_pin(X509_STORE_CTX *check, void *wanted)

@@ -7,7 +7,7 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SSL_CTX, SSL_CTX_free)
 
-/* Makes a server's context for the hub, and a client's for any other identity. A client's handshake fails unless the
+/* Makes a client's context, which for the hub is also a server's. A client's handshake fails unless the
  * peer has the hub's certificate. Fails with ERROR_RETRY if the files are missing. Fails with ERROR_PROBLEM if they are
  * unreadable, expired, or for another identity. */
 SSL_CTX *tls_context_new(const char *data_dir, const Identity *identity, GError **error);
@@ -16,6 +16,8 @@ SSL_CTX *tls_context_new(const char *data_dir, const Identity *identity, GError 
 char *tls_stamp(const char *data_dir, const Identity *identity);
 /* Lets peers connect to a server without a certificate. If a peer shows one, it must still be valid. */
 void tls_allow_guests(SSL_CTX *context);
+/* Lets a peer connect to a server with the hub's certificate. The context must then not be used for a client. */
+void tls_allow_other_hub(SSL_CTX *context);
 /* A client without a certificate, whose handshake fails unless the server has that key. Borrows `pin`. */
 SSL_CTX *tls_guest_context_new(const Pin *pin, GError **error);
 

@@ -24,6 +24,7 @@ struct Connection {
     const ConnectionHandlers *handlers;
     void *context;
     Role role; /* of this end */
+    bool is_accepted;
     Identity peer;
     bool is_open;
     GError *refusal;
@@ -209,7 +210,7 @@ static bool take_hello(Connection *conn, const Pb__Frame *frame, GError **error)
 {
     /* The hub sends its Hello first. If it has refused our certificate, an earlier write would fail before we read
      * why. */
-    if (conn->role != ROLE_HUB) {
+    if (!conn->is_accepted) {
         send_hello(conn);
     }
     if (frame->body_case != PB__FRAME__BODY_HELLO) {
@@ -239,7 +240,7 @@ static bool take_frame(Connection *conn, Pb__Frame *frame, GError **error)
     if (!conn->is_open) {
         return take_hello(conn, frame, error);
     }
-    if (conn->role == ROLE_HUB && !check_peer_reads(conn, error)) {
+    if (conn->is_accepted && !check_peer_reads(conn, error)) {
         return false;
     }
     switch (frame->body_case) {
@@ -319,7 +320,7 @@ static void on_event(struct bufferevent *socket, short events, void *context)
     if ((events & BEV_EVENT_CONNECTED) != 0) {
         const int on = 1;
         setsockopt(bufferevent_getfd(socket), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-        if (conn->role == ROLE_HUB) {
+        if (conn->is_accepted) {
             send_hello(conn);
         }
         return;
@@ -365,13 +366,14 @@ static Connection *connection_new(Loop *loop, SSL_CTX *tls, Role role, evutil_so
 
     g_mutex_init(&conn->lock);
     conn->role = role;
+    conn->is_accepted = fd >= 0;
     conn->handlers = handlers;
     conn->context = context;
     conn->channels = channels_new();
     conn->outbox = evbuffer_new();
     conn->flush = alarm_new(loop, flush_outbox, conn);
     conn->tick = alarm_new(loop, on_tick, conn);
-    conn->deadline_ms = clock_ms() + (role == ROLE_HUB ? SILENCE_MS : GREETING_MS);
+    conn->deadline_ms = clock_ms() + (conn->is_accepted ? SILENCE_MS : GREETING_MS);
     alarm_set(conn->tick, PING_MS);
     conn->socket = bufferevent_openssl_socket_new(loop, fd, SSL_new(tls),
                                                   fd < 0 ? BUFFEREVENT_SSL_CONNECTING : BUFFEREVENT_SSL_ACCEPTING,

@@ -15,8 +15,10 @@ size_t frame_max_bytes(Role sender, Role receiver)
     if (sender == ROLE_GUEST) {
         return GREETING_MAX_BYTES;
     }
-    /* A capture gets every spoke's vars, an ingest every table's entry, and the operator every spoke's state. */
-    if (receiver == ROLE_CAPTURE || receiver == ROLE_INGEST || receiver == ROLE_OPERATOR) {
+    /* A capture gets every spoke's vars, an ingest every table's entry, and the operator every spoke's state. The
+     * other hub gets every node's records. */
+    if (receiver == ROLE_CAPTURE || receiver == ROLE_INGEST || receiver == ROLE_OPERATOR ||
+        (sender == ROLE_HUB && receiver == ROLE_HUB)) {
         return ALL_SPOKES_MAX_BYTES;
     }
     /* A spoke names each table that needs to be copied. A spoke and an ingest send the rows of discards. */

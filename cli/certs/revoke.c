@@ -34,7 +34,7 @@ static bool revoke_without_hub(const Invocation *invocation, const Identity *ide
     (void)fprintf(stderr, "cannot reach the hub; if it is running, it will disconnect %s within a minute: %.*s\n",
                   words, (int)strcspn((*failure)->message, "\n"), (*failure)->message);
     return record_here(config, identity, validity_now(), retire, error) &&
-           (!retire || pauses_forget(config->data_dir, identity, error));
+           (!retire || pauses_forget(config, identity, error));
 }
 
 /* The revocation is recorded on the hub, which enforces it, and on this host, which may issue later certificates. */

@@ -269,10 +269,10 @@ static bool pause_or_resume(AgentCommand *command, const Addressee *addressee, c
         return error_hint(error,
                           "name a spoke or a source; for one that is called hub, say `spoke hub` or `capture hub`");
     }
+    if (!pauses_set(hub->pauses, agent, pauses, error)) {
+        return false;
+    }
     if (pauses != before->is_paused) {
-        if (!pauses_set(hub->pauses, agent->role, agent->name, pauses, error)) {
-            return false;
-        }
         log_info("hub", "has %s %s for the operator", pauses ? "paused" : "resumed", who);
         alarm_wake(hub->review);
     }

@@ -16,6 +16,7 @@ enum {
 
 struct HubCerts {
     const char *data_dir;
+    bool has_standby;
     Identity identity;
     char *directory; /* the hub's own */
     SSL_CTX *tls;
@@ -56,6 +57,9 @@ static bool read_files(HubCerts *certs, GError **error)
     }
     if (authority_is_here(certs->data_dir)) {
         tls_allow_guests(tls);
+    }
+    if (certs->has_standby) {
+        tls_allow_other_hub(tls);
     }
     SSL_CTX_free(certs->tls);
     certs->tls = tls;
@@ -106,11 +110,13 @@ void hub_certs_renew_own(HubCerts *certs)
     renew_own(certs);
 }
 
-HubCerts *hub_certs_new(const char *data_dir, GError **error)
+HubCerts *hub_certs_new(const Config *config, GError **error)
 {
+    const char *data_dir = config->data_dir;
     HubCerts *certs = g_new0(HubCerts, 1);
 
     certs->data_dir = data_dir;
+    certs->has_standby = config_has_standby(config);
     certs->identity = identity_of(ROLE_HUB, NULL);
     certs->directory = identity_directory(data_dir, &certs->identity);
     certs->validities = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
@@ -149,11 +155,14 @@ static void send_certificate(Connection *conn, const X509 *certificate, const ch
 
 static void send_renewal(const HubCerts *certs, Connection *conn, PeerCertificate *known)
 {
+    X509 *shown = connection_peer_certificate(conn);
     g_autoptr(GError) failure = NULL;
 
     X509_free(known->renewal);
-    known->renewal = authority_renew(certs->data_dir, connection_peer_certificate(conn), 0, &failure);
-    if (known->renewal != NULL) {
+    known->renewal = authority_renew(certs->data_dir, shown, 0, &failure);
+    if (known->renewal != NULL &&
+        cert_records_note_renewal(certs->data_dir, connection_peer(conn), certificate_validity(shown),
+                                  certificate_validity(known->renewal), &failure)) {
         send_certificate(conn, known->renewal, "");
         return;
     }
@@ -265,6 +274,13 @@ bool hub_certs_revoke(HubCerts *certs, const Config *config, Pb__Revocation *req
     log_info("hub", "has revoked the certificates of %s", name);
     remember(certs, &identity, (Validity){0});
     return !request->retire || cert_records_forget(certs->data_dir, &identity, error);
+}
+
+void hub_certs_forget_seen(HubCerts *certs, const Identity *identity)
+{
+    g_autofree char *words = identity_words(identity);
+
+    g_hash_table_remove(certs->validities, words);
 }
 
 static void add_expiry(Pb__Status *status, const char *name, Validity validity)

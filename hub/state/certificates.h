@@ -7,8 +7,8 @@
 
 typedef struct HubCerts HubCerts;
 
-/* Borrows `data_dir`. Fails as tls_context_new() does. */
-HubCerts *hub_certs_new(const char *data_dir, GError **error);
+/* Borrows the configuration. Fails as tls_context_new() does. */
+HubCerts *hub_certs_new(const Config *config, GError **error);
 void hub_certs_free(HubCerts *certs);
 
 /* The context for the next connection. Rereads files that were replaced. If they are invalid, it keeps the last good
@@ -37,5 +37,7 @@ MUST_CHECK bool hub_certs_enrol(HubCerts *certs, Connection *conn, const Pb__Enr
  * neither configured nor on record, so that a misspelt name is noticed. */
 MUST_CHECK bool hub_certs_revoke(HubCerts *certs, const Config *config, Pb__Revocation *request, GError **error);
 
+/* Call this after the node's records have changed. */
+void hub_certs_forget_seen(HubCerts *certs, const Identity *identity);
 /* Adds those certificates of the CA, the hub, the operator and the configured agents that expire soon. */
 void hub_certs_list_expiries(HubCerts *certs, const Config *config, Pb__Status *status);

@@ -65,9 +65,9 @@ void hub_state_reconfigure(HubState *hub, const Config *config)
         hub->spokes[i]->config = configured;
         g_hash_table_insert(hub->spokes_by_name, configured->name, hub->spokes[i]);
     }
+    pauses_drop_unconfigured(hub->pauses, hub->config, config);
     config_free(hub->config);
     hub->config = config_ref(config);
-    pauses_drop_unconfigured(hub->pauses, config);
     for (size_t i = 0; i < hub->source_count; i++) {
         HubSource *source = hub->sources[i];
         for (size_t k = 0; k < hub->spoke_count; k++) {
@@ -116,13 +116,12 @@ static bool open_files(HubState *hub, const Config *config, GError **error)
 {
     g_autofree char *directory = g_build_filename(config->data_dir, "hub", NULL);
     g_autofree char *state = g_build_filename(directory, "state", NULL);
-    g_autofree char *paused = g_build_filename(directory, "paused", NULL);
 
     hub->snapshots_directory = g_build_filename(directory, "snapshots", NULL);
-    hub->certs = hub_certs_new(config->data_dir, error);
+    hub->certs = hub_certs_new(config, error);
     hub->lock_fd = hub->certs != NULL ? directory_lock(directory, error) : -1;
     hub->store = hub->lock_fd >= 0 ? checkpoint_store_open(state, error) : NULL;
-    hub->pauses = hub->store != NULL ? pauses_open(paused, error) : NULL;
+    hub->pauses = hub->store != NULL ? pauses_open(config, error) : NULL;
     bool ok = hub->pauses != NULL && read_identity(hub, directory, error) &&
               directory_remove(hub->snapshots_directory, error);
     for (guint i = 0; ok && i < config->sources->len; i++) {
