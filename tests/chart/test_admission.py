@@ -4,7 +4,7 @@ import secrets
 
 import pytest
 
-from support.helm import CHART, MIGRATION_FILE, OPEN_DASHBOARD, WITH_FEED, of_kind, shop_file, values
+from support.helm import CHART, MIGRATION_FILE, OPEN_DASHBOARD, TWO_HUBS, WITH_FEED, of_kind, shop_file, values
 
 ODD_NAMES = ["eu-1", "eu_1", "EU.1", "_", "007", "x" * 63, "x" * 62 + "y"]
 EVERYTHING = {
@@ -78,6 +78,29 @@ def test_names_that_are_no_dns_labels_get_pods_of_their_own_and_services_find_on
     selectors += [policy["spec"]["podSelector"]["matchLabels"].items() for policy in release.get("networkpolicies")]
     assert [arguments(pod for pod in release.get("pods") if selector <= pod["metadata"]["labels"].items())
             for selector in selectors] == [["hub"]] * 3
+
+
+def test_an_upgrade_to_two_hubs_gives_each_a_volume_and_addresses_under_one_budget(release):
+    def selected(selector):
+        return sorted(pod["metadata"]["name"] for pod in release.get("pods")
+                      if selector.items() <= pod["metadata"]["labels"].items())
+
+    external = {"type": "LoadBalancer", "annotations": {"name": "one", "kind": "tcp"},
+                "secondAnnotations": {"name": "two"}}
+    both = ["shop-hub-0", "shop-hub-1"]
+    release.install(captures=[], spokes=[])
+    release.install(hub=TWO_HUBS["hub"] | {"external": external}, captures=[], spokes=[])
+    release.cluster.wait_until(lambda: selected({"app.kubernetes.io/component": "hub"}) == both, "two hubs are admitted")
+
+    services = of_kind(release.get("services"), "Service")
+    assert {name: selected(service["spec"]["selector"]) for name, service in services.items()} == {
+        "shop-hub": both, **{pod + suffix: [pod] for pod in both for suffix in ("", "-external")}}
+    assert [[services[f"{pod}-external"]["metadata"]["annotations"][key] for key in ("name", "kind")]
+            for pod in both] == [["one", "tcp"], ["two", "tcp"]]
+    assert set(of_kind(release.get("pvc"), "PersistentVolumeClaim")) == {f"data-{pod}" for pod in both}
+    (budget,) = release.get("poddisruptionbudgets")
+    assert (budget["spec"]["maxUnavailable"], selected(budget["spec"]["selector"]["matchLabels"])) == (1, both)
+    assert not release.refusals()
 
 
 def test_a_pod_that_may_be_root_is_refused(release):

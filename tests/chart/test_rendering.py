@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from support.deployment import PROJECT
-from support.helm import CHART, MIGRATION_FILE, OPEN_DASHBOARD, WITH_FEED, of_kind, render, shop_file, values
+from support.helm import CHART, MIGRATION_FILE, OPEN_DASHBOARD, TWO_HUBS, WITH_FEED, of_kind, render, shop_file, values
 from support.programs import attempt, run
 
 
@@ -91,6 +91,31 @@ def test_a_spoke_can_write_to_the_claim_for_its_sqlite_file_and_to_temporary_fil
                                            "/sqlite": {"persistentVolumeClaim": {"claimName": "till-files"}}}
 
 
+def test_with_two_hubs_every_pod_gets_both_addresses():
+    objects = render(**WITH_FEED, **TWO_HUBS)
+    file = yaml.safe_load(base64.b64decode(of_kind(objects, "Secret")["shop-config"]["data"]["trailhub.yaml"]))
+    addresses = {variable["value"] for workload in of_kind(objects, "StatefulSet", "Deployment").values()
+                 for variable in workload["spec"]["template"]["spec"]["containers"][0]["env"]
+                 if variable["name"] == "TRAILHUB_HUB"}
+    assert addresses == {file["hub"]["address"]} == {"shop-hub-0:7809,shop-hub-1:7809"}
+
+
+def test_two_hubs_keep_apart_unless_the_values_say_how():
+    def affinity(**given):
+        hub = of_kind(render(**TWO_HUBS, pod={"affinity": given}), "StatefulSet")["shop-hub"]["spec"]
+        return hub["template"]["spec"]["affinity"], hub["selector"]
+
+    on_ssd = {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 1}]}
+    found, selector = affinity(nodeAffinity=on_ssd)
+    assert found == {"nodeAffinity": on_ssd, "podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [
+        {"topologyKey": "kubernetes.io/hostname", "labelSelector": selector}]}}
+    assert affinity(podAntiAffinity=on_ssd)[0] == {"podAntiAffinity": on_ssd}
+
+
+def test_a_single_hub_has_no_disruption_budget_because_it_would_protect_nothing():
+    assert not of_kind(render(), "PodDisruptionBudget")
+
+
 def test_a_feed_with_spokes_may_have_a_capture():
     objects = render(**WITH_FEED, config=MIGRATION_FILE + "spokes: {eu: {}}", captures=[{"name": "erp"}])
     assert set(of_kind(objects, "StatefulSet")) == {"shop-hub", "shop-ingest-erp", "shop-capture-erp"}
@@ -111,6 +136,8 @@ def test_a_feed_with_spokes_may_have_a_capture():
     ({"ingests": [{"name": "erp", "dsnSecret": "db"}]}, "dsnSecret"),
     ({"hub": {"dashboardPeers": [{}]}}, "dashboardPeers"),
     ({"hub": {"dashboardPeers": [{"namespaceSelector": {"name": "monitoring"}}]}}, "dashboardPeers"),
+    ({"hub": {"replicas": 3}}, "replicas"),
+    ({"hub": {"replicas": 2, "address": "hub.example.com:7809"}}, "one HOST:PORT for each"),
     ({"hub": {"address": "no-port"}}, "address")])
 def test_a_mistake_in_the_values_is_named(changes, cause):
     refusal = attempt("helm", "template", "shop", CHART, "--values=-", feed=values(**changes))

@@ -10,7 +10,8 @@ from support.docs import examples
 from support.programs import run
 
 CHART = PROJECT / "deploy/helm/trailhub"
-EXAMPLE, OPEN_DASHBOARD, WITH_FEED = map(yaml.safe_load, examples("docs/how-to/deploy-on-kubernetes.md", "yaml"))
+EXAMPLE, OPEN_DASHBOARD, WITH_FEED, TWO_HUBS = map(
+    yaml.safe_load, examples("docs/how-to/deploy-on-kubernetes.md", "yaml"))
 MIGRATION_FILE = """sources:
   erp:
     dsn: host=db-erp dbname=erp password=${ERP_PASSWORD}

@@ -11,13 +11,15 @@ image:
 config: ""
 
 hub:
-  address: ""          # HOST:PORT for sites outside the cluster; it is written into enrolment tokens
+  replicas: 1          # 2 adds a standby hub, on another node and with a volume and a Service of its own
+  address: ""          # HOST:PORT for sites outside the cluster, or two with a comma; it goes into enrolment tokens
   tlsSecret: ""        # default: RELEASE-hub-tls
   authoritySecret: ""  # with ca.crt and ca.key; turns on enrolment and automatic renewal
   storage: {size: 20Gi, className: ""}
-  external:            # a second Service, with only the TLS port
+  external:            # a further Service for each hub, with only the TLS port
     type: ""           # LoadBalancer or NodePort
     annotations: {}
+    secondAnnotations: {}  # laid over those for the second hub, such as its own DNS name
   # Who may reach the dashboard and /metrics, which have no login. If empty, only `kubectl port-forward` can.
   # An entry is a peer of a NetworkPolicy: a namespaceSelector, a podSelector, both, or an ipBlock.
   dashboardPeers: []

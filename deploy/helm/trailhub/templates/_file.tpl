@@ -6,10 +6,14 @@
 {{- fail (printf "config has `%s:`, which the chart sets: remove it" .) }}
 {{- end }}
 {{- end }}
+{{- $address := .Values.hub.address | default (include "trailhub.hubAddresses" .) }}
+{{- if ne (splitList "," $address | len) (int .Values.hub.replicas) }}
+{{- fail "hub.address must have one HOST:PORT for each of hub.replicas, with a comma between them" }}
+{{- end }}
 {{- $text }}
 hub:
   listen: 0.0.0.0:7809
-  address: {{ .Values.hub.address | default (print (include "trailhub.hub" .) ":7809") | quote }}
+  address: {{ quote $address }}
   http: {{ empty .Values.hub.dashboardPeers | ternary "127.0.0.1" "0.0.0.0" }}:7810
 {{ end }}
 

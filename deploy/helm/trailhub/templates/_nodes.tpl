@@ -15,6 +15,22 @@ changed and gets a hash, so that eu_1 and EU.1 get different names.
 {{ include "trailhub.name" (print .Release.Name "-hub") }}
 {{- end }}
 
+{{/* Empty for a single hub. */}}
+{{- define "trailhub.hasStandby" -}}
+{{ if eq (int .Values.hub.replicas) 2 }}true{{ end }}
+{{- end }}
+
+{{/* The Service of each hub, with commas between them. */}}
+{{- define "trailhub.hubServices" -}}
+{{- $hub := include "trailhub.hub" . -}}
+{{ include "trailhub.hasStandby" . | empty | ternary $hub (printf "%s-0,%s-1" $hub $hub) }}
+{{- end }}
+
+{{/* Their addresses inside the cluster, as --hub takes them. */}}
+{{- define "trailhub.hubAddresses" -}}
+{{ include "trailhub.hubServices" . | replace "," ":7809," }}:7809
+{{- end }}
+
 {{/*
 Every holder of a certificate, as JSON, by its directory under certs/. Each has its values with the defaults filled in,
 and `role`, `name`, `directory` and `object`.

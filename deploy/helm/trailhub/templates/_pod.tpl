@@ -23,6 +23,11 @@ A pod template. It takes `root`, `node`, and
 {{- range $key, $value := .node.pod }}
 {{- $_ := set $pod $key $value }}
 {{- end }}
+{{- if and (eq (int .node.replicas) 2) (not $pod.affinity.podAntiAffinity) }}
+{{- $term := dict "topologyKey" "kubernetes.io/hostname" "labelSelector" (dict "matchLabels" (include "trailhub.selector" . | fromYaml)) }}
+{{- $apart := dict "podAntiAffinity" (dict "requiredDuringSchedulingIgnoredDuringExecution" (list $term)) }}
+{{- $_ := set $pod "affinity" (merge $apart $pod.affinity) }}
+{{- end }}
 {{- $hasVolume := has .node.role (list "hub" "ingest" "capture") }}
 {{- $directories := keys .secrets | sortAlpha -}}
 metadata:
@@ -120,7 +125,11 @@ metadata:
   name: {{ .node.object }}
   labels: {{- include "trailhub.labels" . | nindent 4 }}
 spec:
-  replicas: 1
+  replicas: {{ .node.replicas | default 1 }}
+  {{- if eq (int .node.replicas) 2 }}
+  # An upgrade replaces one hub at a time. This lets it catch up before the other goes.
+  minReadySeconds: 30
+  {{- end }}
   serviceName: {{ .node.object }}
   # Under OrderedReady, a pod that cannot start would block the upgrade that fixes it.
   podManagementPolicy: Parallel

@@ -1,7 +1,7 @@
 {{- define "trailhub.agentContainer" }}
 env:
   - name: TRAILHUB_HUB
-    value: {{ include "trailhub.hub" .root }}:7809
+    value: {{ include "trailhub.hubAddresses" .root | quote }}
   - name: TRAILHUB_DSN
     valueFrom:
       secretKeyRef: {name: {{ quote .node.dsnSecret }}, key: {{ quote .node.dsnKey }}}

@@ -10,7 +10,8 @@
 {{- define "trailhub.hubContainer" }}
 # For commands in this pod, from which hub.address may not be reachable.
 env:
-  - {name: TRAILHUB_HUB, value: "127.0.0.1:7809"}
+  - name: TRAILHUB_HUB
+    value: {{ include "trailhub.hasStandby" . | empty | ternary "127.0.0.1:7809" (include "trailhub.hubAddresses" .) | quote }}
 ports:
   - {name: link, containerPort: 7809}
   {{- if .Values.hub.dashboardPeers }}

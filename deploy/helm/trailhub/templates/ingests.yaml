@@ -9,7 +9,7 @@
 {{- range include "trailhub.nodes" . | fromJson }}
 {{- if eq .role "ingest" }}
 {{- $secrets := dict "/etc/trailhub" (include "trailhub.fileSecret" $) (print "/var/lib/trailhub/certs/" .directory) .tlsSecret }}
-{{- $more := dict "env" (list (dict "name" "TRAILHUB_HUB" "value" (print (include "trailhub.hub" $) ":7809"))) }}
+{{- $more := dict "env" (list (dict "name" "TRAILHUB_HUB" "value" (include "trailhub.hubAddresses" $))) }}
 {{- with .secret }}
 {{- $_ := set $secrets "/etc/trailhub-database" . }}
 {{- $_ := set $more "envFrom" (list (dict "secretRef" (dict "name" .))) }}

@@ -1,4 +1,6 @@
 {{- $hub := dict "root" . "node" (include "trailhub.nodes" . | fromJson).hub }}
+{{- $hasStandby := include "trailhub.hasStandby" . }}
+{{- $external := .Values.hub.external }}
 apiVersion: v1
 kind: Service
 metadata:
@@ -11,19 +13,37 @@ spec:
     {{- if .Values.hub.dashboardPeers }}
     - {name: http, port: 7810, targetPort: http}
     {{- end }}
-{{- if .Values.hub.external.type }}
+
+{{- /* Agents choose between two hubs themselves, so each needs an address of its own. */}}
+{{- range $index, $name := include "trailhub.hubServices" . | splitList "," }}
+{{- $selector := include "trailhub.selector" $hub | fromYaml }}
+{{- if $hasStandby }}
+{{- $_ := set $selector "statefulset.kubernetes.io/pod-name" $name }}
 ---
 apiVersion: v1
 kind: Service
 metadata:
-  name: {{ $hub.node.object }}-external
+  name: {{ $name }}
   labels: {{- include "trailhub.labels" $hub | nindent 4 }}
-  annotations: {{ toJson .Values.hub.external.annotations }}
 spec:
-  type: {{ .Values.hub.external.type }}
-  # The hub logs and limits connections by the peer's address.
-  externalTrafficPolicy: Local
-  selector: {{- include "trailhub.selector" $hub | nindent 4 }}
+  selector: {{ toJson $selector }}
   ports:
     - {name: link, port: 7809, targetPort: link}
+{{- end }}
+{{- if $external.type }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ $name }}-external
+  labels: {{- include "trailhub.labels" $hub | nindent 4 }}
+  annotations: {{ merge (eq $index 1 | ternary $external.secondAnnotations dict | deepCopy) $external.annotations | toJson }}
+spec:
+  type: {{ $external.type }}
+  # The hub logs and limits connections by the peer's address.
+  externalTrafficPolicy: Local
+  selector: {{ toJson $selector }}
+  ports:
+    - {name: link, port: 7809, targetPort: link}
+{{- end }}
 {{- end }}
