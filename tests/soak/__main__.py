@@ -28,11 +28,11 @@ def keeping_logs(deployment: Deployment, journal: list[str]) -> Iterator[None]:
         raise
 
 
-def run_faults(stack: contextlib.ExitStack, seed: int, fault_count: int) -> None:
+def run_faults(stack: contextlib.ExitStack, seed: int, fault_count: int, hub_count: int) -> None:
     print(f"seed {seed}", flush=True)
     if problem := enter_own_network():
         print(f"leaving out partitions and half-open restarts, since network namespaces cannot be made: {problem}")
-    run = FaultRun(stack, default_binary(), seed, has_namespaces=problem is None)
+    run = FaultRun(stack, default_binary(), seed, has_namespaces=problem is None, hub_count=hub_count)
     with keeping_logs(run.deployment, run.journal):
         run.run(fault_count)
     print(run.summary())
@@ -58,6 +58,7 @@ def main() -> None:
                                      description="Injects faults and then runs the mixes, or the batch job.")
     parser.add_argument("--seed", type=int, default=secrets.randbelow(1_000_000), help="default: a new one")
     parser.add_argument("--faults", type=int, default=1000, help="default: %(default)s")
+    parser.add_argument("--hubs", type=int, choices=(1, 2), default=2, help="for the faults; default: %(default)s")
     parser.add_argument("--mixes", type=int, default=20, help="with seeds from --seed on; default: %(default)s")
     parser.add_argument("--rounds", type=int, default=ROUNDS, help="of each mix; default: %(default)s")
     parser.add_argument("--sanitize", help="as -fsanitize takes it: thread, or address,undefined; ./dev builds that")
@@ -70,7 +71,7 @@ def main() -> None:
             if options.batch:
                 run_batch(stack, options.batch)
             elif options.faults:
-                run_faults(stack, options.seed, options.faults)
+                run_faults(stack, options.seed, options.faults, options.hubs)
         for number in range(0 if options.batch else options.mixes):
             run_mix(options.seed + number, options.rounds)
     except Failure as failure:

@@ -42,8 +42,9 @@ class PlannedFault:
 
 
 class FaultRun:
-    def __init__(self, stack: contextlib.ExitStack, binary: Path, seed: int, has_namespaces: bool) -> None:
-        self._topology = Topology(stack, binary, has_namespaces)
+    def __init__(self, stack: contextlib.ExitStack, binary: Path, seed: int, has_namespaces: bool,
+                 hub_count: int) -> None:
+        self._topology = Topology(stack, binary, has_namespaces, hub_count)
         self.deployment = self._topology.deployment
         self._seed = seed
         self._history = History(self._topology.source)
@@ -60,7 +61,7 @@ class FaultRun:
         self._lock = threading.Lock()
         self._is_over = threading.Event()
         self._counts: Counter[str] = Counter()
-        self._long_count = self._comparisons = 0
+        self._long_count = self._during_loads = self._comparisons = 0
         self._began = time.monotonic()
         self.journal: list[str] = []
 
@@ -121,14 +122,16 @@ class FaultRun:
                 return
             fault, args = planned.fault, planned.args
             start = time.time()
+            meets_load = any(loads.is_under_way() for loads in self._loads.values())
             if not fault.inject(args):
                 continue
             for spoke, loads in self._loads.items():
-                if fault.victim in ("hub", f"spoke {spoke}", f"spoke {spoke}'s hub link"):
+                if fault.victim == f"spoke {spoke}" or fault.victim.startswith(("hub", f"spoke {spoke}'s hub")):
                     loads.note_broken_link()
             with self._lock:
                 self._counts[fault.kind] += 1
                 self._long_count += args.seconds == LONG_SECONDS
+                self._during_loads += meets_load
                 self.journal.append(f"{time.strftime('%T', time.gmtime(start))}.{int(start % 1 * 1000):03} "
                                     f"for {time.time() - start:.2f} s: {fault.kind}, {fault.victim}")
 
@@ -173,6 +176,7 @@ class FaultRun:
             *(f"{count:6}  {kind}" for kind, count in self._counts.most_common()),
             f"{self._counts.total():6}  faults in {time.monotonic() - self._began:.0f} s, "
             f"{self._long_count} of them lasting {LONG_SECONDS} s",
+            f"{self._during_loads:6}  of the faults began while a load was under way",
             f"{self._history.committed:6}  commits, "
             f"{sum(writer.large_commits for writer in self._writers)} of them larger than a segment",
             f"{sum(reader.reads for reader in readers):6}  reads checked, "

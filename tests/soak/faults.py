@@ -8,18 +8,19 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 from soak.loads import Loads
 from soak.maintenance import Maintenance
 from soak.network import Namespace
 from soak.schema import Churn
 from soak.topology import Role, Topology
-from soak.traffic import surviving_crashes
+from soak.traffic import LARGEST, surviving_crashes
 from support.host import Failure, wait_until
 from support.postgres import Cluster
 
 TRIGGER_SECONDS = 0.7  # how long a fault waits for the traffic that triggers it
+DURING_LOAD_SHARE = 0.2
+LOAD_SECONDS = 0.3  # about what the largest table takes
 
 
 @dataclass
@@ -116,10 +117,19 @@ def crash(cluster: Cluster, args: FaultArgs) -> bool:
     return True
 
 
-def faults_of_role(role: Role) -> list[Fault]:
+def during_load(inject: Callable[[FaultArgs], bool], spokes: list[Loads], args: FaultArgs) -> bool:
+    loads = args.rng.choice(spokes)
+    loads.resync(args.rng, LARGEST)
+    _await_trigger(loads.is_under_way)
+    args.cancelled.wait(args.rng.uniform(0, LOAD_SECONDS))
+    return inject(args)
+
+
+def faults_of_role(role: Role, loads: dict[str, Loads]) -> list[Fault]:
     faults = [Fault("kill -9", role.name, 5, partial(kill, role)),
               Fault("SIGSTOP", role.name, 4, partial(freeze, role), may_be_long=True)]
-    faults += [Fault(f"cut link to the {peer}", f"{role.name}'s {peer} link", 6, partial(cut_link, role, peer))
+    faults += [Fault(f"cut link to the {peer.split()[0]}", f"{role.name}'s {peer} link", 12 / len(role.proxies),
+                     partial(cut_link, role, peer))
                for peer in role.proxies]
     if role.disk:
         faults += [Fault("power cut", role.name, 4, partial(cut_power, role)),
@@ -127,7 +137,9 @@ def faults_of_role(role: Role) -> list[Fault]:
     if isinstance(role.host, Namespace):
         faults += [Fault("partition", role.name, 3, partial(partition, role.host), may_be_long=True),
                    Fault("half-open restart", role.name, 1.5, partial(reboot_silently, role, role.host))]
-    return faults
+    spokes = [each for spoke, each in loads.items() if role.kind != "spoke" or role.name == f"spoke {spoke}"]
+    return faults + [Fault(f"{fault.kind}, after asking for a load", fault.victim, fault.weight * DURING_LOAD_SHARE,
+                           partial(during_load, fault.inject, spokes)) for fault in faults]
 
 
 def faults_of_target(cluster: Cluster, spoke: str, loads: Loads, maintenance: Maintenance) -> list[Fault]:
@@ -153,9 +165,9 @@ def faults_of_target(cluster: Cluster, spoke: str, loads: Loads, maintenance: Ma
                   lambda args: maintenance.tamper_and_repair(spoke, args.rng))]
 
 
-def lose_row_store(hub: Role, data: Path, args: FaultArgs) -> bool:
+def lose_row_store(hub: Role, args: FaultArgs) -> bool:
     hub.kill()
-    for directory in data.glob("hub/trails/*/*/rows"):
+    for directory in hub.data.glob("hub/trails/*/*/rows"):
         shutil.rmtree(directory)
     hub.start(args.rng)
     return True
@@ -170,10 +182,11 @@ def migrate(topology: Topology, args: FaultArgs) -> bool:
 def all_faults(topology: Topology, loads: dict[str, Loads], maintenance: Maintenance) -> list[Fault]:
     """Faults that have the same victim run one after another; all others overlap."""
     return [Fault("source crash", "source", 4, partial(crash, topology.source.cluster)),
-            Fault("lost row store", "hub", 1, partial(lose_row_store, topology.roles["hub"], topology.deployment.data)),
+            *(Fault("lost row store", hub.name, 1, partial(lose_row_store, topology.roles[hub.name]))
+              for hub in topology.hubs),
             Fault("DDL", "schema", 20, partial(migrate, topology)),
             Fault("reload", "file", 8, lambda args: maintenance.reload(args.rng)),
             Fault("verify", "file", 2, lambda args: maintenance.verify(args.rng)),
-            *(fault for role in topology.roles.values() for fault in faults_of_role(role)),
+            *(fault for role in topology.roles.values() for fault in faults_of_role(role, loads)),
             *(fault for spoke, target in topology.targets.items()
               for fault in faults_of_target(target.cluster, spoke, loads[spoke], maintenance))]

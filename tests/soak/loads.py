@@ -27,9 +27,9 @@ class Loads:
         self._for_resync: Counter[str] = Counter()
         self._resyncs: list[tuple[Process, list[str]]] = []
 
-    def resync(self, rng: random.Random) -> None:
+    def resync(self, rng: random.Random, *required: str) -> None:
         """Never of `charter`, so that a load of everything cannot be mistaken for one of these."""
-        tables = rng.sample(sorted(STEADY.keys() - {"charter"}), rng.randint(1, 3))
+        tables = sorted({*required, *rng.sample(sorted(STEADY.keys() - {"charter"}), rng.randint(1, 3))})
         with self._lock:
             self._resyncs.append(self._start_resync(tables))
 
@@ -53,6 +53,9 @@ class Loads:
         with self._lock:
             self.asked += len(STEADY)
         role.start(rng)
+
+    def is_under_way(self) -> bool:
+        return self._reader.sees_load
 
     def note_broken_link(self) -> None:
         """An unfinished `resync` asks again over each new connection between the hub and its spoke."""

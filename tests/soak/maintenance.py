@@ -18,7 +18,8 @@ class Maintenance:
 
     def reload(self, rng: random.Random) -> bool:
         self._topology.deployment.config["spokes"][rng.choice(SPOKES)]["vars"]["takes"] = rng.choice(ZONES)
-        self._topology.roles["hub"].write_config()
+        for hub in self._topology.hubs:
+            self._topology.roles[hub.name].write_config()
         self.commands.require("reload")
         self.commands.start(rng, "reload")
         return True

@@ -17,6 +17,7 @@ class Reader:
         self.reads = 0
         self.states_seen = 0
         self.whole_at = -1  # the last commit that was seen with every table live
+        self.sees_load = False  # a table was not live at the last read
         self.loads: Counter[str] = Counter()  # of each steady table
         self.pause = threading.Lock()
         self._session = session
@@ -33,6 +34,7 @@ class Reader:
             self._session.query("commit")
             self.loads.update(table for table, _ in versions.items() - self._versions.items() if table in STEADY)
             self._versions |= versions
+            self.sees_load = len(versions) < len(WATCHED)
             if versions:
                 self._check(dict(zip(versions, map(int, digests))))
 

@@ -22,6 +22,7 @@ CHANGING |= {"piece": {"follow": "public.parcel"}, "sticker": {"follow": "public
 PIECES = "parcel in (select id from parcel where zone = '{zone}')"
 CONDITIONS = {"piece": PIECES, "sticker": f"piece in (select id from piece where {PIECES})",
               "maker": f"id in (select maker from piece where {PIECES})"}
+LARGEST = "scan"
 WATCHED = STEADY | CHANGING
 TAMPERED = "tally"  # which only a repair or a load can make right again
 RULES: Tables = WATCHED | {TAMPERED: {}}

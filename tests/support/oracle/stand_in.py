@@ -54,7 +54,7 @@ class OracleDatabase(SqlDatabase):
     def dsn(self) -> str:
         server = self.postgres.cluster
         return (f"odbc:Driver={self.cluster.driver};Server={LOOPBACK};Port={server.port.number};Database={self.name};"
-                f"UID=postgres;PWD={server.password};{OPTIONS}")
+                f"CommLog=0;UID=postgres;PWD={server.password};{OPTIONS}")
 
     def _connect(self) -> Any:
         connection = psycopg2.connect(self.postgres.dsn, options="-c TimeZone=UTC -c oracle.ddl_lock_timeout=60")

@@ -31,8 +31,9 @@ def soak(*options):
     return done.stdout
 
 
-def test_the_spokes_stay_whole_and_end_exact_under_overlapping_faults():
-    report = soak(f"--faults={FAULTS}", "--mixes=0")
+@pytest.mark.parametrize("hubs", [pytest.param(1, marks=pytest.mark.slow), 2])
+def test_the_spokes_stay_whole_and_end_exact_under_overlapping_faults(hubs):
+    report = soak(f"--faults={FAULTS}", "--mixes=0", f"--hubs={hubs}")
     assert int(re.search(r"(\d+)  faults in", report)[1]) >= FAULTS
     if omission := re.search("leaving out .*", report):
         warnings.warn(omission[0])
@@ -108,7 +109,7 @@ def cut_capture_off_until_it_notices():
     if problem := enter_own_network():
         return problem
     with contextlib.ExitStack() as stack:
-        topology = Topology(stack, default_binary(), has_namespaces=True)
+        topology = Topology(stack, default_binary(), has_namespaces=True, hub_count=1)
         for role in topology.roles.values():
             role.start(rng=None)
         topology.deployment.wait()
