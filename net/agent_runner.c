@@ -31,6 +31,7 @@ struct Runner {
     bool is_writing;
     GPtrArray *pause_requests; /* those from this connection that are not answered yet */
     unsigned failures;
+    int64_t next_try_ms; /* 0 during a try */
     uint64_t retry_token;
     bool stopping;
 };
@@ -49,38 +50,82 @@ bool paused_error(const char *who, GError **error)
     return error_hint(error, RESUME_HINT, who);
 }
 
-/* Borrows from the runner. */
-static Pb__Report current_report(const Runner *runner)
+void report_set_error(Pb__Report *report, Pb__State state, const GError *cause)
+{
+    /* An error may quote a value of any size, and a frame has a limit. */
+    report->state = state;
+    message_take_text(&report->error, text_abridged(cause != NULL ? cause->message : ""));
+    message_take_text(&report->public_error, text_abridged(cause != NULL ? error_public(cause) : ""));
+}
+
+Pb__Retry *retry_new(unsigned failures, int64_t next_try_ms)
+{
+    Pb__Retry *retry = MESSAGE_NEW(retry);
+
+    retry->failures = failures;
+    retry->in_us = next_try_ms != 0 ? MAX(clock_until(next_try_ms), 1) * 1000 : 0;
+    retry_take_delay(retry);
+    return retry;
+}
+
+void retry_take_delay(Pb__Retry *retry)
+{
+    if (retry != NULL) {
+        retry->in_us = CLAMP(retry->in_us, 0, G_TIME_SPAN_DAY);
+        retry->at_us = retry->in_us > 0 ? g_get_real_time() + retry->in_us : 0;
+    }
+}
+
+void retry_update_delay(Pb__Retry *retry)
+{
+    if (retry != NULL) {
+        retry->in_us = MAX(retry->at_us - g_get_real_time(), 0);
+    }
+}
+
+/* The members of a report that the runner sets in place of the work. */
+static Pb__Report *describe_failure(const Runner *runner)
 {
     const GError *cause = runner->disk_wait != NULL ? runner->disk_wait : runner->failure;
-    Pb__Report report = *runner->report;
+    Pb__Report *report = MESSAGE_NEW(report);
 
-    report.paused_by_operator = runner->operator_pause != NULL && !runner->is_writing;
-    if (report.paused_by_operator && runner->paused_problem != NULL) {
-        report.state = PB__STATE__STOPPED;
-        report.error = runner->paused_problem->message;
-    } else if (report.paused_by_operator) {
-        report.state = PB__STATE__PAUSED;
-        report.error = runner->operator_pause->message;
+    report->state = runner->report->state;
+    report->paused_by_operator = runner->operator_pause != NULL && !runner->is_writing;
+    if (report->paused_by_operator && runner->paused_problem != NULL) {
+        report_set_error(report, PB__STATE__STOPPED, runner->paused_problem);
+    } else if (report->paused_by_operator) {
+        report_set_error(report, PB__STATE__PAUSED, runner->operator_pause);
         if (runner->failure != NULL && state_after(runner->failure) == PB__STATE__STOPPED) {
-            report.had_stopped = runner->failure->message;
+            report->had_stopped = text_abridged(runner->failure->message);
+            report->public_had_stopped = text_abridged(error_public(runner->failure));
         }
     } else if (cause != NULL) {
-        report.state = state_after(cause);
-        report.error = cause->message;
+        report_set_error(report, state_after(cause), cause);
+        report->retry = cause == runner->failure ? retry_new(runner->failures, runner->next_try_ms) : NULL;
     }
+    return report;
+}
+
+/* Borrows from both. */
+static Pb__Report merge_reports(const Pb__Report *of_work, const Pb__Report *of_failure)
+{
+    Pb__Report report = *of_work;
+
+    report.state = of_failure->state;
+    report.paused_by_operator = of_failure->paused_by_operator;
+    report.error = of_failure->error;
+    report.public_error = of_failure->public_error;
+    report.had_stopped = of_failure->had_stopped;
+    report.public_had_stopped = of_failure->public_had_stopped;
+    report.retry = of_failure->retry;
     return report;
 }
 
 static void send_report(Runner *runner)
 {
-    Pb__Report report = current_report(runner);
-    /* An error may quote a value of any size, and a frame has a limit. */
-    g_autofree char *abridged = text_abridged(report.error);
-    g_autofree char *had_stopped = text_abridged(report.had_stopped);
+    g_autoptr(Pb__Report) failure = describe_failure(runner);
+    Pb__Report report = merge_reports(runner->report, failure);
 
-    report.error = abridged;
-    report.had_stopped = had_stopped;
     if (runner->conn != NULL) {
         CONNECTION_SEND(runner->conn, REPORT, report, &report);
     }
@@ -89,7 +134,8 @@ static void send_report(Runner *runner)
 Pb__Report *runner_report(Runner *runner)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
-    const Pb__Report report = current_report(runner);
+    g_autoptr(Pb__Report) failure = describe_failure(runner);
+    const Pb__Report report = merge_reports(runner->report, failure);
 
     return message_copy(&report);
 }
@@ -103,6 +149,11 @@ Pb__Report *runner_edit(Runner *runner)
 void runner_publish(Runner *runner)
 {
     send_report(runner);
+    g_mutex_unlock(&runner->lock);
+}
+
+void runner_end_edit(Runner *runner)
+{
     g_mutex_unlock(&runner->lock);
 }
 
@@ -147,7 +198,17 @@ void runner_set_paused_problem(Runner *runner, const GError *cause)
     runner_publish(runner);
 }
 
-/* Returns how long to back off. */
+static int64_t backoff_ms(Pb__State state, unsigned earlier_failures, int64_t took_ms)
+{
+    if (state != PB__STATE__STOPPED) {
+        return clock_backoff(earlier_failures, OFFLINE_FIRST_MS, OFFLINE_LONGEST_MS);
+    }
+    /* A load that always fails near its end must not keep the databases busy. */
+    const int64_t rest_ms = earlier_failures > 0 ? MIN(took_ms * REST_FACTOR, REST_LONGEST_MS) : 0;
+    return rest_ms + clock_backoff(earlier_failures, STOPPED_FIRST_MS, STOPPED_LONGEST_MS);
+}
+
+/* Returns the time of the next try. */
 static int64_t note_failure(Runner *runner, const GError *failure, uint64_t token, int64_t took_ms)
 {
     static const char *const verbs[] = {
@@ -165,14 +226,10 @@ static int64_t note_failure(Runner *runner, const GError *failure, uint64_t toke
     g_clear_error(&runner->failure);
     runner->failure = g_error_copy(failure);
     report->failed_try = token;
-    const unsigned failures = runner->failures++;
+    const int64_t next_try_ms = clock_ms() + backoff_ms(state, runner->failures++, took_ms);
+    runner->next_try_ms = next_try_ms;
     runner_publish(runner);
-    if (state != PB__STATE__STOPPED) {
-        return clock_backoff(failures, OFFLINE_FIRST_MS, OFFLINE_LONGEST_MS);
-    }
-    /* A load that always fails near its end must not keep the databases busy. */
-    const int64_t rest_ms = failures > 0 ? MIN(took_ms * REST_FACTOR, REST_LONGEST_MS) : 0;
-    return rest_ms + clock_backoff(failures, STOPPED_FIRST_MS, STOPPED_LONGEST_MS);
+    return next_try_ms;
 }
 
 static bool retry_is_due(Runner *runner, uint64_t token)
@@ -187,6 +244,10 @@ static bool begin_try(Runner *runner, uint64_t *token)
 
     latch_resume(runner->latch);
     *token = runner->retry_token;
+    if (runner->next_try_ms != 0) {
+        runner->next_try_ms = 0;
+        send_report(runner);
+    }
     return !runner->stopping;
 }
 
@@ -238,7 +299,7 @@ static void *run(void *context)
         if (try_work(runner, &failure) || latch_is_cancelled(runner->latch)) {
             continue;
         }
-        const int64_t deadline_ms = clock_ms() + note_failure(runner, failure, token, clock_ms() - began_ms);
+        const int64_t deadline_ms = note_failure(runner, failure, token, clock_ms() - began_ms);
         while (clock_ms() < deadline_ms && !retry_is_due(runner, token) &&
                latch_wait(runner->latch, clock_until(deadline_ms), NULL)) {
         }

@@ -20,6 +20,15 @@ typedef struct Runner Runner;
 typedef bool (*RunnerWork)(void *context, Runner *runner, GError **error);
 
 Pb__State state_after(const GError *failure);
+/* `cause` may be NULL. */
+void report_set_error(Pb__Report *report, Pb__State state, const GError *cause);
+
+/* `next_try_ms` is by clock_ms(), and 0 during a try. */
+Pb__Retry *retry_new(unsigned failures, int64_t next_try_ms);
+/* Clocks may differ between hosts. So call the first when a message arrives, and the second before it is shown or
+ * passed on. Both accept NULL. */
+void retry_take_delay(Pb__Retry *retry);
+void retry_update_delay(Pb__Retry *retry);
 
 /* Sets the error "the operator has paused `who`", with a hint. Returns false. */
 bool paused_error(const char *who, GError **error);
@@ -64,6 +73,8 @@ Pb__Report *runner_report(Runner *runner);
 /* Locks the report for a change. runner_publish() sends it and unlocks. A failure overrides its `state`. */
 Pb__Report *runner_edit(Runner *runner);
 void runner_publish(Runner *runner);
+/* Only unlocks. The change goes with the next report. */
+void runner_end_edit(Runner *runner);
 /* Says why the work is waiting for disk space, or with NULL that it no longer is. */
 void runner_set_disk_wait(Runner *runner, const GError *cause);
 /* While paused, the work has found a problem that would stop it. It is reported as a stop. NULL clears it. */

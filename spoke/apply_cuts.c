@@ -60,7 +60,10 @@ bool apply_confirm_history(ApplyState *state, uint64_t sequence, int64_t time_us
 
 static void report_loading(const ApplyState *state, bool is_loading)
 {
-    runner_edit(state->runner)->is_loading = is_loading;
+    Pb__Report *report = runner_edit(state->runner);
+
+    report->is_loading = is_loading;
+    message_take_text(&report->loading_table, NULL);
     runner_publish(state->runner);
 }
 

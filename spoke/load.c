@@ -14,6 +14,7 @@ enum {
 };
 
 typedef struct {
+    const SnapshotContext *context;
     TableStates *states;
     bool lacks_objects;
     unsigned loaded_tables;
@@ -134,8 +135,12 @@ static bool start_table(Loader *loader, const Record *record, GError **error)
         forget_table(loader);
         return true;
     }
-    return loader->definition != NULL && states->target->driver->begin(states->target, error) &&
-           open_sink(loader, error) && table_states_set(states, loader->index, TABLE_LIVE, error) &&
+    if (loader->definition == NULL) {
+        return false;
+    }
+    snapshot_report_table(loader->context, loader->table);
+    return states->target->driver->begin(states->target, error) && open_sink(loader, error) &&
+           table_states_set(states, loader->index, TABLE_LIVE, error) &&
            table_states_mark_equal(states, loader->index, error);
 }
 
@@ -238,6 +243,7 @@ bool load_run(const SnapshotContext *context, bool *lacks_objects, GError **erro
     g_autofree Loader *loader = g_new0(Loader, 1);
     g_auto(SnapshotReceiver) snapshot = {.visit = load_record, .context = loader};
 
+    loader->context = context;
     loader->states = states;
     loader->lacks_objects = *lacks_objects;
     const bool ok =

@@ -2,10 +2,12 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "plan/table.h"
 #include "proto/record.h"
 
 enum {
-    REPORT_MS = 200
+    REPORT_MS = 200,
+    SMALL_REPORT_TABLES = 100
 };
 
 typedef struct {
@@ -17,6 +19,15 @@ typedef struct {
 bool snapshot_unexpected(const Record *record, GError **error)
 {
     return error_set(error, ERROR_CORRUPT, "a record of kind %u is out of place in a snapshot", record->kind);
+}
+
+void snapshot_report_table(const SnapshotContext *context, const Pb__Table *table)
+{
+    Pb__Report *report = runner_edit(context->runner);
+
+    message_take_text(&report->loading_table, g_strdup(table_source(table).label));
+    /* A report lists the tables that need a load. With thousands, the next report of rows is soon enough. */
+    (report->n_needs_load <= SMALL_REPORT_TABLES ? runner_publish : runner_end_edit)(context->runner);
 }
 
 static bool report_rows(void *data, const Block *block, Cursor records G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)

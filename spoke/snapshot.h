@@ -17,6 +17,8 @@ typedef struct {
 /* An interrupted snapshot is not a failure, but its cause is logged and reported to the hub, which sends another. */
 MUST_CHECK bool snapshot_read(SnapshotReceiver *snapshot, const SnapshotContext *context, uint64_t name,
                               GError **error);
+/* Call it before the work on each table, which may have to wait for a lock. */
+void snapshot_report_table(const SnapshotContext *context, const Pb__Table *table);
 /* For a visitor that gets a record of the wrong kind. Returns false. */
 bool snapshot_unexpected(const Record *record, GError **error);
 

@@ -21,12 +21,13 @@ typedef enum {
 /* Owns its fields. */
 typedef struct {
     RouteEventKind kind;
-    uint64_t sequence;  /* CUT and MARK */
-    uint64_t token;     /* MARK */
-    Pb__Cut *cut;       /* CUT */
-    GHashTable *trails; /* CUT: from each spoke's name to its Trail */
-    char **labels;      /* UNFILLED */
-    GError *failure;    /* PAUSED and FAILED */
+    uint64_t sequence;   /* CUT and MARK */
+    uint64_t token;      /* MARK */
+    Pb__Cut *cut;        /* CUT */
+    GHashTable *trails;  /* CUT: from each spoke's name to its Trail */
+    char **labels;       /* UNFILLED */
+    GError *failure;     /* PAUSED and FAILED */
+    int64_t next_try_ms; /* FAILED */
 } RouteEvent;
 
 /* Its functions are called on the routing thread. */

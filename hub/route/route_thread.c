@@ -226,15 +226,18 @@ static void run_session(RouteThread *thread, GError **error)
 static bool run(void *context, Latch *latch, GError **error)
 {
     RouteThread *thread = context;
+    int64_t next_try_ms = 0;
 
     g_clear_pointer(&thread->previous, route_thread_free);
     do {
         g_autoptr(GError) failure = NULL;
         run_session(thread, &failure);
+        next_try_ms = clock_ms() + clock_backoff(thread->failures++, FIRST_RETRY_MS, LONGEST_RETRY_MS);
         if (!latch_is_cancelled(latch)) {
-            post(thread, (RouteEvent){ROUTE_EVENT_FAILED, .failure = g_steal_pointer(&failure)});
+            post(thread,
+                 (RouteEvent){ROUTE_EVENT_FAILED, .failure = g_steal_pointer(&failure), .next_try_ms = next_try_ms});
         }
-    } while (latch_sleep(latch, clock_backoff(thread->failures++, FIRST_RETRY_MS, LONGEST_RETRY_MS), error));
+    } while (latch_sleep(latch, clock_until(next_try_ms), error));
     return false;
 }
 

@@ -59,6 +59,7 @@ void routing_state_take_event(RoutingState *routing, const char *source, RouteEv
         G_GNUC_FALLTHROUGH;
     case ROUTE_EVENT_PAUSED:
         take_failure(routing, source, g_steal_pointer(&event->failure));
+        routing->next_try_ms = event->next_try_ms;
         break;
     case ROUTE_EVENT_RECOVERED:
         log_info("hub", "goes on routing %s", source);

@@ -9,11 +9,12 @@ typedef struct {
     RouteThread *thread; /* NULL until then */
     Pb__Cut *cut;        /* the last that was routed, or NULL */
     uint64_t cut_sequence;
-    GHashTable *trails; /* from a spoke's name to its Trail; NULL before the first cut and after a failure */
-    char **unfilled;    /* the labels of the tables that the row store lacks, or NULL */
-    GError *failure;    /* why routing is paused or stopped, or NULL */
-    int64_t failed_ms;  /* since when */
-    bool failed_again;  /* starting again did not help */
+    GHashTable *trails;  /* from a spoke's name to its Trail; NULL before the first cut and after a failure */
+    char **unfilled;     /* the labels of the tables that the row store lacks, or NULL */
+    GError *failure;     /* why routing is paused or stopped, or NULL */
+    int64_t failed_ms;   /* since when */
+    int64_t next_try_ms; /* 0 while it only waits for disk space */
+    bool failed_again;   /* starting again did not help */
 } RoutingState;
 
 /* Forgets the earlier epoch, and starts the thread for `options->epoch`. */
