@@ -19,9 +19,9 @@ static inline uint64_t digests_name(uint64_t snapshot)
 
 /* `row` is the body of an insert record. The seed is random and is drawn after the rows were written, so nobody can
  * choose rows to get a certain sum. */
-static inline XXH128_hash_t digest_hash(const Pb__Cut *cut, const void *row, size_t length)
+static inline XXH128_hash_t digest_hash(uint64_t snapshot, const void *row, size_t length)
 {
-    return XXH3_128bits_withSeed(row, length, cut->snapshot);
+    return XXH3_128bits_withSeed(row, length, snapshot);
 }
 
 static inline void digest_add(Pb__Digest *digest, XXH128_hash_t hash)

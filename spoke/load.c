@@ -116,7 +116,7 @@ static bool open_sink(Loader *loader, GError **error)
                                  entry->state,
                                  g_hash_table_lookup(states->stored, loader->table->label),
                                  entry->target_table,
-                                 loader->lacks_objects};
+                                 .lacks_objects = loader->lacks_objects};
     loader->sink = states->target->driver->load(states->target, &request, error);
     return loader->sink != NULL;
 }

@@ -72,7 +72,7 @@ static bool digest_row(void *context, const Value *row, GError **error)
     if (!record_read(&cursor, &record, error)) {
         return false;
     }
-    digest_add(&table->digest, digest_hash(verifier->states->cut, record.body.at, cursor_left(&record.body)));
+    digest_add(&table->digest, digest_hash(verifier->states->cut->snapshot, record.body.at, cursor_left(&record.body)));
     return true;
 }
 
@@ -137,7 +137,7 @@ static bool open_result(Verifier *verifier, uint32_t index, GError **error)
     }
     table->target_table = target_table;
     verifier->open_results++;
-    return !target_table->is_verbatim || digest_table(verifier, index, error);
+    return target_table->table->n_map > 0 || digest_table(verifier, index, error);
 }
 
 static uint64_t differing_rows(const Pb__TableComparison *result)
@@ -249,7 +249,7 @@ static bool start_table(Verifier *verifier, const Record *record, GError **error
     }
     const VerifiedTable *table = &verifier->tables[record->table];
     const CompareRequest request = {table->result, verifier->sampled_tables < SAMPLED_TABLES ? SAMPLE_KEYS : 0,
-                                    verifier->repairs};
+                                    .repairs = verifier->repairs};
     verifier->index = record->table;
     verifier->sink =
         table->target_table != NULL ? target->driver->compare(target, table->target_table, &request, &failure) : NULL;

@@ -82,6 +82,9 @@ typedef struct {
     bool (*set_table)(Target *target, const Pb__Table *table, TableState state, GError **error);
     /* Sets a live table to TABLE_NEEDS_LOAD, and keeps its hashes. A NULL label means every live table. */
     bool (*request_load)(Target *target, const char *label, GError **error);
+    /* The same for a table that is live or needs a load, but it clears the column hash and the load hash. The load then
+     * replaces every row. */
+    bool (*request_whole_load)(Target *target, const char *label, GError **error);
     bool (*retire)(Target *target, const char *label, GError **error);
     bool (*mark_diverged)(Target *target, const char *label, uint64_t new_discards, GError **error);
     /* Also closes the table's discards, so that they are never applied. */

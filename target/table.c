@@ -10,6 +10,7 @@ void target_table_init(TargetTable *target_table, const Pb__Table *table, GDestr
                                   .identity = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
                                   .key_count = (guint)table->n_key,
                                   .map_inputs = g_ptr_array_new(),
+                                  .scans = g_new0(ScanForm, table->n_columns),
                                   .uncompared = g_ptr_array_new(),
                                   .free = free_description};
     g_array_append_vals(target_table->identity, table->key, (guint)table->n_key);
@@ -26,6 +27,7 @@ void target_table_clear(TargetTable *target_table)
     g_ptr_array_unref(target_table->map_inputs);
     g_ptr_array_unref(target_table->uncompared);
     g_array_unref(target_table->identity);
+    g_free(target_table->scans);
     g_free(target_table->types);
 }
 

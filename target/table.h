@@ -7,6 +7,13 @@
 #include <glib.h>
 #include <stdbool.h>
 
+/* What the driver's scan() gives for one of the source's columns. */
+typedef enum {
+    SCAN_EXACT,
+    SCAN_TRIMMED, /* a decimal without the zeros at the end of its fraction, which the target does not keep */
+    SCAN_SKIPPED, /* NULL: the column is not compared */
+} ScanForm;
+
 typedef struct {
     const Pb__Table *table; /* borrowed */
     guint hash;             /* of its label */
@@ -31,14 +38,14 @@ typedef struct {
      * all of those, or else none outside the key. In that case it leaves the column alone. */
     GPtrArray *map_inputs;
 
-    bool is_verbatim;           /* it holds each of the source's columns as it is, and has no map */
+    ScanForm *scans;            /* for each of the source's columns */
     GPtrArray *uncompared;      /* the names of the columns that verify skips, such as one that a map sets to now() */
     bool has_uncompared_inputs; /* one of those also reads a column of the source's */
 
     GDestroyNotify free; /* the driver's function that frees its whole description */
 } TargetTable;
 
-/* For a driver. Sets `table`, `hash`, `types`, `identity` and `key_count` as the source has them. */
+/* For a driver. Sets `table`, `hash`, `types`, `scans`, `identity` and `key_count` as the source has them. */
 void target_table_init(TargetTable *target_table, const Pb__Table *table, GDestroyNotify free_description);
 void target_table_clear(TargetTable *target_table);
 

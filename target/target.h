@@ -52,11 +52,13 @@ struct TargetDriver {
                      GError **error);
     bool takes_conditions; /* if not, truncate() only deletes all rows */
     bool takes_workers;    /* several connections may write one source's changes */
-    /* Reads each row of a table that `is_verbatim`, as the source would print it. */
+    /* Reads each row of a table without a map, as the source would print it. A value that the source cannot have is
+     * absent, or fails the scan with ERROR_CONFLICT. */
     bool (*scan)(Target *target, const TargetTable *table, RowVisitor visit, void *context, GError **error);
     bool (*has_local_rows)(Target *target, const TargetTable *table, bool *has_rows, GError **error);
 
-    /* Creates the table, or alters and empties it, and returns the sink for its rows. It may commit before that. */
+    /* Creates the table, or alters and empties it, and returns the sink for its rows. It may commit before that. See
+     * also LoadRequest.may_keep_rows. */
     RowSink *(*load)(Target *target, const LoadRequest *request, GError **error);
     /* Comes after the last table of a snapshot, or after the rollback of one that was interrupted. */
     bool (*end_load)(Target *target, bool is_complete, GError **error);

@@ -80,12 +80,25 @@ typedef struct {
     const StoredTableState *stored; /* NULL if there is none */
     const TargetTable *existing;    /* in the state TABLE_UNKNOWN, unless it is missing; otherwise NULL */
     bool lacks_objects;             /* an earlier load failed with `may_lack_object` */
+    /* The driver leaves the old rows in the table, unless its columns change. The caller then either repairs them with
+     * compare() and finishes the sink without a row, or calls the sink's empty() before it adds rows. */
+    bool may_keep_rows;
 } LoadRequest;
+
+/* Limits a comparison to some of the target's rows. The driver asks about each row, as scan() gives it, whenever it
+ * reads the table. After a repair, the last reading shows the repaired table. */
+typedef struct RowSelection RowSelection;
+struct RowSelection {
+    void (*restart)(RowSelection *selection); /* before each reading */
+    bool (*takes)(RowSelection *selection, const Value *row);
+    const char *directory; /* for temporary files */
+};
 
 typedef struct {
     Pb__TableComparison *result; /* borrowed until the sink is freed */
     unsigned sample_keys;        /* how many keys to list of each kind of difference */
     bool repairs;
+    RowSelection *selection; /* NULL for all rows; otherwise the sink gets only the source's rows that it would take */
 } CompareRequest;
 
 /* Takes all rows of one table. From the first add() until finish() or abort(), nothing else may use the connection. */
@@ -95,6 +108,9 @@ struct RowSink {
     bool (*finish)(RowSink *sink, GError **error);
     void (*abort)(RowSink *sink); /* roll back afterwards */
     void (*free)(RowSink *sink);
+    /* Only for a load with `may_keep_rows`. Deletes the old rows, also after a scan or a comparison has failed. It may
+     * undo all that was written since load(). */
+    bool (*empty)(RowSink *sink, GError **error);
 };
 
 static inline void row_sink_free(RowSink *sink)

@@ -210,7 +210,7 @@ static bool send_row(SnapshotRouter *router, const Record *sent, const RowDiff *
 
     router->progress.sent += move.spokes.leaving.count + move.spokes.arriving.count;
     if (purpose_compares(router->cut->purpose)) {
-        const XXH128_hash_t hash = digest_hash(router->cut, sent->body.at, cursor_left(&sent->body));
+        const XXH128_hash_t hash = digest_hash(router->cut->snapshot, sent->body.at, cursor_left(&sent->body));
 
         for (uint32_t i = 0; i < move.spokes.arriving.count; i++) {
             digest_add(&router->digests[move.spokes.arriving.spokes[i]], hash);

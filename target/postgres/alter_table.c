@@ -197,27 +197,44 @@ static bool may_need_objects(const Pb__TableDefinition *previous, const Pb__Tabl
     return may_need || (wanted->n_needs > 0 && wanted->n_indexes > previous->n_indexes);
 }
 
-static bool empty_and_alter(Target *target, const Pb__Table *table, const Pb__TableDefinition *previous,
-                            Pb__TableDefinition *definition, GError **error)
+/* Not TRUNCATE, which would show readers an empty table. */
+static bool add_delete(DdlScript *script, Target *target, const Pb__Table *table, GError **error)
 {
-    g_autoptr(DdlScript) script = ddl_script_new(table->label);
     g_autoptr(PGresult) kind = pg_query(target, "SELECT relkind = 'p' FROM pg_class WHERE oid = $1::regclass",
                                         PARAMETERS(table->label), error);
-    g_autoptr(Pb__TableDefinition) own = kind != NULL ? read_own(target, table, error) : NULL;
-    const SchemaDiff diff = {table,  previous,       definition, own, true, target->options->halts_on_ddl,
-                             script, target->source, NULL};
 
-    if (own == NULL) {
-        return false;
+    if (kind != NULL) {
+        ddl_script_add(script, STEP_SILENT, "DELETE FROM %s%s", result_bool(kind, 0, 0) ? "" : "ONLY ", table->label);
     }
-    /* Not TRUNCATE, which would show readers an empty table. */
-    ddl_script_add(script, STEP_SILENT, "DELETE FROM %s%s", result_bool(kind, 0, 0) ? "" : "ONLY ", table->label);
-    return run_steps(target, diff, error);
+    return kind != NULL;
 }
 
-bool alter_table_before_load(TypeCache *cache, const Pb__Table *table, Pb__TableDefinition *definition, GError **error)
+bool alter_table_empty(Target *target, const Pb__Table *table, GError **error)
+{
+    g_autoptr(DdlScript) script = ddl_script_new(table->label);
+
+    return add_delete(script, target, table, error) && ddl_script_run(script, target, error);
+}
+
+static bool empty_and_alter(Target *target, const LoadRequest *request, const Pb__TableDefinition *previous,
+                            GError **error)
+{
+    const Pb__Table *table = request->table;
+    g_autoptr(DdlScript) script = ddl_script_new(table->label);
+    g_autoptr(Pb__TableDefinition) own = read_own(target, table, error);
+    const SchemaDiff diff = {
+        table, previous, request->definition, own, true, target->options->halts_on_ddl, script, target->source, NULL};
+
+    return own != NULL &&
+           ((request->may_keep_rows && schema_diff_keeps_columns(&diff)) || add_delete(script, target, table, error)) &&
+           run_steps(target, diff, error);
+}
+
+bool alter_table_before_load(TypeCache *cache, const LoadRequest *request, GError **error)
 {
     Target *target = cache->target;
+    const Pb__Table *table = request->table;
+    Pb__TableDefinition *definition = request->definition;
     g_autoptr(Pb__TableDefinition) previous = NULL;
     const bool halts = target->options->halts_on_ddl;
 
@@ -231,7 +248,7 @@ bool alter_table_before_load(TypeCache *cache, const Pb__Table *table, Pb__Table
         !pg_execute(target, "SAVEPOINT before_load", NULL, error)) {
         return false;
     }
-    if (empty_and_alter(target, table, previous, definition, error)) {
+    if (empty_and_alter(target, request, previous, error)) {
         return pg_execute(target, "RELEASE before_load", NULL, error);
     }
     if (database_failed_with(pg_database(target), TOO_MANY_COLUMNS) &&

@@ -11,9 +11,11 @@ MUST_CHECK bool alter_table_live(Target *target, const Pb__Table *table, bool *n
 MUST_CHECK bool alter_table_after_create(Target *target, const Pb__Table *table, Pb__TableDefinition *definition,
                                          GError **error);
 /* Empties and alters an existing table. It may commit first, as type_sync() does. After a failure with
- * TOO_MANY_COLUMNS, the table is unchanged and the transaction is usable. */
-MUST_CHECK bool alter_table_before_load(TypeCache *cache, const Pb__Table *table, Pb__TableDefinition *definition,
-                                        GError **error);
+ * TOO_MANY_COLUMNS, the table is unchanged and the transaction is usable. With `may_keep_rows`, it empties the table
+ * only if its columns change. */
+MUST_CHECK bool alter_table_before_load(TypeCache *cache, const LoadRequest *request, GError **error);
+/* Deletes all rows. */
+MUST_CHECK bool alter_table_empty(Target *target, const Pb__Table *table, GError **error);
 /* Creates the new indexes and policies, stores the definition, and advances the sequences. */
 MUST_CHECK bool alter_table_after_load(Target *target, const Pb__Table *table, Pb__TableDefinition *definition,
                                        GError **error);

@@ -5,11 +5,13 @@
 #include "proto/message.h"
 #include "target/postgres/compare_summary.sql.h"
 #include "target/postgres/compare_table.sql.h"
+#include "target/postgres/scan_table.h"
 #include "target/postgres/table/local_rows.h"
 #include "target/postgres/write/bulk_insert.h"
 
 #define WANTED "pg_temp.trailhub_wanted"
 #define DIFFERENCES "pg_temp.trailhub_differences"
+#define SELECTED "pg_temp.trailhub_selected"
 #define IS_HELD_ROW "t.tableoid = d.relation AND t.ctid = d.held"
 
 typedef struct {
@@ -30,7 +32,7 @@ static bool G_GNUC_PRINTF(3, 4) execute(const RowComparison *comparison, GError 
     return pg_execute(comparison->target, sql, NULL, error);
 }
 
-static bool create_wanted_table(const RowComparison *comparison, GError **error)
+static bool create_tables(const RowComparison *comparison, GError **error)
 {
     const PgRelation *relation = comparison->relation;
     Database *database = pg_database(comparison->target);
@@ -39,8 +41,9 @@ static bool create_wanted_table(const RowComparison *comparison, GError **error)
     g_autofree char *privilege = g_strconcat("TEMPORARY ON DATABASE ", name, NULL);
 
     return execute(comparison, error,
-                   "CREATE TEMPORARY TABLE " WANTED " ON COMMIT DROP AS SELECT %s FROM %s%s WITH NO DATA", columns,
-                   relation->only, relation->name) ||
+                   "CREATE TEMPORARY TABLE " WANTED " ON COMMIT DROP AS SELECT %s FROM %s%s WITH NO DATA; "
+                   "CREATE TEMPORARY TABLE " SELECTED " (relation oid, place tid) ON COMMIT DROP",
+                   columns, relation->only, relation->name) ||
            database_hint_grant(database, privilege, error);
 }
 
@@ -77,6 +80,16 @@ static void append_side(GString *sql, const RowComparison *comparison, bool is_h
                            is_held ? "true" : "false", is_held && is_keyless ? "false" : "true", columns, key,
                            is_keyless ? 200 : INT_MAX, is_held ? relation->only : "",
                            is_held ? relation->name : WANTED);
+    if (is_held && comparison->request.selection != NULL) {
+        g_string_append(sql, " WHERE (t.tableoid, t.ctid) IN (TABLE " SELECTED ")");
+    }
+}
+
+static bool select_rows(const RowComparison *comparison, GError **error)
+{
+    RowSelection *selection = comparison->request.selection;
+
+    return selection == NULL || scan_table_select(comparison->target, comparison->relation, selection, SELECTED, error);
 }
 
 static char *difference_query(const RowComparison *comparison)
@@ -161,7 +174,7 @@ static bool write_rows(const RowComparison *comparison, bool updates, GError **e
                    "INSERT INTO %s %s OVERRIDING SYSTEM VALUE SELECT %s FROM " DIFFERENCES " d JOIN " WANTED
                    " w ON w.ctid = d.wanted%s",
                    relation->name, list, values, updates ? " WHERE d.held IS NULL" : "") &&
-           check_repaired(comparison, error);
+           select_rows(comparison, error) && check_repaired(comparison, error);
 }
 
 /* Tries updates first, because they keep the columns that only the target has. They cannot swap unique values or set an
@@ -194,14 +207,16 @@ static bool finish(RowSink *sink, GError **error)
     RowComparison *comparison = (RowComparison *)sink;
     Pb__TableComparison *found = comparison->request.result;
 
-    if (!bulk_insert_end(&comparison->insert, error) || !find_rows(comparison, error)) {
+    if (!bulk_insert_end(&comparison->insert, error) || !select_rows(comparison, error) ||
+        !find_rows(comparison, error)) {
         return false;
     }
-    if (!comparison->request.repairs || (found->missing == NULL && found->extra == NULL && found->changed == NULL)) {
-        return true;
+    if (comparison->request.repairs && (found->missing != NULL || found->extra != NULL || found->changed != NULL) &&
+        !(found->is_repaired = repair_rows(comparison, error))) {
+        return error_prefix(error, "it cannot be repaired: ");
     }
-    found->is_repaired = repair_rows(comparison, error);
-    return found->is_repaired || error_prefix(error, "it cannot be repaired: ");
+    /* A load may compare another table in the same transaction. */
+    return execute(comparison, error, "DROP TABLE " WANTED ", " SELECTED ", " DIFFERENCES);
 }
 
 static void abort_rows(RowSink *sink)
@@ -225,7 +240,7 @@ RowSink *compare_table(Target *target, const TargetTable *target_table, const Co
     const PgRelation *relation = pg_relation(target_table);
     RowComparison *comparison = g_new(RowComparison, 1);
 
-    *comparison = (RowComparison){{add_row, finish, abort_rows, comparison_free},
+    *comparison = (RowComparison){{add_row, finish, abort_rows, comparison_free, NULL},
                                   *request,
                                   target,
                                   relation,
@@ -238,7 +253,7 @@ RowSink *compare_table(Target *target, const TargetTable *target_table, const Co
         classify_column(comparison, i);
     }
     if (!pg_begin(target, error) || !local_rows_check_children(target, relation, error) ||
-        !create_wanted_table(comparison, error) ||
+        !create_tables(comparison, error) ||
         !bulk_insert_start(&comparison->insert, target, &comparison->wanted, INTO_ANY_TABLE, error)) {
         comparison_free(&comparison->sink);
         return NULL;

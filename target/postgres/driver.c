@@ -1,6 +1,5 @@
 #include "target/postgres/driver.h"
 
-#include "postgres/client/copy.h"
 #include "target/postgres/alter_table.h"
 #include "target/postgres/compare_table.h"
 #include "target/postgres/ddl/object_name_columns.h"
@@ -9,6 +8,7 @@
 #include "target/postgres/ddl/site_replica_identity.h"
 #include "target/postgres/feed_table.h"
 #include "target/postgres/load_table.h"
+#include "target/postgres/scan_table.h"
 #include "target/postgres/state/drift_check.h"
 #include "target/postgres/state/origin.h"
 #include "target/postgres/state/position.h"
@@ -104,22 +104,6 @@ static bool describe(Target *target, const GPtrArray *tables, DescribeMode mode,
     return ok;
 }
 
-static bool scan(Target *target, const TargetTable *target_table, RowVisitor visit, void *context, GError **error)
-{
-    const PgRelation *relation = pg_relation(target_table);
-    const size_t count = target_table->table->n_columns;
-    g_autoptr(GString) sql = g_string_new("COPY (SELECT ");
-
-    for (size_t i = 0; i < count; i++) {
-        g_string_append_printf(sql, "%s%s", i > 0 ? ", " : "", relation->columns[i].name);
-    }
-    g_string_append_printf(sql, " FROM %s%s) TO STDOUT (ENCODING %s)", relation->only, relation->name,
-                           relation->encoding);
-    return pg_begin(target, error) && pg_wait(target, error) != NULL &&
-           local_rows_check_children(target, relation, error) &&
-           copy_read(pg_database(target), sql->str, count, visit, context, error);
-}
-
 static bool has_local_rows(Target *target, const TargetTable *target_table, bool *has_rows, GError **error)
 {
     Database *database = pg_wait(target, error);
@@ -144,6 +128,7 @@ static const TableStateDriver STATE_DRIVER = {
     .read_tables = stored_tables_read,
     .set_table = stored_table_set,
     .request_load = stored_table_request_load,
+    .request_whole_load = stored_table_request_whole_load,
     .retire = stored_table_retire,
     .mark_diverged = stored_table_add_discards,
     .mark_equal = stored_table_mark_equal,
@@ -180,7 +165,7 @@ const TargetDriver POSTGRES_DRIVER = {
     .truncate = write_truncate,
     .takes_conditions = true,
     .takes_workers = true,
-    .scan = scan,
+    .scan = scan_table,
     .has_local_rows = has_local_rows,
     .load = load_table,
     .end_load = load_end,

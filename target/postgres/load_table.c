@@ -29,6 +29,7 @@ typedef struct {
     const PgRelation *relation; /* NULL while it is missing, or may not fit yet */
     PgRelation *own_relation;   /* owns `relation`, unless that is the request's */
     InsertMode mode;
+    bool keeps_rows; /* it is under the savepoint `kept_rows` */
     GeneratedChecksums *checksums;
     BulkInsert insert;
 } TableLoad;
@@ -54,7 +55,7 @@ static bool reuse_table(const TableLoad *load, GError **error)
 
     return (load->request.state != TABLE_UNKNOWN ||
             created_object_exists(target, PLACEHOLDER_KIND, table->schema, table->name, &is_placeholder, error)) &&
-           alter_table_before_load(load->cache, table, definition, error) &&
+           alter_table_before_load(load->cache, &load->request, error) &&
            (!is_placeholder || (type_sync(load->cache, TYPES_CREATE_MISSING, table, definition, NULL, error) &&
                                 created_object_forget(target, PLACEHOLDER_KIND, table->schema, table->name, error) &&
                                 created_object_add(target, "table", table->schema, table->name, error) &&
@@ -174,7 +175,8 @@ static bool start_table(TableLoad *load, GError **error)
         return error_set(error, ERROR_PROBLEM, "it cannot be found under the name that it was created with");
     }
     load->checksums = generated_checksums_new(target, request->row_format, request->definition, error);
-    return load->checksums != NULL;
+    load->keeps_rows = request->may_keep_rows;
+    return load->checksums != NULL && (!load->keeps_rows || pg_write(target, "SAVEPOINT kept_rows", NULL, error));
 }
 
 /* Returns false. */
@@ -204,12 +206,29 @@ static bool add_row(RowSink *sink, const Value *row, GError **error)
            add_hint(load, error);
 }
 
+static bool empty_table(RowSink *sink, GError **error)
+{
+    TableLoad *load = (TableLoad *)sink;
+
+    load->keeps_rows = false;
+    return pipeline_recover(pg_target(load->target)->pipeline, error) &&
+           pg_execute(load->target, "ROLLBACK TO kept_rows; RELEASE kept_rows", NULL, error) &&
+           alter_table_empty(load->target, load->request.table, error);
+}
+
+/* If the rows were kept, their comparison has covered the generated columns. */
+static bool finish_rows(TableLoad *load, GError **error)
+{
+    return load->keeps_rows ? pg_execute(load->target, "RELEASE kept_rows", NULL, error)
+                            : start_insert(load, error) && bulk_insert_end(&load->insert, error) &&
+                                  generated_checksums_check(load->checksums, load->target, error);
+}
+
 static bool finish_table(RowSink *sink, GError **error)
 {
     TableLoad *load = (TableLoad *)sink;
 
-    return (start_insert(load, error) && bulk_insert_end(&load->insert, error) &&
-            generated_checksums_check(load->checksums, load->target, error) &&
+    return (finish_rows(load, error) &&
             alter_table_after_load(load->target, load->request.table, load->request.definition, error)) ||
            add_hint(load, error);
 }
@@ -235,7 +254,7 @@ RowSink *load_table(Target *target, const LoadRequest *request, GError **error)
     TableLoad *load = g_new(TableLoad, 1);
 
     pg->type_cache = pg->type_cache != NULL ? pg->type_cache : type_cache_new(target);
-    *load = (TableLoad){.sink = {add_row, finish_table, abort_table, table_load_free},
+    *load = (TableLoad){.sink = {add_row, finish_table, abort_table, table_load_free, empty_table},
                         .target = target,
                         .request = *request,
                         .cache = pg->type_cache,

@@ -67,6 +67,34 @@ bool schema_diff_regenerates(const SchemaDiff *diff, const char *column)
     return does;
 }
 
+static bool keeps_column(const SchemaDiff *diff, const Pb__ColumnDefinition *wanted)
+{
+    const Pb__ColumnDefinition *previous = find_same(diff, diff->previous, wanted);
+    const Pb__ColumnDefinition *own = definition_find_column(diff->own, wanted->name);
+
+    return previous != NULL && strcmp(wanted->name, previous->name) == 0 && (previous->not_null || !wanted->not_null) &&
+           (strcmp(wanted->collation, previous->collation) == 0 || diff->previous->lacks_defaults) &&
+           (own == NULL || !needs_other_type(diff, wanted, previous, own)) &&
+           !schema_diff_regenerates(diff, wanted->name);
+}
+
+bool schema_diff_keeps_columns(const SchemaDiff *diff)
+{
+    bool keeps = diff->previous != NULL;
+
+    for (size_t i = 0; keeps && i < diff->wanted->n_columns; i++) {
+        keeps = keeps_column(diff, diff->wanted->columns[i]);
+    }
+    for (size_t i = 0; keeps && i < diff->previous->n_columns; i++) {
+        const Pb__ColumnDefinition *previous = diff->previous->columns[i];
+        keeps = previous->attnum == 0 || find_same(diff, diff->wanted, previous) != NULL;
+    }
+    for (size_t i = 0; keeps && i < diff->own->n_columns; i++) {
+        keeps = strstr(diff->own->columns[i]->type, REPLACED_TYPE_PREFIX) == NULL;
+    }
+    return keeps;
+}
+
 static bool is_mapped(const ColumnDiff *columns, const Pb__ColumnDefinition *column)
 {
     return column->attnum == 0 || table_mapped_column(columns->diff->table, column->name) != NULL;

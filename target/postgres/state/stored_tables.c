@@ -156,6 +156,14 @@ bool stored_table_request_load(Target *target, const char *label, GError **error
                     PARAMETERS(target->source, label), error);
 }
 
+bool stored_table_request_whole_load(Target *target, const char *label, GError **error)
+{
+#define REQUEST_WHOLE_LOAD_SQL \
+    "UPDATE trailhub.tables SET state = 'awaiting', shape = 0, lineage = 0 WHERE source = $1 AND state <> 'retired'"
+    return pg_write(target, label != NULL ? REQUEST_WHOLE_LOAD_SQL " AND label = $2" : REQUEST_WHOLE_LOAD_SQL,
+                    PARAMETERS(target->source, label), error);
+}
+
 bool stored_table_add_discards(Target *target, const char *label, uint64_t discards, GError **error)
 {
     return pg_write(

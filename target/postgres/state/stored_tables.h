@@ -8,6 +8,7 @@
 GHashTable *stored_tables_read(Target *target, const char *const *labels, GError **error);
 MUST_CHECK bool stored_table_set(Target *target, const Pb__Table *table, TableState state, GError **error);
 MUST_CHECK bool stored_table_request_load(Target *target, const char *label, GError **error);
+MUST_CHECK bool stored_table_request_whole_load(Target *target, const char *label, GError **error);
 MUST_CHECK bool stored_table_retire(Target *target, const char *label, GError **error);
 MUST_CHECK bool stored_table_add_discards(Target *target, const char *label, uint64_t discards, GError **error);
 MUST_CHECK bool stored_table_mark_equal(Target *target, const char *label, GError **error);

@@ -108,11 +108,12 @@ static void summarize(PgRelation *relation)
     base->rows_may_need_load = relation->object_columns->len > 0;
     base->checks_rows = base->rows_may_need_load || relation->limited->len > 0;
     base->may_have_lost_values = relation->is_unlogged || g_hash_table_size(relation->mismatch_columns) > 0;
-    base->is_verbatim = relation->mapping == NULL;
     for (uint32_t i = 0; i < relation_width(relation); i++) {
         const PgColumn *column = &relation->columns[i];
 
-        base->is_verbatim &= !column->is_skipped;
+        if (column->is_skipped && i < base->table->n_columns) {
+            base->scans[i] = SCAN_SKIPPED;
+        }
         if (column->computation != NULL) {
             g_ptr_array_add(base->map_inputs, column->computation->inputs);
         }

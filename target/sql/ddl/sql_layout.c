@@ -90,6 +90,20 @@ bool sql_layout_changes_key(const Pb__SqlLayout *previous, const Pb__SqlLayout *
     return previous->is_own && changes;
 }
 
+bool sql_layout_keeps_columns(const Pb__SqlLayout *previous, const Pb__SqlLayout *layout)
+{
+    bool keeps = previous->n_columns == layout->n_columns;
+
+    for (size_t i = 0; keeps && i < layout->n_columns; i++) {
+        const Pb__SqlLayoutColumn *column = layout->columns[i];
+        const Pb__SqlLayoutColumn *earlier = sql_layout_earlier_column(previous, layout, column);
+
+        keeps = earlier != NULL && strcmp(earlier->name, column->name) == 0 &&
+                strcmp(earlier->source_type, column->source_type) == 0;
+    }
+    return keeps;
+}
+
 bool sql_layout_changes_types(const Pb__SqlLayout *previous, const Pb__SqlLayout *layout)
 {
     for (size_t i = 0; i < layout->n_columns; i++) {

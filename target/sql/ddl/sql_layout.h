@@ -20,5 +20,7 @@ bool sql_layout_uses_name(const Dialect *dialect, const Pb__SqlLayout *layout, c
 
 /* Whether the spoke has created the table with another primary key than `layout` needs. */
 bool sql_layout_changes_key(const Pb__SqlLayout *previous, const Pb__SqlLayout *layout);
+/* Whether both have the same columns, with the same names and source types. */
+bool sql_layout_keeps_columns(const Pb__SqlLayout *previous, const Pb__SqlLayout *layout);
 /* Whether the spoke has created a column with another type than `layout` needs. */
 bool sql_layout_changes_types(const Pb__SqlLayout *previous, const Pb__SqlLayout *layout);

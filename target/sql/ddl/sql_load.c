@@ -104,7 +104,8 @@ static SqlTable *reuse_table(SqlTarget *target, const LoadRequest *request, SqlC
     return sql_columns_change(target, change, &needs_load, error);
 }
 
-static SqlTable *prepare_table(SqlTarget *target, const LoadRequest *request, GError **error)
+/* Sets `*keeps_rows` if the old rows may stay. */
+static SqlTable *prepare_table(SqlTarget *target, const LoadRequest *request, bool *keeps_rows, GError **error)
 {
     const Pb__Table *table = request->table;
     const Pb__SqlLayout *stored = sql_table_states_layout(target, table->label);
@@ -127,6 +128,7 @@ static SqlTable *prepare_table(SqlTarget *target, const LoadRequest *request, GE
     if (request->stored != NULL && !request->stored->is_ours) {
         previous->source_oid = 0;
     }
+    *keeps_rows = request->may_keep_rows && sql_layout_keeps_columns(previous, layout);
     SqlColumnChange change = {table, previous, layout, info, request->definition, true};
     if (target->base.options->halts_on_ddl) {
         accept_changed_types(target, &change, previous);
@@ -135,11 +137,12 @@ static SqlTable *prepare_table(SqlTarget *target, const LoadRequest *request, GE
 }
 
 /* Not TRUNCATE, which would commit by itself and show readers an empty table. */
-static bool delete_rows(SqlTarget *target, const SqlTable *table, GError **error)
+static bool empty_table(RowSink *sink, GError **error)
 {
-    g_autofree char *sql = g_strconcat("DELETE FROM ", table->name, NULL);
+    const SqlLoad *load = (SqlLoad *)sink;
+    g_autofree char *sql = g_strconcat("DELETE FROM ", load->table->name, NULL);
 
-    return sql_target_write(target, SQL_PLAIN(sql), NULL, error);
+    return sql_target_write(load->target, SQL_PLAIN(sql), NULL, error);
 }
 
 static bool add_row(RowSink *sink, const Value *row, GError **error)
@@ -175,19 +178,21 @@ static void load_free(RowSink *sink)
 RowSink *sql_load(Target *target, const LoadRequest *request, GError **error)
 {
     SqlTarget *sql = sql_target(target);
-    SqlTable *table = sql_table_check_supported(sql, request->table, error) ? prepare_table(sql, request, error) : NULL;
+    bool keeps_rows = false;
+    SqlTable *table =
+        sql_table_check_supported(sql, request->table, error) ? prepare_table(sql, request, &keeps_rows, error) : NULL;
 
     if (table == NULL) {
         return NULL;
     }
     SqlLoad *load = g_new(SqlLoad, 1);
-    *load = (SqlLoad){.sink = {add_row, finish_table, abort_table, load_free},
+    *load = (SqlLoad){.sink = {add_row, finish_table, abort_table, load_free, empty_table},
                       .target = sql,
                       .table = table,
                       .rows = sql_rows_new(sql, table, RECORD_INSERT),
                       .encoded = g_new0(SqlValue, request->table->n_columns),
                       .scratch = g_string_chunk_new(SCRATCH_BYTES)};
-    if (!delete_rows(sql, table, error)) {
+    if (!keeps_rows && !empty_table(&load->sink, error)) {
         load_free(&load->sink);
         return NULL;
     }

@@ -140,6 +140,23 @@ static bool request_load(Target *base, const char *label, GError **error G_GNUC_
     return true;
 }
 
+static bool request_whole_load(Target *base, const char *label, GError **error G_GNUC_UNUSED)
+{
+    SqlTarget *target = sql_target(base);
+    const char *const labels[] = {label, NULL};
+    g_autoptr(GPtrArray) tables = sql_table_states_choose(target, label != NULL ? labels : NULL);
+
+    for (guint i = 0; i < tables->len; i++) {
+        const SqlStoredTable *table = tables->pdata[i];
+        if (table->state.is_ours && (table->state.state == TABLE_LIVE || table->state.state == TABLE_NEEDS_LOAD)) {
+            StoredTableState *stored = &sql_table_states_edit(target, table->label)->state;
+            stored->state = TABLE_NEEDS_LOAD;
+            stored->column_hash = stored->load_hash = 0;
+        }
+    }
+    return true;
+}
+
 /* NULL if the table has no state, or is another source's. */
 static StoredTableState *edit_own_state(SqlTarget *target, const char *label)
 {
@@ -190,6 +207,7 @@ const TableStateDriver SQL_TABLE_STATES = {
     .read_tables = read_tables,
     .set_table = set_table,
     .request_load = request_load,
+    .request_whole_load = request_whole_load,
     .retire = retire,
     .mark_diverged = mark_diverged,
     .mark_equal = mark_equal,

@@ -293,9 +293,12 @@ SqlTable *sql_table_match(const SqlTarget *target, const Pb__Table *table, const
     }
     matched->base.keeps_order = info->triggers->len > 0;
     matched->base.may_have_lost_values = g_hash_table_size(matched->mismatch_columns) > 0;
-    matched->base.is_verbatim = matched->written->len == table->n_columns;
+    for (size_t i = 0; i < table->n_columns; i++) {
+        matched->base.scans[i] = SCAN_SKIPPED;
+    }
     for (guint i = 0; i < matched->written->len; i++) {
-        matched->base.is_verbatim &= matched->columns[index_at(matched->written, i)].codec->is_reversible;
+        const uint32_t index = index_at(matched->written, i);
+        matched->base.scans[index] = matched->columns[index].codec->is_reversible ? SCAN_EXACT : SCAN_TRIMMED;
     }
     return matched;
 }

@@ -78,8 +78,13 @@ static bool add_held(void *diff, const SqlValue *row, GError **error)
 
 static bool find_differences(SqlComparison *comparison, GError **error)
 {
+    RowSelection *selection = comparison->request.selection;
+
     return row_diff_forget_held(comparison->diff, error) &&
-           sql_read_rows(comparison->target, comparison->table, add_held, comparison->diff, error) &&
+           (selection != NULL
+                ? sql_read_selected_rows(comparison->target, comparison->table, selection, add_held, comparison->diff,
+                                         error)
+                : sql_read_rows(comparison->target, comparison->table, add_held, comparison->diff, error)) &&
            row_diff_compare(comparison->diff, &comparison->differences, error);
 }
 
@@ -243,7 +248,7 @@ RowSink *sql_compare(Target *target, const TargetTable *table, const CompareRequ
         return NULL;
     }
     SqlComparison *comparison = g_new(SqlComparison, 1);
-    *comparison = (SqlComparison){{add_wanted, finish, abort_rows, comparison_free},
+    *comparison = (SqlComparison){{add_wanted, finish, abort_rows, comparison_free, NULL},
                                   *request,
                                   sql_target(target),
                                   sql_table(table),

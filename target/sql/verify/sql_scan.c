@@ -295,9 +295,12 @@ bool sql_read_rows(SqlTarget *target, const SqlTable *table, SqlRowVisitor visit
     return read_all(&scan, error);
 }
 
+/* Either `visit` gets each row, or `visit_selected` gets some. */
 typedef struct {
     const SqlTable *table;
     RowVisitor visit;
+    RowSelection *selection;
+    SqlRowVisitor visit_selected;
     void *context;
     Value *row;
     GStringChunk *scratch;
@@ -312,18 +315,34 @@ static bool decode_row(void *context, const SqlValue *row, GError **error)
     for (guint i = 0; i < table->written->len; i++) {
         const uint32_t index = index_at(table->written, i);
         if (!sql_codec_decode(table->columns[index].codec, &row[index], &scan->row[index], scan->scratch)) {
-            return error_set(error, ERROR_CONFLICT, "column %s has a value that the source cannot have",
-                             table->columns[index].name);
+            scan->row[index] = (Value){.kind = VALUE_ABSENT};
         }
     }
-    return scan->visit(scan->context, scan->row, error);
+    if (scan->selection == NULL) {
+        return scan->visit(scan->context, scan->row, error);
+    }
+    return !scan->selection->takes(scan->selection, scan->row) || scan->visit_selected(scan->context, row, error);
+}
+
+static bool read_decoded(SqlTarget *target, DecodedScan scan, GError **error)
+{
+    g_autofree Value *row = g_new0(Value, scan.table->base.table->n_columns + 1);
+    g_autoptr(GStringChunk) scratch = g_string_chunk_new(SCRATCH_BYTES);
+
+    scan.row = row;
+    scan.scratch = scratch;
+    return sql_read_rows(target, scan.table, decode_row, &scan, error);
+}
+
+bool sql_read_selected_rows(SqlTarget *target, const SqlTable *table, RowSelection *selection, SqlRowVisitor visit,
+                            void *context, GError **error)
+{
+    selection->restart(selection);
+    return read_decoded(
+        target, (DecodedScan){table, .selection = selection, .visit_selected = visit, .context = context}, error);
 }
 
 bool sql_scan(Target *target, const TargetTable *table, RowVisitor visit, void *context, GError **error)
 {
-    g_autofree Value *row = g_new0(Value, table->table->n_columns + 1);
-    g_autoptr(GStringChunk) scratch = g_string_chunk_new(SCRATCH_BYTES);
-    DecodedScan scan = {sql_table(table), visit, context, row, scratch};
-
-    return sql_read_rows(sql_target(target), scan.table, decode_row, &scan, error);
+    return read_decoded(sql_target(target), (DecodedScan){sql_table(table), visit, .context = context}, error);
 }
