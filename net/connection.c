@@ -13,6 +13,7 @@ enum {
     ROOM_BYTES = 128 << 10,
     UNREAD_BYTES = 1 << 20,
     PING_MS = 5000,
+    STANDBY_PING_MS = 1000,
     SILENCE_MS = 30000,
     QUEUED_MS = 60000,
     PROBE_MS = 3000,
@@ -27,6 +28,7 @@ struct Connection {
     bool is_accepted;
     Identity peer;
     bool is_open;
+    bool has_standby;
     GError *refusal;
     Rejection rejection;
     Alarm *tick;
@@ -160,6 +162,21 @@ static void ping(Connection *conn)
     }
 }
 
+static void schedule_tick(Connection *conn)
+{
+    alarm_set(conn->tick, conn->has_standby && conn->is_open ? STANDBY_PING_MS : PING_MS);
+}
+
+void connection_set_has_standby(Connection *conn)
+{
+    conn->has_standby = true;
+}
+
+bool connection_has_standby(const Connection *conn)
+{
+    return conn->has_standby;
+}
+
 Rejection connection_rejection(const Connection *conn)
 {
     return conn->rejection;
@@ -190,6 +207,7 @@ static void send_hello(Connection *conn)
 
     hello.protocol = PROTOCOL_VERSION;
     hello.release = TRAILHUB_VERSION;
+    hello.has_standby = conn->has_standby;
     CONNECTION_SEND(conn, HELLO, hello, &hello);
 }
 
@@ -223,6 +241,8 @@ static bool take_hello(Connection *conn, const Pb__Frame *frame, GError **error)
         return refuse_version(conn, frame->hello, error);
     }
     conn->is_open = true;
+    conn->has_standby |= frame->hello->has_standby;
+    schedule_tick(conn);
     conn->handlers->opened(conn->context, conn);
     return true;
 }
@@ -271,7 +291,8 @@ static void on_readable(struct bufferevent *socket, void *context)
         if (!frame_read(input, max_bytes, &frame, &failure) || (frame != NULL && !take_frame(conn, frame, &failure))) {
             connection_refuse(conn, failure);
         } else if (frame == NULL) {
-            conn->deadline_ms = conn->is_open ? clock_ms() + SILENCE_MS : conn->deadline_ms;
+            const int64_t silence_ms = conn->has_standby ? STANDBY_SILENCE_MS : SILENCE_MS;
+            conn->deadline_ms = conn->is_open ? clock_ms() + silence_ms : conn->deadline_ms;
             return;
         }
     }
@@ -356,7 +377,7 @@ static void on_tick(void *context)
         return;
     }
     ping(conn);
-    alarm_set(conn->tick, PING_MS);
+    schedule_tick(conn);
 }
 
 static Connection *connection_new(Loop *loop, SSL_CTX *tls, Role role, evutil_socket_t fd,

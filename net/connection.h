@@ -14,7 +14,8 @@
 
 enum {
     PROTOCOL_VERSION = 2,
-    GREETING_MS = 10000, /* for the handshake and the greeting together */
+    GREETING_MS = 10000,       /* for the handshake and the greeting together */
+    STANDBY_SILENCE_MS = 5000, /* with two hubs: after this long, the peer counts as lost */
 };
 
 typedef struct Connection Connection;
@@ -37,6 +38,10 @@ Connection *connection_accept(Loop *loop, SSL_CTX *tls, evutil_socket_t fd, cons
                               void *context);
 Connection *connection_connect(Loop *loop, SSL_CTX *tls, Role role, const struct sockaddr *address, socklen_t length,
                                const ConnectionHandlers *handlers, void *context);
+/* Call this right after connection_connect(), if there are two hubs. Both ends then notice silence within seconds. */
+void connection_set_has_standby(Connection *conn);
+/* Whether the end that has dialled has said so. */
+bool connection_has_standby(const Connection *conn);
 /* Closes at once, and calls no handler. */
 void connection_close(Connection *conn);
 /* Tells the peer why, and closes on a later turn. No more frames are received. */

@@ -178,6 +178,9 @@ static void dial(void *context, const Addresses *addresses, const GError *failur
     }
     dialer->conn = connection_connect(dialer->loop, dialer->tls, dialer->identity.role, chosen->ai_addr,
                                       chosen->ai_addrlen, &handlers, dialer);
+    if (config_has_standby(dialer->config)) {
+        connection_set_has_standby(dialer->conn);
+    }
 }
 
 static void on_redial(void *context)
@@ -224,6 +227,14 @@ Dialer *dialer_new_guest(Loop *loop, const Config *config, const Pin *pin, const
 
     dialer->pin = pin;
     return dialer;
+}
+
+void dialer_redial(Dialer *dialer)
+{
+    connection_close(dialer->conn);
+    g_clear_pointer(&dialer->conn, connection_unref);
+    dialer->opened_ms = 0;
+    alarm_wake(dialer->redial);
 }
 
 void dialer_free(Dialer *dialer)

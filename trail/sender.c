@@ -36,6 +36,7 @@ struct TrailSender {
     char *who;
     TrailFinder find;
     void *context;
+    TrailAcknowledger acknowledge; /* may be NULL */
     GQueue subscriptions;
     Alarm *pump;
 };
@@ -77,6 +78,17 @@ static void subscription_free(void *data)
     g_free(subscription);
 }
 
+static void acknowledge(const Subscription *subscription, Trail *trail, const Position *position)
+{
+    const TrailSender *sender = subscription->sender;
+
+    if (sender->acknowledge != NULL && subscription->wanted->snapshot == 0) {
+        sender->acknowledge(sender->context, trail, position);
+    } else {
+        trail_acknowledge(trail, position);
+    }
+}
+
 static bool attach(Subscription *subscription, GError **error)
 {
     const TrailSender *sender = subscription->sender;
@@ -91,7 +103,7 @@ static bool attach(Subscription *subscription, GError **error)
             subscription->wanted->is_from_end ? end : position_from_message(subscription->wanted->after);
         trail_watch(trail, sender->pump);
         if (!subscription->wanted->is_from_end) {
-            trail_acknowledge(trail, after.epoch == end.epoch ? &after : &(Position){0});
+            acknowledge(subscription, trail, after.epoch == end.epoch ? &after : &(Position){0});
         }
         subscription->reading =
             g_memdup2(&(Reading){.trail = trail, .reader = trail_reader_new(trail, &after)}, sizeof(Reading));
@@ -211,6 +223,11 @@ void trail_sender_free(TrailSender *sender)
     g_free(sender);
 }
 
+void trail_sender_set_acknowledger(TrailSender *sender, TrailAcknowledger acknowledger)
+{
+    sender->acknowledge = acknowledger;
+}
+
 void trail_sender_pump(TrailSender *sender)
 {
     alarm_wake(sender->pump);
@@ -263,7 +280,7 @@ static void take_credit(TrailSender *sender, const Pb__Credit *credit)
     }
     const Position acknowledged = position_from_message(credit->acknowledged);
     if (acknowledged.sequence > 0) {
-        trail_acknowledge(subscription->reading->trail, &acknowledged);
+        acknowledge(subscription, subscription->reading->trail, &acknowledged);
     }
     if (subscription->credit_bytes == 0) {
         trail_sender_pump(sender);

@@ -16,6 +16,13 @@ TrailSender *trail_sender_new(Loop *loop, TaskPool *pool, Connection *conn, cons
                               void *context);
 void trail_sender_free(TrailSender *sender);
 
+/* Gets the sender's context. */
+typedef void (*TrailAcknowledger)(void *context, Trail *trail, const Position *position);
+
+/* For a trail of changes that has more readers than this connection's: the sender calls this in place of
+ * trail_acknowledge(). */
+void trail_sender_set_acknowledger(TrailSender *sender, TrailAcknowledger acknowledger);
+
 /* Takes a subscribe, credit or unsubscribe frame, and fails for any other. */
 MUST_CHECK bool trail_sender_take(TrailSender *sender, const Pb__Frame *frame, GError **error);
 /* Call when the connection has drained, or a trail may have appeared. */

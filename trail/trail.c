@@ -17,6 +17,7 @@ struct Trail {
     GArray *segments;
     TrailEnd end;
     TrailProgress progress;
+    uint64_t kept_after;
     uint64_t damaged_segment;
     GPtrArray *watchers; /* of Alarm */
 };
@@ -30,6 +31,7 @@ Trail *trail_new(const char *directory, GArray *segments, const TrailEnd *end, b
     trail->is_temporary = is_temporary;
     trail->segments = segments;
     trail->end = *end;
+    trail->kept_after = UINT64_MAX;
     trail->watchers = g_ptr_array_new();
     return trail;
 }
@@ -113,6 +115,12 @@ void trail_acknowledge(Trail *trail, const Position *position)
     progress->acknowledged = *position;
     progress->is_dropped = false;
     progress->heard_ms = clock_ms();
+}
+
+void trail_keep_after(Trail *trail, uint64_t sequence)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
+    trail->kept_after = sequence;
 }
 
 void trail_set_consumer(Trail *trail, Consumer consumer)
@@ -220,6 +228,12 @@ static bool holds_all_after(const Segment *segment, uint64_t sequence)
     return segment->mid_transaction ? segment->start.sequence < sequence : segment->start.sequence <= sequence;
 }
 
+bool trail_holds_all_after(Trail *trail, uint64_t sequence)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
+    return trail->segments->len == 0 || holds_all_after(segment_at(trail, 0), sequence);
+}
+
 /* How many segments a reader at `sequence` no longer needs. The one with the readable end is always needed. */
 static guint count_passed(const Trail *trail, uint64_t sequence)
 {
@@ -269,12 +283,14 @@ uint64_t trail_plan_purge(Trail *trail, const Purge *purge)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
     const guint passed = count_passed(trail, purge->sequence);
+    const guint passed_by_second = count_passed(trail, trail->kept_after);
     uint64_t bytes = measure_usage(trail).bytes;
     guint count = 0;
 
     for (; count < passed; count++) {
         const Segment *segment = segment_at(trail, count);
-        if (bytes <= purge->kept_bytes && !segment_is_older(trail->directory, segment->number, purge->retain_ms)) {
+        if (bytes <= purge->kept_bytes &&
+            (count >= passed_by_second || !segment_is_older(trail->directory, segment->number, purge->retain_ms))) {
             break;
         }
         bytes -= segment->bytes;

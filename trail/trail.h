@@ -34,6 +34,12 @@ void trail_acknowledge(Trail *trail, const Position *position);
 TrailProgress trail_progress(Trail *trail);
 void trail_restore_progress(Trail *trail, Position acknowledged, int64_t pending_us);
 
+/* A second reader still needs what comes after `sequence`. That is kept like what is younger than trail.retain: until a
+ * disk limit is near. */
+void trail_keep_after(Trail *trail, uint64_t sequence);
+/* Whether nothing after `sequence` has been purged. */
+bool trail_holds_all_after(Trail *trail, uint64_t sequence);
+
 typedef enum {
     CONSUMER_AWAY, /* offline or stopped */
     CONSUMER_PRESENT,
@@ -86,8 +92,8 @@ void trail_forget_segments_after(Trail *trail, uint64_t number);
 /* The first segment that holds something after `sequence`, or the very first if that was purged. */
 uint64_t trail_find_segment(Trail *trail, uint64_t sequence);
 
-/* A segment is removed if it holds nothing after `sequence`, and either it is older than `retain_ms` or the trail has
- * more than `kept_bytes`. */
+/* A segment is removed if it holds nothing after `sequence`, and either the trail has more than `kept_bytes`, or it is
+ * older than `retain_ms` and no second reader needs it. */
 typedef struct {
     uint64_t sequence;
     uint64_t retain_ms;
