@@ -4,10 +4,6 @@
 
 #include <errno.h>
 
-enum {
-    SQLSTATE_LENGTH = 5
-};
-
 /* The name is the one that G_DEFINE_EXTENDED_ERROR() expects. */
 typedef struct {
     char *public_message; /* NULL while it is the same as the message */
@@ -112,6 +108,11 @@ GStrv error_split(const char *message)
     return message[0] != '\0' ? g_strsplit(message, HINT_LEAD, -1) : g_strdupv((char *[]){"", NULL});
 }
 
+bool error_has_hint(const char *message)
+{
+    return strstr(message, HINT_LEAD) != NULL;
+}
+
 char *error_printable(const char *message)
 {
     g_autofree char *abridged = text_abridged(message);
@@ -153,26 +154,6 @@ bool error_adopt(GError **error, ErrorCode code, GError **failure)
     error_set(error, code, "%s", (*failure)->message);
     g_clear_error(failure);
     return false;
-}
-
-char *error_without_values(const char *message)
-{
-    g_autofree char *line = g_strndup(message, strcspn(message, "\n"));
-    const char *hints = strstr(message, HINT_LEAD);
-    const char *bracket = strstr(line, " (");
-    const char *lead = strstr(line, SQLSTATE_LEAD);
-    const char *end = bracket != NULL && (lead == NULL || bracket < lead) ? bracket : lead;
-    GString *text = g_string_new_len(line, end != NULL ? end - line : -1);
-
-    /* A row's key may contain the word SQLSTATE too. So copy only what looks like a code. */
-    for (; lead != NULL; lead = strstr(lead + 1, SQLSTATE_LEAD)) {
-        const char *code = lead + strlen(SQLSTATE_LEAD);
-        if (strspn(code, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") == SQLSTATE_LENGTH && code[SQLSTATE_LENGTH] == ':') {
-            g_string_append_printf(text, "%s" SQLSTATE_LEAD "%.*s", end == bracket ? ": " : "", SQLSTATE_LENGTH, code);
-            break;
-        }
-    }
-    return g_string_free(g_string_append(text, hints != NULL ? hints : ""), FALSE);
 }
 
 bool error_is(const GError *error, ErrorCode code)

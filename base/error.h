@@ -46,13 +46,9 @@ bool error_adopt(GError **error, ErrorCode code, GError **failure);
 #define HINT_LEAD "\nhint: "
 /* Splits a message into its first line, which is always there, and its hints. */
 GStrv error_split(const char *message);
+bool error_has_hint(const char *message);
 /* A message from another process, hints included, through text_abridged() and text_printable(). */
 char *error_printable(const char *message);
-
-/* In a message's first line, the values of a row may appear only after " (", or after this word and a code. */
-#define SQLSTATE_LEAD "SQLSTATE "
-/* The message and its hints without those values, for readers who may not see rows. */
-char *error_without_values(const char *message);
 
 /* The message and its hints, without the values of any row. Borrowed. */
 const char *error_public(const GError *error);

@@ -18,10 +18,11 @@ def keep_trading(deployment: Deployment, trade: Callable[[], None]) -> None:
     heading("The demo keeps running: a purchase every second, and sometimes a customer moves")
     for name, database in (deployment.sources | deployment.spokes).items():
         if isinstance(database, SqliteDatabase):
-            show(f"{name + ':':10}sqlite3 '{database.path}'")
+            show(f"{name + ':':11}sqlite3 '{database.path}'")
         else:
-            show(f"{name + ':':10}{program('psql')} '{database.dsn}'")
-    show(f"{'status:':10}{deployment.binary} status -c {deployment.config_path}")
+            show(f"{name + ':':11}{program('psql')} '{database.dsn}'")
+    show(f"{'status:':11}{deployment.binary} status -c {deployment.config_path}")
+    show(f"dashboard: http://{deployment.http}/")
     print("\nPress Ctrl-C to stop and remove everything.", flush=True)
     while True:
         trade()

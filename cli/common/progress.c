@@ -68,7 +68,8 @@ void progress_show(ProgressBar *bar, const Pb__LoadProgress *load, const char *n
     const double seconds = (double)(clock_ms() - bar->since_ms) / 1000;
     g_autofree char *line = progress_format(load->rows, load->estimated_rows,
                                             seconds > 0 ? (double)(load->rows - bar->since_rows) / seconds : 0);
-    draw(bar, line);
+    g_autofree char *place = g_strdup_printf("%s, %s  %s", load->spoke, load->table, line);
+    draw(bar, load->spoke[0] != '\0' ? place : line);
 }
 
 void progress_erase(ProgressBar *bar)

@@ -52,8 +52,10 @@ static Pb__AgentStatus *describe_local_ingest(Pb__Report *report)
 static Pb__Report *read_local_report(const Config *config, Role role, const ConfigSource *source)
 {
     g_autofree char *directory = agent_directory(config, role, source->name);
+    Pb__Report *report = status_file_read(directory);
 
-    return status_file_read(directory);
+    retry_update_delay(report != NULL ? report->retry : NULL);
+    return report;
 }
 
 /* Without the hub, the ingests on this host still show their progress, and the captures how much room they have. */

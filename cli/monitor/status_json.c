@@ -16,13 +16,24 @@ static json_t *json_role(const Pb__Status *status, const char *name, const Pb__A
     const Pb__Report *report = agent->report;
     const uint64_t lsn = position_from_message(report->position).lsn;
 
-    return json_pack("{s:o, s:s, s:o, s:o, s:s, s:o*, s:o*, s:o*, s:o*}", "name", json_text(name), "state",
+    return json_pack("{s:o, s:s, s:o, s:o, s:s, s:o*, s:o*, s:o*, s:o*, s:o*}", "name", json_text(name), "state",
                      status_state_name(report->state), "position", json_sprintf(LSN_FORMAT, LSN_ARGUMENTS(lsn)),
                      "lag_seconds", json_seconds(lag_us), "lag_level",
                      status_level_name(status_lag_level(status, lag_us)), "error", json_optional_text(report->error),
                      "absent_seconds", agent->absence != NULL ? json_seconds(agent->absence->age_us) : NULL,
                      "paused_by_operator", agent->paused_by_operator ? json_true() : NULL, "had_stopped",
-                     json_optional_text(report->had_stopped));
+                     json_optional_text(report->had_stopped), "retry_seconds",
+                     report->retry != NULL ? json_seconds(report->retry->in_us) : NULL);
+}
+
+static void add_load(json_t *object, const Pb__LoadProgress *load)
+{
+    if (load != NULL) {
+        json_object_set_new(object, "load",
+                            json_pack("{s:I, s:I, s:o*, s:o*}", "rows", (json_int_t)load->rows, "estimated_rows",
+                                      (json_int_t)load->estimated_rows, "spoke", json_optional_text(load->spoke),
+                                      "table", json_optional_text(load->table)));
+    }
 }
 
 /* Returns the object. */
@@ -53,8 +64,9 @@ static json_t *json_spoke_source(const Pb__Status *status, const Pb__AgentStatus
     json_object_set_new(object, "dropped", json_boolean(agent->is_dropped));
     json_object_set_new(object, "awaiting", json_texts(report->needs_load, report->n_needs_load));
     json_object_set_new(object, "retired", json_texts(report->retired, report->n_retired));
+    add_load(object, agent->load);
     if (for_text) {
-        json_object_set_new(object, "health", json_integer(status_health(status, agent)));
+        json_object_set_new(object, "rank", json_integer(status_rank(status, agent)));
     }
     return object;
 }
@@ -81,6 +93,7 @@ static json_t *json_spoke(const Pb__Status *status, const Pb__SpokeStatus *spoke
                         lacks_target_state && diverged->len == 0
                             ? json_null()
                             : json_texts((char *const *)diverged->pdata, diverged->len));
+    add_load(object, worst->load);
     json_object_set_new(object, "sources", sources);
     return object;
 }
@@ -115,11 +128,7 @@ static json_t *json_source(const Pb__Status *status, const Pb__AgentStatus *agen
     if (agent->n_unrouted > 0) {
         json_object_set_new(source, "unrouted", status_unrouted_json(agent));
     }
-    if (agent->load != NULL) {
-        json_object_set_new(source, "load",
-                            json_pack("{s:I, s:I}", "rows", (json_int_t)agent->load->rows, "estimated_rows",
-                                      (json_int_t)agent->load->estimated_rows));
-    }
+    add_load(source, agent->load);
     if (report->waiting_for[0] != '\0') {
         json_object_set_new(source, "load_waits_for", json_text(report->waiting_for));
     }
@@ -198,25 +207,19 @@ json_t *status_as_json(const Pb__Status *status, bool for_text)
                      summary);
 }
 
-static bool agent_is_healthy(const Pb__AgentStatus *agent)
-{
-    return agent->report->state < PB__STATE__OFFLINE && agent->n_problems == 0 && status_server_fault(agent) == NULL &&
-           agent->report->sequence_problem[0] == '\0';
-}
-
 bool status_is_healthy(const Pb__Status *status)
 {
     bool is_healthy = true;
 
     for (size_t i = 0; i < status->n_ingests; i++) {
-        is_healthy = is_healthy && agent_is_healthy(status->ingests[i]);
+        is_healthy = is_healthy && !status_needs_help(status->ingests[i]);
     }
     for (size_t i = 0; i < status->n_sources; i++) {
-        is_healthy = is_healthy && agent_is_healthy(status->sources[i]);
+        is_healthy = is_healthy && !status_needs_help(status->sources[i]);
     }
     for (size_t i = 0; i < status->n_spokes; i++) {
         for (size_t k = 0; k < status->spokes[i]->n_sources; k++) {
-            is_healthy = is_healthy && agent_is_healthy(status->spokes[i]->sources[k]);
+            is_healthy = is_healthy && !status_needs_help(status->spokes[i]->sources[k]);
         }
     }
     return is_healthy;

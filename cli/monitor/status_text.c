@@ -49,11 +49,11 @@ static int compare_worst_first(const void *left_row, const void *right_row)
 {
     const json_t *left = ((const SpokeRow *)left_row)->agent;
     const json_t *right = ((const SpokeRow *)right_row)->agent;
-    const int by_health = (int)(json_int_at(right, "health") - json_int_at(left, "health"));
+    const int by_rank = (int)(json_int_at(right, "rank") - json_int_at(left, "rank"));
     const double by_lag =
         json_real_value(json_object_get(right, "lag_seconds")) - json_real_value(json_object_get(left, "lag_seconds"));
 
-    return by_health != 0 ? by_health : (by_lag > 0) - (by_lag < 0);
+    return by_rank != 0 ? by_rank : (by_lag > 0) - (by_lag < 0);
 }
 
 /* Returns how many rows it has left out. */

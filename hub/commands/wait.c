@@ -6,6 +6,8 @@
 #include "hub/commands/operator_request.h"
 #include "hub/commands/resync.h"
 #include "hub/snapshot/snapshot_scheduler.h"
+#include "hub/status/spoke_load.h"
+#include "hub/status/status_summary.h"
 #include "net/node.h"
 
 typedef struct {
@@ -157,6 +159,17 @@ static void ask_for_mark(HubWait *wait, const HubSource *source, AwaitedMark *ma
     request_note(&wait->request, "capture", name, "is catching up", capture->report->error);
 }
 
+static void note_spoke(HubWait *wait, const HubSource *source, const HubSpoke *spoke, const SpokeReadiness *readiness)
+{
+    const bool is_held_up = !readiness->is_offline && readiness->cause[0] != '\0';
+    Pb__LoadProgress *load = is_held_up || wait->request.waiting_for->len > 0 ? NULL : spoke_load_new(source, spoke);
+    g_autofree char *progress = load != NULL ? status_load_text(load) : NULL;
+
+    request_note(&wait->request, "spoke", spoke->config->name, load != NULL ? "is loading" : readiness->activity,
+                 load != NULL ? progress : readiness->cause);
+    message_free(load);
+}
+
 static bool review_spoke(HubWait *wait, const HubSource *source, const HubSpoke *spoke, uint64_t sequence,
                          GError **error)
 {
@@ -177,7 +190,7 @@ static bool review_spoke(HubWait *wait, const HubSource *source, const HubSpoke 
     if (sequence != 0 && readiness.needs_load) {
         note_pause(wait, ROLE_CAPTURE, source->config->name);
     }
-    request_note(&wait->request, "spoke", spoke->config->name, readiness.activity, readiness.cause);
+    note_spoke(wait, source, spoke, &readiness);
     /* Do not fail if the hub may fix the stop by a load. The cut that shows this comes before the mark. */
     if (sequence == 0 ? hub_capture_is_streaming(&source->capture) && resync_has_failed_table(source, subscriber)
                       : resync_would_fix(source, subscriber)) {

@@ -1,5 +1,6 @@
 #include "hub/http/dashboard.h"
 
+#include "base/error.h"
 #include "hub/status/notices.h"
 #include "hub/status/status_summary.h"
 
@@ -88,14 +89,45 @@ static char *dump(json_t *root, int digits)
     return text;
 }
 
+static json_t *describe_load(const Pb__LoadProgress *load)
+{
+    g_autofree char *table = g_utf8_make_valid(load->table, -1);
+
+    return json_pack("{s:I, s:I, s:s}", "rows", (json_int_t)load->rows, "estimate", (json_int_t)load->estimated_rows,
+                     "table", table);
+}
+
 static json_t *describe_link(const Pb__Status *status, const char *spoke, const Pb__AgentStatus *agent,
                              uint64_t changes)
 {
-    return json_pack("{s:s, s:s, s:s, s:b, s:i, s:f, s:s, s:I}", "source", agent->report->source, "spoke", spoke,
-                     "state", status_state_name(agent->report->state), "diverged",
-                     status_diverged(agent->report, NULL) > 0, "concern", (int)status_health(status, agent), "lag",
-                     status_seconds(agent->lag_us), "level", status_level_name(status_lag_level(status, agent->lag_us)),
-                     "changes", (json_int_t)changes);
+    static const char *const severities[] = {
+        [CONCERN_NONE] = "healthy", [CONCERN_BUSY] = "busy", [CONCERN_WARNING] = "warning", [CONCERN_ERROR] = "error"};
+
+    return json_pack("{s:s, s:s, s:s, s:b, s:s, s:i, s:f, s:s, s:I, s:o*}", "source", agent->report->source, "spoke",
+                     spoke, "state", status_state_name(agent->report->state), "diverged",
+                     status_diverged(agent->report, NULL) > 0, "severity", severities[status_concern(status, agent)],
+                     "concern", (int)status_rank(status, agent), "lag", status_seconds(agent->lag_us), "level",
+                     status_level_name(status_lag_level(status, agent->lag_us)), "changes", (json_int_t)changes, "load",
+                     agent->load != NULL ? describe_load(agent->load) : NULL);
+}
+
+/* Gives each notice its `text` and its `hints`, so that the page need not take a message apart. */
+static json_t *describe_notices(const Pb__Status *status)
+{
+    json_t *notices = notices_as_json(status);
+
+    for (size_t i = 0; i < json_array_size(notices); i++) {
+        json_t *notice = json_array_get(notices, i);
+        g_auto(GStrv) lines = error_split(json_string_value(json_object_get(notice, "message")));
+        json_t *hints = json_array();
+
+        for (char **hint = lines + 1; *hint != NULL; hint++) {
+            json_array_append_new(hints, json_string(*hint));
+        }
+        json_object_update_new(notice, json_pack("{s:s, s:o}", "text", lines[0], "hints", hints));
+        json_object_del(notice, "message");
+    }
+    return notices;
 }
 
 static json_t *describe_source(const Pb__Status *status, const Pb__AgentStatus *agent)
@@ -106,11 +138,6 @@ static json_t *describe_source(const Pb__Status *status, const Pb__AgentStatus *
     json_object_set_new(conn, "hub", json_string(status_hub_state_name(agent->hub_state)));
     if (gauges != NULL) {
         json_object_set_new(conn, "walBytes", json_integer((json_int_t)gauges->wal_held_bytes));
-    }
-    if (agent->load != NULL) {
-        json_object_set_new(conn, "load",
-                            json_pack("{s:I, s:I}", "rows", (json_int_t)agent->load->rows, "estimate",
-                                      (json_int_t)agent->load->estimated_rows));
     }
     return conn;
 }
@@ -148,7 +175,7 @@ char *dashboard_overview(const Pb__Status *status)
     }
     return dump(json_pack("{s:s, s:f, s:s, s:o, s:o, s:o, s:o}", "version", TRAILHUB_VERSION, "uptime",
                           status_seconds(status->uptime_us), "summary", summary, "ingests", ingests, "sources", sources,
-                          "spokes", spokes, "notices", notices_as_json(status)),
+                          "spokes", spokes, "notices", describe_notices(status)),
                 12);
 }
 

@@ -6,14 +6,18 @@
  * @property {string} spoke  Empty for the link from the source, and INGEST for that from its feed.
  * @property {string} state
  * @property {boolean} diverged
- * @property {number} concern  The higher, the worse.
+ * @property {"healthy" | "busy" | "warning" | "error"} severity  Of its worst condition.
+ * @property {number} concern  The higher, the worse. It rises with the severity.
  * @property {number} lag  In seconds, like every time here.
  * @property {"normal" | "warning" | "alarm"} level
  * @property {number} changes  Since the hub started.
+ * @property {Load} [load]
  *
- * @typedef {Link & {hub: string, walBytes?: number, load?: {rows: number, estimate: number}}} Source
+ * @typedef {{rows: number, estimate: number, table: string}} Load  The estimate is 0 if it is unknown.
+ * @typedef {Link & {hub: string, walBytes?: number}} Source
  * @typedef {Link & {scn?: string}} Ingest
- * @typedef {{severity: string, kind: string, name: string | null, message: string}} Notice
+ * @typedef {{severity: string, kind: string, role: string | null, name: string | null, text: string,
+ *     hints: string[]}} Notice
  * @typedef {{version: string, uptime: number, summary: string, ingests: Ingest[], sources: Source[], spokes: Link[],
  *     notices: Notice[]}} Overview
  * @typedef {[lag: number, rate: number, state: string]} Point
@@ -29,6 +33,8 @@ const SIMILAR_NOTICES = 3;
 const FEWEST_POINTS = 20; // that a chart has room for, so that the first few are not stretched
 /** @type {Record<string, string | undefined>} */
 const TONES = {streaming: "healthy", routing: "healthy", loading: "busy", paused: "warning"};
+const SIGNS = {healthy: "", busy: "~", warning: "!", error: "×"}; // for readers who cannot tell the colours apart
+const LARGE_CROWD = 200;
 
 const view = {
   /** @type {Overview | undefined} */ overview: undefined,
@@ -36,6 +42,8 @@ const view = {
   /** @type {Map<string, number>} */ rates: new Map(),
   pastKey: "",
   page: 0,
+  square: 0, // the one that the Tab key stops at
+  /** @type {string | undefined} */ silence: undefined, // why the hub does not answer, and since when
 };
 
 /** @param {string} id */
@@ -50,12 +58,6 @@ const toneOfState = state => TONES[state] ?? "error";
 const toneOfLag = link => ({normal: "healthy", warning: "warning", alarm: "error"})[link.level];
 /** @param {Link} link */
 const stateOf = link => link.state + (link.diverged ? ", diverged" : "");
-
-/** @param {Link} link */
-function toneOf(link) {
-  const tones = [toneOfState(link.state), toneOfLag(link), link.diverged ? "warning" : "healthy"];
-  return ["error", "warning", "busy"].find(tone => tones.includes(tone)) ?? "healthy";
-}
 
 /** @param {number} seconds */
 function duration(seconds) {
@@ -93,7 +95,7 @@ const svg = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 /**
- * Changes only what differs, so that selected text stays selected and an opened list stays open.
+ * Changes only what differs, so that selected text stays selected, an opened list stays open, and the focus stays.
  * @param {Node} parent
  * @param {Node[]} wanted
  */
@@ -104,7 +106,8 @@ function update(parent, wanted) {
     const old = present[index];
     if (old === undefined) {
       parent.appendChild(node);
-    } else if (old instanceof Element && node instanceof Element && hasSameTagAndAttributes(old, node)) {
+    } else if (old instanceof Element && node instanceof Element && old.tagName === node.tagName) {
+      updateAttributes(old, node);
       update(old, [...node.childNodes]);
     } else if (!old.isEqualNode(node)) {
       old.replaceWith(node);
@@ -116,16 +119,20 @@ function update(parent, wanted) {
  * @param {Element} old
  * @param {Element} fresh
  */
-function hasSameTagAndAttributes(old, fresh) {
-  const names = [...old.getAttributeNames(), ...fresh.getAttributeNames()];
-  return old.tagName === fresh.tagName &&
-    names.every(name => name === "open" || old.getAttribute(name) === fresh.getAttribute(name));
+function updateAttributes(old, fresh) {
+  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    if (value === null && name !== "open") {
+      old.removeAttribute(name);
+    } else if (value !== null && value !== old.getAttribute(name)) {
+      old.setAttribute(name, value);
+    }
+  }
 }
 
 /** @param {Notice} notice */
-function drawNotice(notice) {
-  const [text, ...hints] = notice.message.split("\nhint: ");
-  return html("article", {class: `notice ${notice.severity}`}, html("p", {}, text),
+function drawNotice({severity, text, hints}) {
+  return html("article", {class: `notice ${severity}`}, html("p", {}, text),
               ...hints.map(hint => html("p", {class: "hint"}, hint)));
 }
 
@@ -145,16 +152,24 @@ function drawNotices(notices) {
   });
 }
 
-/** @param {Source} source */
-function drawLoad({source, load}) {
-  if (load === undefined) {
-    return [];
-  }
-  const isCopying = load.estimate > 0;
-  return [html("p", {class: "load busy"}, html("b", {}, `Snapshot of ${source}`),
-               html("progress", isCopying ? {value: load.rows, max: load.estimate} : {}),
-               isCopying ? `${count(load.rows)} of about ${count(load.estimate)} rows` : "waiting to begin")];
+/**
+ * @param {string} subject
+ * @param {Load} load
+ */
+function drawProgress(subject, {rows, estimate}) {
+  const words = estimate > 0 ? `${count(rows)} of about ${count(estimate)} rows` :
+    rows > 0 ? `${count(rows)} rows` : "waiting to begin";
+  const bar = html("progress", {"aria-label": subject, ...estimate > 0 && {value: rows, max: estimate}});
+  return [html("b", {}, subject), bar, html("span", {}, words)];
 }
+
+/** @param {Source} source */
+const drawSnapshot = ({source, load}) =>
+  load === undefined ? [] : [html("p", {class: "load busy"}, ...drawProgress(`Snapshot of ${source}`, load))];
+
+/** @param {Link} link */
+const drawSpokeLoad = ({spoke, load}) =>
+  spoke === "" || load === undefined ? [] : [html("p", {class: "progress"}, ...drawProgress(load.table, load))];
 
 /**
  * @param {{label: string, tone: string, floor: number, format: (value: number) => string}} kind  The scale reaches to
@@ -187,14 +202,15 @@ function drawLink(link, detail) {
   const points = [...past, [link.lag, rate, link.state]];
   const isIngest = link.spoke === INGEST;
   const title = isIngest ? `Oracle → ${link.source}` : link.spoke || link.source;
-  return html("article", {class: `link ${toneOf(link)}`, "data-link": keyOf(link)},
+  return html("article", {class: `link ${link.severity}`, "data-link": keyOf(link)},
               html("div", {}, html("h3", {}, title), html("p", {class: "state"}, stateOf(link)),
                    html("p", {class: "detail"}, detail)),
               drawChart({label: "lag", tone: toneOfLag(link), floor: 5, format: duration},
                         points.map(point => point[0]), points.map(point => point[2])),
               drawChart({label: isIngest ? "applied" : "routed", tone: "busy", floor: 1,
                          format: value => `${count(value)}/s`},
-                        points.map(point => point[1]), []));
+                        points.map(point => point[1]), []),
+              ...drawSpokeLoad(link));
 }
 
 /** @param {Link[]} links  Those that have cards, in the cards' order. */
@@ -213,19 +229,27 @@ function drawWires(links) {
     const [left, right] = [from.right - frame.left, to.left - frame.left];
     const bend = (left + right) / 2;
     const d = `M${left},${middle(from)} C${bend},${middle(from)} ${bend},${middle(to)} ${right},${middle(to)}`;
-    return svg("path", {class: `${toneOf(link)} ${["streaming", "loading"].includes(link.state) ? "" : "broken"}`, d});
+    return svg("path", {class: `${link.severity} ${["streaming", "loading"].includes(link.state) ? "" : "broken"}`, d});
   });
 }
 
-/** @param {string | null} name */
-const isWanted = name => (name ?? "").toLowerCase().includes(filter.value.trim().toLowerCase());
+const searched = () => filter.value.trim().toLowerCase();
+/** @param {string} spoke */
+const isWanted = spoke => spoke.toLowerCase().includes(searched());
+
+/**
+ * Fractions of a second do not count, so that the cards of healthy spokes stay in their places.
+ * @param {Link} left
+ * @param {Link} right
+ */
+const compareWorstFirst = (left, right) => right.concern - left.concern || Math.floor(right.lag) - Math.floor(left.lag);
 
 /** @param {Overview} overview */
 function chooseSpokes({spokes}) {
+  /** @param {Link} link */
+  const isNamed = link => Number(link.spoke.toLowerCase() === searched());
   const wanted = spokes.filter(link => isWanted(link.spoke));
-  if (wanted.length > PAGE_LINKS) {
-    wanted.sort((left, right) => right.concern - left.concern);
-  }
+  wanted.sort((left, right) => isNamed(right) - isNamed(left) || compareWorstFirst(left, right));
   view.page = Math.max(Math.min(view.page, Math.ceil(wanted.length / PAGE_LINKS) - 1), 0);
   const first = view.page * PAGE_LINKS;
   return {first, total: wanted.length, links: wanted.slice(first, first + PAGE_LINKS)};
@@ -243,6 +267,33 @@ function chooseOrigins({ingests, sources}) {
   return cards.sort((left, right) => names.indexOf(left.link.source) - names.indexOf(right.link.source));
 }
 
+/** @param {Link[]} links */
+function drawCrowd(links) {
+  view.square = Math.max(Math.min(view.square, links.length - 1), 0);
+  byId("crowd").hidden = links.length === 0;
+  byId("crowd").classList.toggle("large", links.length > LARGE_CROWD);
+  update(byId("crowd"), links.map((link, index) => {
+    const label = `${link.spoke}: ${stateOf(link)}` + (link.level === "normal" ? "" : `, lag ${link.level}`);
+    return html("button", {type: "button", class: link.severity, title: label, "aria-label": label,
+                           "aria-pressed": String(link.spoke === filter.value), "data-spoke": link.spoke,
+                           tabindex: index === view.square ? 0 : -1}, SIGNS[link.severity]);
+  }));
+}
+
+/** @param {KeyboardEvent} event */
+function moveInCrowd(event) {
+  const squares = [...byId("crowd").querySelectorAll("button")];
+  const columns = squares.filter(square => square.offsetTop === squares[0].offsetTop).length;
+  /** @type {Record<string, number | undefined>} */
+  const steps = {ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns, Home: -view.square,
+                 End: squares.length - 1 - view.square};
+  const step = steps[event.key];
+  if (step !== undefined && !event.altKey) {
+    event.preventDefault();
+    squares[view.square + step]?.focus();
+  }
+}
+
 /** @param {Overview} overview */
 function drawTopology(overview) {
   const {sources, spokes} = overview;
@@ -255,8 +306,7 @@ function drawTopology(overview) {
   byId("shown").textContent = total === 0 && spokes.length > 0 ? "No spoke matches" :
     `${part}charts show the last ${duration(points * view.past.step)}`;
   byId("previous").hidden = byId("next").hidden = total <= PAGE_LINKS;
-  update(byId("crowd"), spokes.length <= PAGE_LINKS ? [] : spokes.map(
-    link => html("span", {class: toneOf(link), title: `${link.spoke}: ${stateOf(link)}`, "data-spoke": link.spoke})));
+  drawCrowd(spokes.length > PAGE_LINKS ? spokes : []);
   update(byId("sources"), origins.map(({link, detail}) => drawLink(link, detail)));
   update(byId("spokes"), links.map(link => drawLink(link, sources.length > 1 ? `from ${link.source}` : "")));
   byId("hub").hidden = filter.hidden = sources.length === 0;
@@ -265,18 +315,30 @@ function drawTopology(overview) {
   update(byId("wires"), drawWires([...origins.map(origin => origin.link), ...links]));
 }
 
+function drawHeader() {
+  const {overview, silence} = view;
+  const worst = overview?.notices[0]?.severity ?? "note";
+  const tone = silence !== undefined ? "error" : worst === "note" ? "healthy" : worst;
+  const alert = silence !== undefined ? "error: hub down" : tone;
+  document.title = tone === "healthy" ? "trailhub" : `(${alert}) trailhub`;
+  byId("summary").className = tone;
+  update(byId("summary"), [new Text(silence !== undefined ? "The hub does not answer" : overview?.summary)]);
+  byId("about").textContent =
+    overview === undefined || silence !== undefined ? "" : `${overview.version}, up for ${duration(overview.uptime)}`;
+  byId("silence").hidden = silence === undefined;
+  update(byId("silence"), [new Text(silence)]);
+}
+
 function draw() {
   const {overview} = view;
+  drawHeader();
   if (overview === undefined) {
     return;
   }
-  const severity = overview.notices[0]?.severity ?? "note";
-  document.title = severity === "note" ? "trailhub" : `(${severity}) trailhub`;
-  byId("summary").className = severity === "note" ? "healthy" : severity;
-  update(byId("summary"), [new Text(overview.summary)]);
-  byId("about").textContent = `${overview.version}, up for ${duration(overview.uptime)}`;
-  update(byId("notices"), drawNotices(overview.notices.filter(notice => isWanted(notice.name))));
-  update(byId("loads"), overview.sources.flatMap(drawLoad));
+  // The search is for spokes. What is wrong with a source or the hub concerns each of them.
+  const notices = overview.notices.filter(({role, name}) => role !== "spoke" || isWanted(name ?? ""));
+  update(byId("notices"), drawNotices(notices));
+  update(byId("loads"), overview.sources.flatMap(drawSnapshot));
   drawTopology(overview);
 }
 
@@ -321,17 +383,13 @@ function take(overview) {
 }
 
 async function poll() {
-  const silence = byId("silence");
   try {
     take(/** @type {Overview} */ (await ask("overview.json")));
     await refreshPast();
-    silence.hidden = true;
+    view.silence = undefined;
   } catch (cause) {
-    if (silence.hidden) {
-      silence.textContent = `The hub has not answered since ${new Date().toLocaleTimeString()}, so this page is ` +
-        `out of date. Is it running? (${cause})`;
-    }
-    silence.hidden = false;
+    view.silence ??= `The hub has not answered since ${new Date().toLocaleTimeString()}, so this page is ` +
+      `out of date. Is it running? (${cause})`;
   }
   setTimeout(poll, POLL_MS);
   draw();
@@ -348,8 +406,17 @@ filter.addEventListener("input", () => turnTo(0));
 byId("previous").addEventListener("click", () => turnTo(view.page - 1));
 byId("next").addEventListener("click", () => turnTo(view.page + 1));
 byId("crowd").addEventListener("click", ({target}) => {
-  filter.value = target instanceof HTMLElement ? target.dataset.spoke ?? "" : "";
-  turnTo(0);
+  const spoke = target instanceof HTMLElement ? target.dataset.spoke : undefined;
+  if (spoke !== undefined) {
+    filter.value = filter.value === spoke ? "" : spoke;
+    turnTo(0);
+  }
+});
+byId("crowd").addEventListener("keydown", moveInCrowd);
+byId("crowd").addEventListener("focusin", ({target}) => {
+  const squares = [...byId("crowd").querySelectorAll("button")];
+  view.square = squares.findIndex(square => square === target);
+  squares.forEach((square, index) => square.setAttribute("tabindex", index === view.square ? "0" : "-1"));
 });
 window.addEventListener("resize", draw);
 poll();

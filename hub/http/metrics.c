@@ -43,6 +43,7 @@ static const struct {
     {"hub_row_store_bytes", "Size of the hub's row store."},
     {"spoke_state", "1 for the state that the spoke is in."},
     {"spoke_held", "1 while the operator has paused the spoke."},
+    {"spoke_load_failed", "1 while the spoke tries a load again that had stopped it, or that keeps failing."},
     {"spoke_lag_seconds", "Age of the oldest commit that the spoke lacks."},
     {"spoke_checkpoint_age_seconds", "Time since the spoke last committed."},
     {"spoke_trail_bytes", "Size of the spoke's trail on the hub."},
@@ -189,6 +190,7 @@ static void add_spoke(const MetricsPage *page, const char *spoke, const Pb__Agen
     add_label(page->labels, "spoke", spoke);
     add_state(page, "spoke_state", agent->report->state);
     add(page, "spoke_held", agent->paused_by_operator != 0);
+    add(page, "spoke_load_failed", agent->has_failed_load != 0);
     add_seconds(page, "spoke_lag_seconds", agent->lag_us);
     add_stage(page, "spoke_checkpoint_age_seconds", "spoke_trail_bytes", agent->stage);
     add(page, "spoke_backlog_bytes", agent->backlog_bytes);

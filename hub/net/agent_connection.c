@@ -5,6 +5,7 @@
 #include "hub/commands/reload.h"
 #include "hub/commands/verify.h"
 #include "hub/snapshot/snapshot_scheduler.h"
+#include "net/agent_runner.h"
 #include "plan/feed_config.h"
 #include "plan/on_error_lookup.h"
 
@@ -165,6 +166,7 @@ static void take_spoke_report(const AgentConnection *agent, Pb__Report **report)
 
 static bool take_report(const AgentConnection *agent, Pb__Report **report, GError **error)
 {
+    retry_take_delay((*report)->retry);
     if (agent->spoke != NULL) {
         take_spoke_report(agent, report);
         return true;

@@ -323,8 +323,12 @@ static void add_progress(const HubSource *source, Pb__LoadProgress *progress)
         const HubSpoke *spoke = source->hub->spokes[i];
         const Subscriber *subscriber = hub_subscriber(source, spoke);
         written += subscriber->report->snapshot == state->id ? subscriber->report->loaded_rows : 0;
-        is_running |= subscriber->report_is_current && subscriber->report->error[0] == '\0' &&
-                      snapshots_is_unapplied(source, spoke, state->id);
+        const bool is_loading = subscriber_is_loading(subscriber) && snapshots_is_unapplied(source, spoke, state->id);
+        if (is_loading && progress->spoke[0] == '\0') {
+            progress->spoke = spoke->config->name;
+            progress->table = subscriber->load.table;
+        }
+        is_running |= is_loading;
     }
     if (is_running) {
         progress->rows += written;

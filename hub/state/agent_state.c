@@ -7,6 +7,12 @@ enum {
     MISMATCH_MS = 10000
 };
 
+enum {
+    LOAD_GAP_MS = 10000,  /* long enough for several tries to reconnect */
+    LOAD_RETRY_MS = 1000, /* a try that fails again at once must not hide that the spoke is stopped */
+    FEW_FAILURES = 3
+};
+
 void version_mismatch_set(VersionMismatch *mismatch, const GError *cause)
 {
     g_clear_error(&mismatch->cause);
@@ -89,11 +95,52 @@ void hub_ingest_take_report(HubIngest *ingest, Pb__Report *report)
     feed_timing_update(&ingest->timing, report, g_get_real_time());
 }
 
+bool report_keeps_failing(const Pb__Report *report)
+{
+    return report->state == PB__STATE__STOPPED || (report->retry != NULL && report->retry->failures >= FEW_FAILURES);
+}
+
+static void set_at_work(SubscriberLoad *load, bool is_at_work)
+{
+    load->left_ms = load->is_at_work ? clock_ms() : load->left_ms;
+    load->is_at_work = is_at_work;
+}
+
+static void follow_load(SubscriberLoad *load, const Pb__Report *report)
+{
+    const bool is_between_tries = report->retry != NULL && report->retry->in_us > 0;
+    const bool has_ended = (report->n_needs_load == 0 && report->has_target_state) || report->paused_by_operator ||
+                           report->state == PB__STATE__PAUSED || (is_between_tries && report_keeps_failing(report));
+    /* Each try begins without a position. */
+    const bool has_target = report->is_loading || position_from_message(report->position).epoch != 0;
+
+    set_at_work(load, !has_ended && !is_between_tries && has_target && report->n_needs_load > 0);
+    if (has_ended) {
+        load->began_ms = 0;
+        load->rows = 0;
+    } else if (load->is_at_work) {
+        load->began_ms = load->began_ms != 0 ? load->began_ms : clock_ms();
+        load->rows = report->is_loading ? report->loaded_rows : 0;
+        g_free(load->table);
+        load->table = g_strdup(report->loading_table[0] != '\0' ? report->loading_table : report->needs_load[0]);
+    }
+}
+
+bool subscriber_is_loading(const Subscriber *subscriber)
+{
+    const SubscriberLoad *load = &subscriber->load;
+
+    return load->began_ms != 0 && (load->is_at_work || clock_ms() - load->left_ms < LOAD_GAP_MS) &&
+           (subscriber->report->state != PB__STATE__STOPPED ||
+            (load->is_at_work ? clock_ms() : load->left_ms) - load->began_ms >= LOAD_RETRY_MS);
+}
+
 void subscriber_take_report(Subscriber *subscriber, Pb__Report *report)
 {
     message_free(subscriber->report);
     subscriber->report = report;
     subscriber->report_is_current = true;
+    follow_load(&subscriber->load, report);
     if (report->n_needs_load > 0 && subscriber->needs_load_since_ms == 0) {
         subscriber->needs_load_since_ms = clock_ms();
     } else if (report->n_needs_load == 0 && report->has_target_state) {
@@ -136,6 +183,7 @@ static void subscriber_free(void *data)
     Subscriber *subscriber = data;
 
     message_free(subscriber->report);
+    g_free(subscriber->load.table);
     g_free(subscriber);
 }
 
@@ -181,5 +229,6 @@ void hub_spoke_set_connection(HubSpoke *spoke, Connection *conn, TrailSender *se
     for (Subscriber *subscriber = NULL; g_hash_table_iter_next(&each, NULL, (void **)&subscriber);) {
         subscriber->report_is_current = false;
         subscriber->failed_table_version = 0;
+        set_at_work(&subscriber->load, false);
     }
 }

@@ -51,6 +51,15 @@ void hub_ingest_set_connection(HubIngest *ingest, Connection *conn);
 /* Takes over the report. */
 void hub_ingest_take_report(HubIngest *ingest, Pb__Report *report);
 
+/* A spoke's work on a load. It outlasts a dropped link, and a few tries that fail for a reason that goes away. */
+typedef struct {
+    int64_t began_ms; /* 0 if there is none */
+    bool is_at_work;  /* the spoke is connected, and a try has reached its target */
+    int64_t left_ms;  /* when that last stopped being true */
+    char *table;      /* that it is at, or waits for */
+    uint64_t rows;
+} SubscriberLoad;
+
 /* A spoke's progress in one source. */
 typedef struct {
     Pb__Report *report;            /* the last one, kept after a disconnection; never NULL */
@@ -58,12 +67,17 @@ typedef struct {
     int64_t needs_load_since_ms;   /* 0 if no table needs to be copied */
     uint64_t failed_table_version; /* of the failed table that it was last told to copy */
     uint64_t ahead_in_epoch;       /* it was refused for being ahead of the source in this epoch; otherwise 0 */
+    SubscriberLoad load;
 } Subscriber;
 
 /* Takes over the report. */
 void subscriber_take_report(Subscriber *subscriber, Pb__Report *report);
 /* Whether its last report is of the present epoch, and at or past `sequence`. */
 bool subscriber_has_reached(const Subscriber *subscriber, const RoutingState *routing, uint64_t sequence);
+/* Whether to show it as loading, even if its report has the failure of an earlier try or its link has just dropped. */
+bool subscriber_is_loading(const Subscriber *subscriber);
+/* Whether its last try needed the operator's help, or several in a row have failed. */
+bool report_keeps_failing(const Pb__Report *report);
 Consumer subscriber_consumer(const Subscriber *subscriber);
 /* Records whether it has asked for changes after a position that the source has never reached. */
 void subscriber_set_ahead(Subscriber *subscriber, const RoutingState *routing, bool is_ahead);

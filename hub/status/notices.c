@@ -23,6 +23,7 @@ typedef struct {
     const char *role; /* NULL if it is not about an agent */
     const char *name; /* of that agent; borrowed from the status */
     char *message;    /* owned; printable; has hints in the same form as an error */
+    int64_t lag_us;   /* of that agent */
 } Notice;
 
 /* The agent that the next notices are about. */
@@ -40,8 +41,12 @@ G_GNUC_PRINTF(4, 5)
 static void add(const NoticeSubject *subject, NoticeSeverity severity, const char *kind, const char *format, ...)
 {
     FORMAT_ARGUMENTS(text, g_strdup_vprintf);
-    const Notice notice = {severity, kind, subject->name != NULL ? role_name(subject->role) : NULL, subject->name,
-                           error_printable(text)};
+    const Notice notice = {severity,
+                           kind,
+                           subject->name != NULL ? role_name(subject->role) : NULL,
+                           subject->name,
+                           error_printable(text),
+                           subject->agent != NULL ? subject->agent->lag_us : 0};
     g_array_append_val(subject->notices, notice);
 }
 
@@ -130,20 +135,47 @@ static void note_absence(const NoticeSubject *subject)
         subject->who, since, backlog, role_name(subject->role), subject->name, removal);
 }
 
+static char *describe_retry(const Pb__Retry *retry)
+{
+    if (retry == NULL || retry->in_us == 0) {
+        return g_strdup(retry == NULL ? "it keeps trying by itself" : "it is trying again now");
+    }
+    g_autofree char *delay = duration_of(retry->in_us);
+    return g_strconcat("it tries again by itself in ", delay, NULL);
+}
+
 static void note_error(const NoticeSubject *subject)
 {
     const Pb__Report *report = subject->agent->report;
     const char *state = status_state_name(report->state);
-    const char *offline_hint = subject->role == ROLE_INGEST ? HINT_LEAD
-                                   "check that the copy and the feed can be reached; it keeps trying by itself"
-                                                            : HINT_LEAD
-                                   "check that its database is up and can be reached; it keeps trying by itself";
-    const char *hint =
-        report->state == PB__STATE__OFFLINE ? offline_hint : HINT_LEAD "fix the cause; it tries again by itself";
+    const char *offline_remedy = subject->role == ROLE_INGEST ? "check that the copy and the feed can be reached; "
+                                                              : "check that its database is up and can be reached; ";
+    const char *remedy = report->state == PB__STATE__OFFLINE ? offline_remedy : "fix the cause; ";
+    const bool has_hint = error_has_hint(report->error);
+    g_autofree char *retry = describe_retry(report->retry);
+    g_autofree char *hint =
+        has_hint && report->retry == NULL ? g_strdup("") : g_strconcat(HINT_LEAD, has_hint ? "" : remedy, retry, NULL);
 
     add(subject, report->state >= PB__STATE__OFFLINE ? NOTICE_ERROR : NOTICE_WARNING, state, "%s %s: %s%s",
-        subject->who, state, report->error[0] != '\0' ? report->error : "it has not started work yet",
-        strstr(report->error, HINT_LEAD) != NULL ? "" : hint);
+        subject->who, state, report->error[0] != '\0' ? report->error : "it has not started work yet", hint);
+}
+
+static void note_load(const NoticeSubject *subject)
+{
+    const Pb__AgentStatus *agent = subject->agent;
+    g_autofree char *text = status_load_text(agent->load);
+    g_autofree char *progress = printable_of(text);
+
+    if (agent->absence != NULL) {
+        g_autofree char *age = duration_of(agent->absence->age_us);
+        add(subject, agent->has_failed_load ? NOTICE_ERROR : NOTICE_WARNING, "loading",
+            "%s is loading %s; its link dropped %s ago", subject->who, progress, age);
+    } else if (agent->report->error[0] != '\0') {
+        add(subject, agent->has_failed_load ? NOTICE_ERROR : NOTICE_WARNING, "loading",
+            "%s is loading %s; its last try failed: %s", subject->who, progress, agent->report->error);
+    } else {
+        add(subject, NOTICE_NOTE, "loading", "%s is loading %s", subject->who, progress);
+    }
 }
 
 /* Only for the role that causes the lag, and only if its state does not explain the lag already. */
@@ -168,11 +200,13 @@ static void note_state(const NoticeSubject *subject)
     const bool is_only_paused =
         report->paused_by_operator && report->state == PB__STATE__PAUSED && agent->hub_state == PB__STATE__STREAMING;
 
-    if (agent->absence != NULL) {
+    if (agent->absence != NULL && report->state != PB__STATE__LOADING) {
         note_absence(subject);
         return;
     }
-    if (!is_only_paused && (report->error[0] != '\0' || report->state == PB__STATE__OFFLINE)) {
+    if (agent->load != NULL && subject->role == ROLE_SPOKE) {
+        note_load(subject);
+    } else if (!is_only_paused && (report->error[0] != '\0' || report->state == PB__STATE__OFFLINE)) {
         note_error(subject);
     }
     if (report->paused_by_operator || agent->paused_by_operator) {
@@ -228,7 +262,7 @@ static void note_problems(const NoticeSubject *subject)
 
     for (size_t i = 0; i < agent->n_problems; i++) {
         add(subject, NOTICE_ERROR, "table", "%s cannot replicate a table: %s%s", subject->who, agent->problems[i],
-            strstr(agent->problems[i], HINT_LEAD) != NULL ? "" : HINT_LEAD "trailhub check");
+            error_has_hint(agent->problems[i]) ? "" : HINT_LEAD "trailhub check");
     }
 }
 
@@ -347,7 +381,8 @@ static int compare(const void *left_place, const void *right_place)
         return (int)right->severity - (int)left->severity;
     }
     /* Kinds are in reverse order, which puts "stopped" before "offline", and that before "lag". */
-    return by_role != 0 ? by_role : strcmp(right->kind, left->kind);
+    const int by_kind = by_role != 0 ? by_role : strcmp(right->kind, left->kind);
+    return by_kind != 0 ? by_kind : (right->lag_us > left->lag_us) - (right->lag_us < left->lag_us);
 }
 
 static GArray *notices_of(const Pb__Status *status)

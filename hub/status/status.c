@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "hub/snapshot/snapshot_scheduler.h"
+#include "hub/status/spoke_load.h"
 #include "hub/status/status_summary.h"
 #include "net/agent_runner.h"
 
@@ -16,6 +17,7 @@ static Pb__AgentStatus *status_new(const HubSource *source, const Pb__Report *re
 
     status->report = report != NULL ? message_copy(report) : MESSAGE_NEW(report);
     message_take_text(&status->report->source, g_strdup(source->config->name));
+    retry_update_delay(status->report->retry);
     message_free(status->report->position);
     status->report->position = message_from_position(position);
     return status;
@@ -31,10 +33,20 @@ static Pb__Stage *stage_new(int64_t lag_us, int64_t earlier_lag_us, int64_t chec
     return stage;
 }
 
-static void set_state(Pb__Report *report, Pb__State state, const char *error)
+/* `cause` may be NULL. */
+static void set_state(Pb__Report *report, Pb__State state, const GError *cause)
 {
-    report->state = state;
-    message_take_text(&report->error, g_strdup(error));
+    report_set_error(report, state, cause);
+    g_clear_pointer(&report->retry, message_free);
+}
+
+static Pb__Absence *absence_new(const HubState *hub, int64_t since_ms)
+{
+    Pb__Absence *absence = MESSAGE_NEW(absence);
+
+    absence->age_us = MAX(clock_age_us(since_ms), 0);
+    absence->is_since_start = since_ms == hub->started_ms;
+    return absence;
 }
 
 static void describe_absence(Pb__AgentStatus *status, const HubState *hub, const VersionMismatch *mismatch,
@@ -43,13 +55,11 @@ static void describe_absence(Pb__AgentStatus *status, const HubState *hub, const
     const GError *cause = version_mismatch_since(mismatch, 0);
 
     if (cause != NULL) {
-        set_state(status->report, PB__STATE__STOPPED, cause->message);
+        set_state(status->report, PB__STATE__STOPPED, cause);
         return;
     }
     set_state(status->report, status->paused_by_operator ? PB__STATE__PAUSED : PB__STATE__OFFLINE, NULL);
-    status->absence = MESSAGE_NEW(absence);
-    status->absence->age_us = MAX(clock_age_us(since_ms), 0);
-    status->absence->is_since_start = since_ms == hub->started_ms;
+    status->absence = absence_new(hub, since_ms);
 }
 
 static void describe_tables(const HubSource *source, Pb__AgentStatus *status)
@@ -139,6 +149,19 @@ static bool is_loading(const HubSource *source)
            ((copies && snapshot_state_is_active(snapshot)) || (source->routing.cut != NULL && !source->rules.in_force));
 }
 
+static void describe_routing_failure(const RoutingState *routing, Pb__AgentStatus *status)
+{
+    g_autoptr(GError) cause = g_error_copy(routing->failure);
+
+    error_prefix(&cause, "on the hub: ");
+    status->hub_state = state_after(cause);
+    set_state(status->report, status->hub_state, cause);
+    if (routing->next_try_ms != 0) {
+        status->report->retry =
+            retry_new(1 + routing->failed_again, routing->next_try_ms > clock_ms() ? routing->next_try_ms : 0);
+    }
+}
+
 static Pb__AgentStatus *describe_source(const HubSource *source, const LagView *view)
 {
     const HubState *hub = source->hub;
@@ -153,9 +176,7 @@ static Pb__AgentStatus *describe_source(const HubSource *source, const LagView *
         load.estimated_rows > 0 || snapshot_state_is_active(snapshots_state(source)) ? message_copy(&load) : NULL;
     status->paused_by_operator = pauses_contain(hub->pauses, ROLE_CAPTURE, source->config->name);
     if (source->routing.failure != NULL) {
-        g_autofree char *cause = g_strconcat("on the hub: ", source->routing.failure->message, NULL);
-        status->hub_state = state_after(source->routing.failure);
-        set_state(status->report, status->hub_state, cause);
+        describe_routing_failure(&source->routing, status);
     } else if (source->capture.report == NULL) {
         describe_absence(status, hub, &source->capture.mismatch, source->capture.last_streamed_ms);
     } else if (is_loading(source)) {
@@ -183,7 +204,12 @@ static Pb__AgentStatus *describe_spoke(const HubSource *source, const HubSpoke *
     status->paused_by_operator = pauses_contain(source->hub->pauses, ROLE_SPOKE, name);
     status->lacks_target_state = !subscriber->report->has_target_state;
     status->total = change_counts_describe_total(source->counts, name);
-    if (!subscriber->report_is_current) {
+    status->load = spoke_load_new(source, spoke);
+    if (status->load != NULL) {
+        status->has_failed_load = report_keeps_failing(status->report);
+        status->report->state = PB__STATE__LOADING;
+        status->absence = spoke->conn == NULL ? absence_new(source->hub, spoke->left_ms) : NULL;
+    } else if (!subscriber->report_is_current) {
         describe_absence(status, source->hub, &spoke->mismatch, spoke->left_ms);
     }
     return status;
@@ -250,24 +276,12 @@ Pb__Status *status_make(const HubState *hub, const Pb__StatusRequest *request)
     return status;
 }
 
-static void remove_values_from(char **error)
-{
-    if ((*error)[0] != '\0') {
-        message_take_text(error, error_without_values(*error));
-    }
-}
-
 static void remove_values(Pb__AgentStatus *agent)
 {
-    remove_values_from(&agent->report->error);
-    remove_values_from(&agent->report->had_stopped);
-    remove_values_from(&agent->report->interruption);
-    for (size_t i = 0; i < agent->n_skipped_tables; i++) {
-        remove_values_from(&agent->skipped_tables[i]);
-    }
-    for (size_t i = 0; i < agent->n_problems; i++) {
-        remove_values_from(&agent->problems[i]);
-    }
+    Pb__Report *report = agent->report;
+
+    message_take_text(&report->error, g_strdup(report->public_error));
+    message_take_text(&report->had_stopped, g_strdup(report->public_had_stopped));
 }
 
 Pb__Status *status_make_public(const HubState *hub)

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "proto/message.h"
 
-#include <stdbool.h>
+#include <inttypes.h>
 
 /* From best to worst. */
 typedef enum {
@@ -14,6 +14,7 @@ typedef enum {
     HEALTH_PAUSED,
     HEALTH_INCOMPLETE,
     HEALTH_UNSAFE,
+    HEALTH_FAILED_LOAD,
     HEALTH_OFFLINE,
     HEALTH_STOPPED,
     HEALTH_LEVELS,
@@ -119,7 +120,7 @@ const char *status_server_fault(const Pb__AgentStatus *agent)
     return gauges != NULL && gauges->server_fault[0] != '\0' ? gauges->server_fault : NULL;
 }
 
-unsigned status_health(const Pb__Status *status, const Pb__AgentStatus *agent)
+static unsigned health_of(const Pb__Status *status, const Pb__AgentStatus *agent)
 {
     const Pb__State state = agent->report->state;
     const bool applies[HEALTH_LEVELS] = {
@@ -131,6 +132,7 @@ unsigned status_health(const Pb__Status *status, const Pb__AgentStatus *agent)
         [HEALTH_PAUSED] = state == PB__STATE__PAUSED,
         [HEALTH_INCOMPLETE] = agent->n_problems > 0,
         [HEALTH_UNSAFE] = status_server_fault(agent) != NULL,
+        [HEALTH_FAILED_LOAD] = agent->has_failed_load,
         [HEALTH_OFFLINE] = state == PB__STATE__OFFLINE,
         [HEALTH_STOPPED] = state >= PB__STATE__STOPPED,
     };
@@ -141,11 +143,50 @@ unsigned status_health(const Pb__Status *status, const Pb__AgentStatus *agent)
     return health;
 }
 
+bool status_needs_help(const Pb__AgentStatus *agent)
+{
+    return agent->report->state >= PB__STATE__OFFLINE || agent->has_failed_load || agent->n_problems > 0 ||
+           status_server_fault(agent) != NULL || agent->report->sequence_problem[0] != '\0';
+}
+
+Concern status_concern(const Pb__Status *status, const Pb__AgentStatus *agent)
+{
+    if (status_needs_help(agent) || status_lag_level(status, agent->lag_us) == LAG_ALARM) {
+        return CONCERN_ERROR;
+    }
+    const unsigned health = health_of(status, agent);
+    return health == HEALTH_GOOD ? CONCERN_NONE : health == HEALTH_LOADING ? CONCERN_BUSY : CONCERN_WARNING;
+}
+
+unsigned status_rank(const Pb__Status *status, const Pb__AgentStatus *agent)
+{
+    const unsigned health = health_of(status, agent);
+
+    /* Among those that only lag, are paused or have diverged, the lag decides. */
+    return status_concern(status, agent) * HEALTH_LEVELS + (health > HEALTH_PAUSED ? health : 0);
+}
+
+char *status_load_text(const Pb__LoadProgress *load)
+{
+    if (load->estimated_rows > 0) {
+        return g_strdup_printf("%s, %" PRIu64 " of about %" PRIu64 " rows", load->table, load->rows,
+                               load->estimated_rows);
+    }
+    return g_strdup_printf("%s, %" PRIu64 " rows so far", load->table, load->rows);
+}
+
 static void summarise(GString *text, const char *noun, size_t total, const size_t counts[HEALTH_LEVELS])
 {
-    static const char *const words[HEALTH_LEVELS] = {
-        "healthy", "loading", "lagging", "diverged", "paused", "with tables left out", "on an unsafe release",
-        "offline", "stopped"};
+    static const char *const words[HEALTH_LEVELS] = {"healthy",
+                                                     "loading",
+                                                     "lagging",
+                                                     "diverged",
+                                                     "paused",
+                                                     "with tables left out",
+                                                     "on an unsafe release",
+                                                     "loading after a failure",
+                                                     "offline",
+                                                     "stopped"};
     const char *separator = ": ";
 
     if (total == 0) {
@@ -168,15 +209,15 @@ char *status_summary(const Pb__Status *status)
     size_t spokes[HEALTH_LEVELS] = {0};
 
     for (size_t i = 0; i < status->n_ingests; i++) {
-        ingests[status_health(status, status->ingests[i])]++;
+        ingests[health_of(status, status->ingests[i])]++;
     }
     for (size_t i = 0; i < status->n_sources; i++) {
-        sources[status_health(status, status->sources[i])]++;
+        sources[health_of(status, status->sources[i])]++;
     }
     for (size_t i = 0; i < status->n_spokes; i++) {
         unsigned worst = HEALTH_GOOD;
         for (size_t k = 0; k < status->spokes[i]->n_sources; k++) {
-            const unsigned health = status_health(status, status->spokes[i]->sources[k]);
+            const unsigned health = health_of(status, status->spokes[i]->sources[k]);
             worst = MAX(worst, health);
         }
         spokes[worst]++;

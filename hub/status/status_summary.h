@@ -4,6 +4,7 @@
 #include "proto/protocol.pb-c.h"
 
 #include <glib.h>
+#include <stdbool.h>
 
 typedef enum {
     LAG_NORMAL,
@@ -33,8 +34,21 @@ uint64_t status_discards(const Pb__Report *report);
 /* Returns how many tables have diverged. Adds their labels to `labels`, which borrows them and may be NULL. */
 size_t status_diverged(const Pb__Report *report, GPtrArray *labels);
 
-/* 0 if healthy. Higher is worse. */
-unsigned status_health(const Pb__Status *status, const Pb__AgentStatus *agent);
+typedef enum {
+    CONCERN_NONE,
+    CONCERN_BUSY,
+    CONCERN_WARNING,
+    CONCERN_ERROR,
+} Concern;
+
+/* The severity of an agent's worst condition. */
+Concern status_concern(const Pb__Status *status, const Pb__AgentStatus *agent);
+/* For lists that show the worst first. 0 if healthy. It orders by concern, and then by the kind of condition. */
+unsigned status_rank(const Pb__Status *status, const Pb__AgentStatus *agent);
+/* Whether it makes `status` fail. */
+bool status_needs_help(const Pb__AgentStatus *agent);
+/* Such as "public.item, 1200 of about 5000 rows". */
+char *status_load_text(const Pb__LoadProgress *load);
 /* Such as "1 source: 1 healthy; 3 spokes: 1 offline, 2 healthy". Each counts once, under its worst problem. */
 char *status_summary(const Pb__Status *status);
 

@@ -4,6 +4,7 @@ import re
 import signal
 import sqlite3
 import subprocess
+import urllib.request
 from contextlib import closing
 
 import psycopg2
@@ -36,6 +37,9 @@ def test_the_demo_can_stay_up_under_traffic_and_cleans_up_when_interrupted(tmp_p
         wait_until(lambda: "Ctrl-C" in output.read_text() or demo.poll() is not None, "the demo says how to connect")
         dsns = dict(re.findall(r"(\w+): +\S*psql '(.*)'", output.read_text()))
         assert list(dsns) == ["shop", "europe", "americas"]
+        (dashboard,) = re.findall(r"dashboard: +(http://127\.0\.0\.1:\d+/)", output.read_text())
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(dashboard) as page:
+            assert b"dashboard.js" in page.read()
         (path,) = re.findall(r"asia: +sqlite3 '(.*)'", output.read_text())
         with closing(sqlite3.connect(path)) as asia:
             assert asia.execute("select count(*) from product").fetchall() == [(3,)]

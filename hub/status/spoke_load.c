@@ -1,0 +1,16 @@
+#include "hub/status/spoke_load.h"
+
+Pb__LoadProgress *spoke_load_new(const HubSource *source, const HubSpoke *spoke)
+{
+    const Subscriber *subscriber = hub_subscriber(source, spoke);
+
+    if (!subscriber_is_loading(subscriber) || version_mismatch_since(&spoke->mismatch, 0) != NULL ||
+        pauses_contain(source->hub->pauses, ROLE_SPOKE, spoke->config->name)) {
+        return NULL;
+    }
+    Pb__LoadProgress *load = MESSAGE_NEW(load_progress);
+    load->spoke = g_strdup(spoke->config->name);
+    load->table = g_strdup(subscriber->load.table);
+    load->rows = subscriber->load.rows;
+    return load;
+}
