@@ -1,9 +1,13 @@
 """The test setup that the fixture `rig` gives: a deployment with source `hq`, and spokes `n` and `s`."""
+import json
 import re
 import secrets
+import shutil
+
+import yaml
 
 from support.deployment import Deployment
-from support.host import wait_until
+from support.host import Port, wait_until
 from support.sql_databases import SqlServer
 from support.subsets import differences
 
@@ -11,6 +15,7 @@ VARS = {"n": {"zone": "n", "zones": ["n", "ne"], "shard": 0, "low": 0, "high": 9
         "s": {"zone": "s", "zones": ["s", "ne"], "shard": 1, "low": 1000, "high": 1999}}
 BY_ZONE = {"where": "zone = spoke.zone"}
 ROLES = ("hub", "capture hq", "spoke n", "spoke s")
+ROLES_WITH_STANDBY = ("hub", "standby", *ROLES[1:])
 
 ITEM_TABLE = "create table item (id int primary key, zone text, qty int);"
 ITEMS = ITEM_TABLE + "insert into item values (1, 'n', 10), (2, 'n', 20), (3, 's', 30), (4, 's', 40);"
@@ -19,12 +24,34 @@ ITEMS = ITEM_TABLE + "insert into item values (1, 'n', 10), (2, 'n', 20), (3, 's
 PINGS = "create table ping (zone text, n int);"
 
 
+class SecondHub:
+    """Its file is a copy of the rig's, written before each process starts, unless `keeps_file` is set."""
+
+    def __init__(self, directory):
+        self.listen = Port()
+        self.http = Port()
+        self.data = directory / "data2"
+        self.config_path = directory / "second.yaml"
+        self.keeps_file = False
+
+    def save(self, config):
+        if self.keeps_file:
+            return
+        own = json.loads(json.dumps(config))
+        own["data_dir"] = self.data.name
+        own["hub"].update(listen=str(self.listen), http=str(self.http))
+        draft = self.config_path.with_suffix(".new")
+        draft.write_text(yaml.safe_dump(own, sort_keys=False))
+        draft.replace(self.config_path)
+
+
 class Rig(Deployment):
     def __init__(self, binary, source_cluster, target_cluster):
         super().__init__(binary)
         self.source_cluster = source_cluster
         self.target_cluster = target_cluster
         self.roles = {}
+        self.standby = None
         self.is_quick = False
         self._databases = []
         self.source = self.new_database(source_cluster, "hq")
@@ -76,6 +103,21 @@ class Rig(Deployment):
     def use_small_segments(self, retain):
         self.config["trail"] = {"segment_size": "64kB", "retain": retain}
 
+    def add_standby(self):
+        """Configures a second hub, which is the role "standby" whichever of the two is active."""
+        self.standby = SecondHub(self.directory)
+        self.config["hub"]["address"] = [str(self.listen), str(self.standby.listen)]
+
+    def _save(self):
+        super()._save()
+        if self.standby:
+            self.standby.save(self.config)
+
+    def active_hub(self, source="hq"):
+        """The role "hub" or "standby", as that source's capture has last logged; None before it has chosen."""
+        chosen = re.findall(r" makes the hub at (\S+) the active one", self.roles[f"capture {source}"].stderr)
+        return ("standby" if chosen[-1] == str(self.standby.listen) else "hub") if chosen else None
+
     def prepare(self):
         self.start("prepare", program=self.routine_binary() if self.is_quick else None).finish()
         self.start("certs", "init", program=self.routine_binary()).finish()
@@ -89,7 +131,10 @@ class Rig(Deployment):
 
     def start_role(self, *roles, **options):
         for role in roles:
-            self.roles[role] = self.start(*role.split(), **options)
+            if role == "standby" and not (self.standby.data / "certs").exists():
+                shutil.copytree(self.data / "certs", self.standby.data / "certs")
+            words = ("hub", "-c", self.standby.config_path.name) if role == "standby" else role.split()
+            self.roles[role] = self.start(*words, **options)
 
     def replicate(self, roles=("run",)):
         """Prepares, starts the roles and waits for the first load."""
@@ -147,6 +192,9 @@ class Rig(Deployment):
 
     def close(self):
         super().close()
+        if self.standby:
+            self.standby.listen.close()
+            self.standby.http.close()
         for database in self._databases:
             database.cluster.drop_database(database)
 
