@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "cli/monitor/status_report.h"
+#include "hub/status/hubs_view.h"
 #include "hub/status/notices.h"
 #include "hub/status/status_summary.h"
 #include "proto/position.h"
@@ -202,14 +203,14 @@ json_t *status_as_json(const Pb__Status *status, bool for_text)
     for (size_t i = 0; i < status->n_spokes; i++) {
         json_array_append_new(spokes, json_spoke(status, status->spokes[i], for_text));
     }
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:s*}", "ingests", ingests, "sources", sources, "spokes", spokes,
-                     "expiring_certificates", json_expiries(status), "notices", notices_as_json(status), "summary",
-                     summary);
+    return json_pack("{s:o, s:o, s:o, s:o*, s:o, s:o, s:s*}", "ingests", ingests, "sources", sources, "spokes", spokes,
+                     "hubs", status->n_hubs > 0 ? hubs_view_json(status) : NULL, "expiring_certificates",
+                     json_expiries(status), "notices", notices_as_json(status), "summary", summary);
 }
 
 bool status_is_healthy(const Pb__Status *status)
 {
-    bool is_healthy = true;
+    bool is_healthy = hubs_view_is_healthy(status);
 
     for (size_t i = 0; i < status->n_ingests; i++) {
         is_healthy = is_healthy && !status_needs_help(status->ingests[i]);

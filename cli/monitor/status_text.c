@@ -178,7 +178,10 @@ char *status_as_text(const json_t *report)
     g_autoptr(GString) notes = g_string_new(NULL);
 
     text_append_line(text, "%s", json_text_at(report, "summary"));
-    append_table(text, report);
+    /* A standby reports on no agents. */
+    if (json_array_size(sources) + json_array_size(json_object_get(report, "ingests")) > 0) {
+        append_table(text, report);
+    }
     for (size_t i = 0; i < json_array_size(notices);) {
         i = append_similar_notices(notes, notices, i);
     }

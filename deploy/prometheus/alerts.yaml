@@ -10,6 +10,42 @@ groups:
           summary: The hub at {{ $labels.instance }} does not answer
           remedy: Start it. Captures keep their changes until their trails are full.
 
+      # A target that service discovery has removed has no `up` at all.
+      - alert: TrailhubHubVanished
+        expr: >-
+          absent(up{job="trailhub"})
+          or count by (job) (up{job="trailhub"}) < count by (job) (up{job="trailhub"} offset 1h)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: A hub is no longer among the targets of Prometheus, so its other alerts cannot fire
+          remedy: Start it, or correct the scrape job named trailhub.
+
+      - alert: TrailhubStandbyUnreachable
+        expr: trailhub_other_hub_reachable == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: The hub at {{ $labels.instance }} cannot reach the other hub
+          remedy: trailhub status
+
+      # Raise `for` if a new standby takes longer to fill its row store.
+      - alert: TrailhubStandbyNotReady
+        expr: trailhub_other_hub_ready == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The standby of the hub at {{ $labels.instance }} could not take over
+          remedy: trailhub status
+
+      - alert: TrailhubHubsDiffer
+        expr: trailhub_other_hub_configuration_differs == 1 and trailhub_hub_active == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The hub at {{ $labels.instance }} and its standby use different configurations
+          remedy: trailhub status
+
       - alert: TrailhubIngestDown
         expr: trailhub_ingest_state{state=~"stopped|offline"} == 1
         for: 2m

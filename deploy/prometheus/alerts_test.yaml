@@ -19,6 +19,80 @@ tests:
               summary: The hub at hub does not answer
               remedy: Start it. Captures keep their changes until their trails are full.
 
+  - name: the only hub vanishes
+    interval: 1m
+    input_series:
+      - series: up{job="trailhub", instance="hub"}
+        values: 1x10 stale
+    alert_rule_test:
+      - eval_time: 14m
+        alertname: TrailhubHubVanished
+        exp_alerts: []
+      - eval_time: 3h
+        alertname: TrailhubHubVanished
+        exp_alerts: &vanished
+          - exp_labels: {severity: critical, job: trailhub}
+            exp_annotations:
+              summary: A hub is no longer among the targets of Prometheus, so its other alerts cannot fire
+              remedy: Start it, or correct the scrape job named trailhub.
+
+  - name: a hub that moves to another address has not vanished, but one of two that goes has
+    interval: 1m
+    input_series:
+      - series: up{job="trailhub", instance="first"}
+        values: 1x120
+      - series: up{job="trailhub", instance="second"}
+        values: 1x70 stale
+      - series: up{job="trailhub", instance="moved"}
+        values: _x72 1x20 stale
+    alert_rule_test:
+      - eval_time: 85m
+        alertname: TrailhubHubVanished
+        exp_alerts: []
+      - eval_time: 100m
+        alertname: TrailhubHubVanished
+        exp_alerts: *vanished
+
+  - name: a standby that is unreachable, then not ready, and then has another configuration
+    interval: 1m
+    input_series:
+      - series: trailhub_hub_active{instance="first"}
+        values: 1x40
+      - series: trailhub_hub_active{instance="second"}
+        values: _x5 0x35
+      - series: trailhub_other_hub_reachable{instance="first"}
+        values: 0x4 1x35
+      - series: trailhub_other_hub_ready{instance="first"}
+        values: _x5 0x20 1x15
+      - series: trailhub_other_hub_configuration_differs{instance="first"}
+        values: _x5 0x20 1x15
+      - series: trailhub_other_hub_configuration_differs{instance="second"}
+        values: _x5 0x20 1x15
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: TrailhubStandbyUnreachable
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: first}
+            exp_annotations: {summary: The hub at first cannot reach the other hub, remedy: trailhub status}
+      - eval_time: 10m
+        alertname: TrailhubStandbyUnreachable
+        exp_alerts: []
+      - eval_time: 10m
+        alertname: TrailhubStandbyNotReady
+        exp_alerts: []
+      - eval_time: 22m
+        alertname: TrailhubStandbyNotReady
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: first}
+            exp_annotations: {summary: The standby of the hub at first could not take over, remedy: trailhub status}
+      - eval_time: 35m
+        alertname: TrailhubHubsDiffer
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: first}
+            exp_annotations:
+              summary: The hub at first and its standby use different configurations
+              remedy: trailhub status
+
   - name: states
     interval: 1m
     input_series:

@@ -1,6 +1,7 @@
 #include "hub/http/dashboard.h"
 
 #include "base/error.h"
+#include "hub/status/hubs_view.h"
 #include "hub/status/notices.h"
 #include "hub/status/status_summary.h"
 
@@ -173,9 +174,9 @@ char *dashboard_overview(const Pb__Status *status)
                                   describe_link(status, status->spokes[i]->name, agent, status_changes(agent->total)));
         }
     }
-    return dump(json_pack("{s:s, s:f, s:s, s:o, s:o, s:o, s:o}", "version", TRAILHUB_VERSION, "uptime",
+    return dump(json_pack("{s:s, s:f, s:s, s:o, s:o, s:o, s:o, s:o}", "version", TRAILHUB_VERSION, "uptime",
                           status_seconds(status->uptime_us), "summary", summary, "ingests", ingests, "sources", sources,
-                          "spokes", spokes, "notices", describe_notices(status)),
+                          "spokes", spokes, "hubs", hubs_view_json(status), "notices", describe_notices(status)),
                 12);
 }
 

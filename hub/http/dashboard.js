@@ -18,8 +18,9 @@
  * @typedef {Link & {scn?: string}} Ingest
  * @typedef {{severity: string, kind: string, role: string | null, name: string | null, text: string,
  *     hints: string[]}} Notice
+ * @typedef {{address: string, state: string}} Hub  One of two. The first is the one that serves this page.
  * @typedef {{version: string, uptime: number, summary: string, ingests: Ingest[], sources: Source[], spokes: Link[],
- *     notices: Notice[]}} Overview
+ *     hubs: Hub[], notices: Notice[]}} Overview
  * @typedef {[lag: number, rate: number, state: string]} Point
  * @typedef {{step: number, links: Record<string, Point[] | undefined>}} Past
  * @typedef {Record<string, string | number>} Attributes
@@ -32,7 +33,8 @@ const PAGE_LINKS = 8;
 const SIMILAR_NOTICES = 3;
 const FEWEST_POINTS = 20; // that a chart has room for, so that the first few are not stretched
 /** @type {Record<string, string | undefined>} */
-const TONES = {streaming: "healthy", routing: "healthy", loading: "busy", paused: "warning"};
+const TONES = {streaming: "healthy", routing: "healthy", loading: "busy", paused: "warning",
+               active: "healthy", standby: "healthy", waiting: "warning", unready: "warning"};
 const SIGNS = {healthy: "", busy: "~", warning: "!", error: "×"}; // for readers who cannot tell the colours apart
 const LARGE_CROWD = 200;
 
@@ -294,6 +296,11 @@ function moveInCrowd(event) {
   }
 }
 
+/** @param {Hub} hub */
+const drawOtherHub = ({address, state}) =>
+  html("div", {id: "other-hub", class: toneOfState(state), title: address},
+       html("p", {class: "detail"}, "other hub"), html("p", {class: "state"}, state));
+
 /** @param {Overview} overview */
 function drawTopology(overview) {
   const {sources, spokes} = overview;
@@ -311,7 +318,8 @@ function drawTopology(overview) {
   update(byId("spokes"), links.map(link => drawLink(link, sources.length > 1 ? `from ${link.source}` : "")));
   byId("hub").hidden = filter.hidden = sources.length === 0;
   byId("hub").className = toneOfState(hubState);
-  update(byId("hub"), [html("h3", {}, "hub"), html("p", {class: "state"}, hubState)]);
+  update(byId("hub"), [html("h3", {}, "hub"), html("p", {class: "state"}, hubState),
+                       ...overview.hubs.slice(1).map(drawOtherHub)]);
   update(byId("wires"), drawWires([...origins.map(origin => origin.link), ...links]));
 }
 

@@ -1,5 +1,6 @@
 #include "hub/http/metrics.h"
 
+#include "hub/status/hubs_view.h"
 #include "hub/status/status_summary.h"
 
 #include <inttypes.h>
@@ -11,6 +12,11 @@ static const struct {
 } METRICS[] = {
     {"build_info", "The hub's release."},
     {"hub_uptime_seconds", "Time since the hub started."},
+    {"hub_active", "1 while a capture has chosen this one of two hubs."},
+    {"hub_ready", "0 while this hub could not take over a source from the other."},
+    {"other_hub_reachable", "1 while this hub is connected to the other."},
+    {"other_hub_ready", "0 while the other hub could not take over a source from this one."},
+    {"other_hub_configuration_differs", "1 while the other hub uses other tables, rules or spokes."},
     {"lag_warning_seconds", "hub.lag_warning in the configuration."},
     {"lag_alarm_seconds", "hub.lag_alarm in the configuration."},
     {"certificate_expiry_timestamp_seconds", "Expiry time of a certificate that expires soon, or has expired."},
@@ -206,12 +212,26 @@ static void add_spoke(const MetricsPage *page, const char *spoke, const Pb__Agen
     add_labelled(page, "spoke_changes_total", "operation", "move_out", agent->total->moves_out);
 }
 
+static void add_both_hubs(const MetricsPage *page, const Pb__HubStatus *own, const Pb__HubStatus *other)
+{
+    add(page, "hub_active", own->duty == PB__HUB_DUTY__DUTY_ACTIVE);
+    add(page, "hub_ready", own->n_unready == 0);
+    add(page, "other_hub_reachable", other->absence == NULL);
+    if (other->absence == NULL) {
+        add(page, "other_hub_ready", other->n_unready == 0);
+        add(page, "other_hub_configuration_differs", other->has_other_config != 0);
+    }
+}
+
 static void add_hub(const MetricsPage *page, const Pb__Status *status)
 {
     add_labelled(page, "build_info", "version", TRAILHUB_VERSION, 1);
     add_seconds(page, "hub_uptime_seconds", status->uptime_us);
     add_seconds(page, "lag_warning_seconds", (int64_t)status->lag_warning_ms * 1000);
     add_seconds(page, "lag_alarm_seconds", (int64_t)status->lag_alarm_ms * 1000);
+    if (status->n_hubs > 1) {
+        add_both_hubs(page, status->hubs[0], status->hubs[1]);
+    }
     for (size_t i = 0; i < status->n_expiries; i++) {
         add_labelled(page, "certificate_expiry_timestamp_seconds", "node", status->expiries[i]->node,
                      (uint64_t)status->expiries[i]->time);

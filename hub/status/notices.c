@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "certs/identity.h"
 #include "certs/validity.h"
+#include "hub/status/hubs_view.h"
 #include "hub/status/status_summary.h"
 #include "net/agent_runner.h"
 
@@ -385,6 +386,11 @@ static int compare(const void *left_place, const void *right_place)
     return by_kind != 0 ? by_kind : (right->lag_us > left->lag_us) - (right->lag_us < left->lag_us);
 }
 
+static void note_hub(void *notices, bool is_warning, const char *kind, const char *message)
+{
+    add(&(NoticeSubject){.notices = notices}, is_warning ? NOTICE_WARNING : NOTICE_NOTE, kind, "%s", message);
+}
+
 static GArray *notices_of(const Pb__Status *status)
 {
     GArray *notices = g_array_new(FALSE, FALSE, sizeof(Notice));
@@ -415,6 +421,7 @@ static GArray *notices_of(const Pb__Status *status)
             "warning: the certificate of %s %s at %s" HINT_LEAD "see `trailhub certs renew --help`", expiry->node,
             expiry->time > validity_now() ? "expires" : "expired", when);
     }
+    hubs_view_notices(status, note_hub, notices);
     g_array_sort(notices, compare);
     return notices;
 }

@@ -1,6 +1,7 @@
 #include "hub/status/status_summary.h"
 
 #include "base/clock.h"
+#include "hub/status/hubs_view.h"
 #include "proto/message.h"
 
 #include <inttypes.h>
@@ -225,5 +226,6 @@ char *status_summary(const Pb__Status *status)
     summarise(text, "feed", status->n_ingests, ingests);
     summarise(text, "source", status->n_sources, sources);
     summarise(text, "spoke", status->n_spokes, spokes);
+    hubs_view_summarise(status, text);
     return g_string_free(text, FALSE);
 }

@@ -90,7 +90,7 @@ def test_an_upgrade_to_two_hubs_gives_each_a_volume_and_addresses_under_one_budg
     both = ["shop-hub-0", "shop-hub-1"]
     release.install(captures=[], spokes=[])
     release.install(hub=TWO_HUBS["hub"] | {"external": external}, captures=[], spokes=[])
-    release.cluster.wait_until(lambda: selected({"app.kubernetes.io/component": "hub"}) == both, "two hubs are admitted")
+    release.cluster.wait_until(lambda: selected({"app.kubernetes.io/component": "hub"}) == both, "both are admitted")
 
     services = of_kind(release.get("services"), "Service")
     assert {name: selected(service["spec"]["selector"]) for name, service in services.items()} == {
