@@ -88,7 +88,7 @@ bool control_run(void *data, Latch *latch, GError **error)
 {
     Cutter *cutter = data;
     const CutterContext *context = &cutter->context;
-    ControlState state = {cutter, .request = {.cutter = cutter},
+    ControlState state = {cutter, .request = {.cutter = cutter, .busy = busy_tables_new(context->runner)},
                           .gauges = {.runner = context->runner, .hub_requests = context->hub_requests},
                           .emitter = {.database = context->database, .prefix = context->capture->mark_prefix},
                           .last_heartbeat_ms = clock_ms()};
@@ -98,6 +98,7 @@ bool control_run(void *data, Latch *latch, GError **error)
                                                : latch_sleep(latch, BUSY_MS, error))) {
     }
     cut_request_replace(&state.request, NULL);
+    busy_tables_free(state.request.busy);
     mark_emitter_clear(&state.emitter);
     gauge_reader_clear(&state.gauges);
     return false;

@@ -158,7 +158,7 @@ static bool run_round(SourceReport *report, Database *database, GArray **jobs, C
 
 bool check_source_rows(SourceReport *report, Database *database, CountDepth depth, GError **error)
 {
-    Database *second = source_connect_read_only(report->dsn, "check", database->latch, error);
+    g_autoptr(Database) second = source_connect_read_only(report->dsn, "check", database->latch, error);
 
     if (second == NULL) {
         return false;

@@ -13,12 +13,17 @@ typedef enum {
     LOCK_WATCHDOG_END_SESSION,      /* also releases the locks of a transaction that is between statements */
 } LockWatchdogAction;
 
-/* Takes over `watcher`, a second connection of the reader's user. Cancels `reader_latch` when it has ended the reader's
- * session, or when it can no longer watch. */
+/* Borrows `watcher`, a second connection of the reader's user. Cancels `reader_latch` if it can no longer watch. */
 LockWatchdog *lock_watchdog_start(const Database *reader, Latch *reader_latch, Database *watcher,
                                   LockWatchdogAction action);
+/* The watcher can then only be closed, unless the watchdog was stopped first. */
 void lock_watchdog_free(LockWatchdog *watchdog);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LockWatchdog, lock_watchdog_free)
 
+/* Lets the watcher finish its statement, so that it can be used again. Fails if the watchdog has. */
+MUST_CHECK bool lock_watchdog_stop(LockWatchdog *watchdog, GError **error);
+
+/* The pid for which the watchdog has ended the reader's session, or is about to; otherwise 0. */
+int lock_watchdog_waiter(const LockWatchdog *watchdog);
 /* If the watchdog has stopped the reader, replaces the reader's failure with the reason. */
 void lock_watchdog_explain(const LockWatchdog *watchdog, GError **failure);

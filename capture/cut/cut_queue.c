@@ -3,9 +3,7 @@
 #include "base/mailbox.h"
 #include "proto/message.h"
 
-#include <stdatomic.h>
-
-/* Each cut holds a whole plan. The control thread cannot wait for room while it has the queue closed, so it begins a
+/* Each cut holds a whole plan. The control thread cannot wait for room while it has the gate closed, so it begins a
  * round only if all the cuts of that round will fit. */
 enum {
     MOST_CUTS = 16,
@@ -20,7 +18,8 @@ typedef struct {
 
 struct CutQueue {
     Latch *stream;
-    atomic_bool is_closed;
+    StreamGate *gate;
+    uint64_t last_lsn;
     Mailbox *cuts; /* of QueuedCut */
 };
 
@@ -36,25 +35,20 @@ CutQueue *cut_queue_new(Latch *stream)
 {
     CutQueue *queue = g_new(CutQueue, 1);
 
-    *queue = (CutQueue){stream, false, mailbox_new(MOST_CUTS, queued_cut_free)};
+    *queue = (CutQueue){stream, stream_gate_new(stream), 0, mailbox_new(MOST_CUTS, queued_cut_free)};
     return queue;
 }
 
 void cut_queue_free(CutQueue *queue)
 {
     mailbox_free(queue->cuts);
+    stream_gate_free(queue->gate);
     g_free(queue);
 }
 
-void cut_queue_close(CutQueue *queue)
+StreamGate *cut_queue_gate(const CutQueue *queue)
 {
-    queue->is_closed = true;
-}
-
-void cut_queue_open(CutQueue *queue)
-{
-    queue->is_closed = false;
-    latch_wake(queue->stream);
+    return queue->gate;
 }
 
 bool cut_queue_has_room(CutQueue *queue)
@@ -67,12 +61,13 @@ void cut_queue_add(CutQueue *queue, Pb__Cut *cut, uint64_t lsn, uint64_t read_ls
     if (!mailbox_try_put(queue->cuts, g_memdup2(&(QueuedCut){cut, lsn, read_lsn}, sizeof(QueuedCut)))) {
         g_error("one round of the control thread has made more than %d cuts", MOST_CUTS_IN_A_ROUND);
     }
+    queue->last_lsn = MAX(queue->last_lsn, lsn);
     latch_wake(queue->stream);
 }
 
-bool cut_queue_is_open(const CutQueue *queue)
+uint64_t cut_queue_last_lsn(const CutQueue *queue)
 {
-    return !queue->is_closed;
+    return queue->last_lsn;
 }
 
 Pb__Cut *cut_queue_take(CutQueue *queue, uint64_t lsn, uint64_t *read_lsn)

@@ -1,11 +1,17 @@
 #include "capture/cut/cut_request.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "capture/cut/catalog_poll.h"
 #include "capture/plan/computed_values.h"
 #include "plan/generated_columns.h"
 #include "proto/message.h"
 #include "routing/snapshot/snapshot_jobs.h"
+
+enum {
+    FIRST_RETRY_MS = 100,
+    LONGEST_RETRY_MS = 5000
+};
 
 void cut_request_replace(CutRequest *request, Pb__CutRequest *next)
 {
@@ -15,13 +21,15 @@ void cut_request_replace(CutRequest *request, Pb__CutRequest *next)
         g_clear_pointer(&next, message_free);
     }
     request->waiting = next;
+    request->failures = 0;
+    request->retry_ms = 0;
     request->needs_snapshot = next != NULL && next->spec == NULL;
     snapshot_export_reset(&request->export, &request->cutter->context);
 }
 
 bool cut_request_is_busy(const CutRequest *request)
 {
-    return request->waiting != NULL || request->snapshot != NULL;
+    return request->waiting != NULL || request->snapshot != NULL || busy_tables_are_waiting(request->busy);
 }
 
 /* Takes over the plan and the reader. After a `failure` there is still a cut, whose snapshot tells the spokes why. */
@@ -46,8 +54,9 @@ static bool answer_with_snapshot(CutRequest *request, Pb__Plan *plan, SnapshotRe
     g_autoptr(SnapshotJobs) jobs = snapshot_jobs_new(cut);
     if (jobs->exist) {
         g_autoptr(Pb__Cut) whole = cut_with_appended(cut);
-        request->snapshot = snapshot_start(context->capture, whole, g_steal_pointer(&unused), failure,
-                                           hub_requests_latch(context->hub_requests), error);
+        const SnapshotInput input = {g_steal_pointer(&unused), failure, request->export.left_out, request->busy};
+        request->snapshot =
+            snapshot_start(context->capture, whole, &input, hub_requests_latch(context->hub_requests), error);
         if (request->snapshot == NULL) {
             return false;
         }
@@ -84,19 +93,22 @@ static bool answer_after_failure(CutRequest *request, const GError *failure, GEr
     Cutter *cutter = request->cutter;
 
     if (request->waiting->spec == NULL) {
-        return answer_with_snapshot(request, message_copy(cutter->plan), snapshot_reader_new(), 0, failure, error);
+        return answer_with_snapshot(request, message_copy(cutter->plan), snapshot_reader_new(cutter->context.capture),
+                                    0, failure, error);
     }
     Pb__Plan *plan = catalog_poll_read_plan(cutter, cutter->context.database, request->waiting->spec, error);
     return plan != NULL && answer_without_snapshot(request, plan, error);
 }
 
+/* NULL without an error if the snapshot has no place in the stream. */
 static Pb__Plan *read_plan_in_snapshot(CutRequest *request, SnapshotReader *reader, uint64_t *lsn, GError **error)
 {
     const CutterContext *context = &request->cutter->context;
     const Pb__Spec *spec = request->waiting->spec != NULL ? request->waiting->spec : cutter_spec(request->cutter);
 
-    if (!snapshot_reader_connect(reader, context->capture, context->database->latch, error) ||
-        !snapshot_export_enter(&request->export, context, reader->database, lsn, error)) {
+    if (!snapshot_reader_connect(reader, context->database->latch, error) ||
+        !snapshot_export_enter(&request->export, request->cutter, reader->keeper, lsn, error) || *lsn == 0 ||
+        !snapshot_reader_enter(reader, error)) {
         return NULL;
     }
     g_autoptr(Pb__Plan) plan = catalog_poll_read_plan(request->cutter, reader->database, spec, error);
@@ -109,36 +121,43 @@ static bool try_with_snapshot(CutRequest *request, GError **error)
 {
     const CutterContext *context = &request->cutter->context;
     g_autoptr(GError) failure = NULL;
-    g_autoptr(SnapshotReader) reader = snapshot_reader_new();
+    g_autoptr(SnapshotReader) reader = snapshot_reader_new(context->capture);
     uint64_t lsn = 0;
     Pb__Plan *plan = read_plan_in_snapshot(request, reader, &lsn, &failure);
     bool ok = true;
 
     if (plan != NULL) {
         ok = answer_with_snapshot(request, plan, g_steal_pointer(&reader), lsn, NULL, error);
-    } else {
+    } else if (failure != NULL) {
         snapshot_reader_disconnect(reader, &failure);
         if (!error_is(failure, ERROR_RETRY)) {
             ok = answer_after_failure(request, failure, error);
-        } else if (request->export.tries != 1) {
+        } else {
             log_error(context->capture->who, "will try a load again", failure);
+            request->retry_ms = clock_ms() + clock_backoff(request->failures++, FIRST_RETRY_MS, LONGEST_RETRY_MS);
         }
     }
-    cut_queue_open(context->cut_queue);
+    stream_gate_open(cut_queue_gate(context->cut_queue));
+    if (request->waiting == NULL) {
+        snapshot_export_reset(&request->export, context);
+    }
     return ok;
 }
 
 bool cut_request_step(CutRequest *request, GError **error)
 {
-    bool writers_have_ended = false;
+    bool is_ready = false;
 
     if (request->snapshot != NULL && snapshot_has_ended(request->snapshot)) {
         g_clear_pointer(&request->snapshot, snapshot_free);
+    }
+    if (request->snapshot == NULL) {
+        busy_tables_review(request->busy);
     }
     if (request->waiting != NULL && !request->needs_snapshot && !try_without_snapshot(request, error)) {
         return false;
     }
     return request->waiting == NULL ||
-           (snapshot_export_check_writers(&request->export, &request->cutter->context, &writers_have_ended, error) &&
-            (!writers_have_ended || try_with_snapshot(request, error)));
+           (snapshot_export_prepare(&request->export, &request->cutter->context, &is_ready, error) &&
+            (!is_ready || clock_ms() < request->retry_ms || try_with_snapshot(request, error)));
 }

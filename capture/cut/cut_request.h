@@ -8,9 +8,12 @@
 /* Starts zeroed, but for the cutter. */
 typedef struct {
     Cutter *cutter;
+    BusyTables *busy;
     Pb__CutRequest *waiting; /* until its cut is queued */
     bool needs_snapshot;     /* false while it may still turn out that it does not */
     SnapshotExport export;
+    unsigned failures; /* to take the snapshot */
+    int64_t retry_ms;
     Snapshot *snapshot; /* while it is being copied */
 } CutRequest;
 

@@ -1,76 +1,50 @@
 #include "capture/snapshot/snapshot.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "capture/common/table_reader.h"
-#include "capture/snapshot/descendants.sql.h"
-#include "capture/snapshot/snapshot_check.sql.h"
-#include "capture/snapshot/snapshot_labels.sql.h"
-#include "plan/capture_config.h"
-#include "plan/table_links.h"
-#include "postgres/client/quote.h"
-#include "postgres/definition/definition.h"
+#include "capture/snapshot/snapshot_tables.h"
+#include "capture/snapshot/table_copy.h"
 #include "proto/message.h"
 #include "proto/record.h"
-#include "routing/snapshot/snapshot_jobs.h"
 #include "trail/block_builder.h"
 #include "trail/writer.h"
 
 #include <inttypes.h>
 
+enum {
+    LOCK_WAITS_MS = 2000,
+    /* For the tables that are read before their turn, and kept in memory until then. */
+    EARLY_TABLE_BYTES = 4 << 20,
+    EARLY_RECORDS_BYTES = 8 << 20,
+    EARLY_MS = 300,
+    /* Anchors that were read in vain are not read again for this many times as long. */
+    RESCAN_FACTOR = 4,
+    LONGEST_RESCAN_DELAY_MS = 600000,
+};
+
 struct Snapshot {
     const CaptureContext *capture;
     Pb__Cut *cut;
-    GArray *tables; /* indexes into the plan */
+    SnapshotTables *tables;
     SnapshotReader *reader;
+    BusyTables *busy;
     GError *failure;
     char *failed_table; /* borrowed */
     TrailWriter *writer;
     BlockEncoder encoder;
     BlockBuilder builder;
     Thread *thread;
-    uint64_t rows;
-    uint32_t index; /* of the table that is being copied */
+
+    TableCopy copy;
+    SnapshotTable *current; /* the table that is being read */
+    size_t early_bytes;     /* of the records in memory, without the current table's */
+    uint64_t rows;          /* in the trail */
+    uint64_t copied_rows;   /* of those, in tables that were not aborted */
+    uint64_t estimated_rows;
+    int64_t copying_ms; /* spent on those tables */
 };
-
-SnapshotReader *snapshot_reader_new(void)
-{
-    return g_memdup2(&(SnapshotReader){.latch = latch_new()}, sizeof(SnapshotReader));
-}
-
-bool snapshot_reader_connect(SnapshotReader *reader, const CaptureContext *capture, Latch *latch, GError **error)
-{
-    g_autoptr(Database) second = database_connect(capture->dsn, CONNECT_SQL, capture->who, latch, error);
-
-    reader->database = second != NULL ? database_connect(capture->dsn, CONNECT_SQL, capture->who, latch, error) : NULL;
-    if (reader->database != NULL) {
-        reader->watchdog =
-            lock_watchdog_start(reader->database, reader->latch, g_steal_pointer(&second), LOCK_WATCHDOG_END_SESSION);
-    }
-    return reader->database != NULL;
-}
-
-void snapshot_reader_disconnect(SnapshotReader *reader, GError **failure)
-{
-    if (reader->watchdog != NULL && failure != NULL && *failure != NULL) {
-        lock_watchdog_explain(reader->watchdog, failure);
-    }
-    g_clear_pointer(&reader->database, database_close);
-    g_clear_pointer(&reader->watchdog, lock_watchdog_free);
-}
-
-void snapshot_reader_free(SnapshotReader *reader)
-{
-    snapshot_reader_disconnect(reader, NULL);
-    latch_free(reader->latch);
-    g_free(reader);
-}
-
-static const Pb__Table *table_at(const Snapshot *snapshot, guint i)
-{
-    return snapshot->cut->plan->tables[g_array_index(snapshot->tables, uint32_t, i)];
-}
 
 /* Each block is a transaction of its own, so that it can be shipped and purged while the rest is copied. */
 static bool end_block(Snapshot *snapshot, GError **error)
@@ -86,143 +60,197 @@ static bool end_block(Snapshot *snapshot, GError **error)
            error_set(error, ERROR_RETRY, "the hub no longer needs the snapshot");
 }
 
-static bool lock_tables(Snapshot *snapshot, GError **error)
+static bool end_block_if_full(Snapshot *snapshot, GError **error)
 {
-    g_autoptr(GString) locks = g_string_new("SELECT");
-    g_autoptr(GString) oids = array_new();
-    g_autoptr(GString) names = array_new();
-    Pb__SnapshotStart start = PB__SNAPSHOT_START__INIT;
+    return snapshot->builder.records->len < snapshot->encoder.full_bytes ||
+           (end_block(snapshot, error) && trail_writer_await_room(snapshot->writer, snapshot->reader->latch, error));
+}
 
-    for (guint i = 0; i < snapshot->tables->len; i++) {
-        const Pb__Table *table = table_at(snapshot, i);
-        for (size_t k = 0; k < table->on_source->n_leaves; k++) {
-            g_autofree char *name =
-                quoted_table(table->on_source->leaves[k]->schema, table->on_source->leaves[k]->name);
-            g_string_append_printf(locks, "; LOCK TABLE ONLY %s IN ACCESS SHARE MODE", name);
-            array_add(names, name);
-            array_add_number(oids, table->on_source->leaves[k]->oid);
-        }
-    }
-    if (!database_execute(snapshot->reader->database, locks->str, NULL, error)) {
-        return false;
-    }
-    g_autoptr(PGresult) check =
-        database_query(snapshot->reader->database, SNAPSHOT_CHECK_SQL, PARAMETERS(oids->str, names->str), error);
-    if (check == NULL || !result_bool(check, 0, 0)) {
-        return check != NULL &&
-               error_set(error, ERROR_RETRY, "a table was rewritten or renamed before it could be locked");
-    }
-    start.estimated_rows = (uint64_t)result_integer(check, 0, 1);
-    record_write_message(snapshot->builder.records, RECORD_SNAPSHOT_START, 0, &start);
+static GString *output(const Snapshot *snapshot)
+{
+    return snapshot->current->records != NULL ? snapshot->current->records : snapshot->builder.records;
+}
+
+static bool has_too_many_early_records(const Snapshot *snapshot)
+{
+    return snapshot->early_bytes + snapshot->current->records->len > EARLY_RECORDS_BYTES;
+}
+
+static bool take_definition(void *context, const Pb__TableDefinition *definition, GError **error G_GNUC_UNUSED)
+{
+    const Snapshot *snapshot = context;
+
+    record_write_message(output(snapshot), RECORD_DEFINITION, snapshot->current->index, definition);
     return true;
 }
 
 static bool take_row(void *context, const Value *row, GError **error)
 {
     Snapshot *snapshot = context;
+    const SnapshotTable *table = snapshot->current;
 
-    record_write_row(snapshot->builder.records, RECORD_INSERT, snapshot->index, row,
-                     snapshot->cut->plan->tables[snapshot->index]->n_columns);
+    record_write_row(output(snapshot), RECORD_INSERT, table->index, row, table->table->n_columns);
+    if (table->records != NULL) {
+        return !has_too_many_early_records(snapshot) || error_set(error, ERROR_FULL, "it does not fit into memory");
+    }
     snapshot->rows++;
-    return snapshot->builder.records->len < snapshot->encoder.full_bytes ||
-           (end_block(snapshot, error) && trail_writer_await_room(snapshot->writer, snapshot->reader->latch, error));
+    return end_block_if_full(snapshot, error);
 }
 
-static bool check_labels(Database *database, const Pb__Table *table, GError **error)
+/* Takes over the cause. */
+static void abort_table(Snapshot *snapshot, SnapshotTable *table, char *cause)
 {
-    bool has_labels = false;
-
-    for (size_t i = 0; i < table->n_columns; i++) {
-        has_labels = has_labels || table->columns[i]->n_labels > 0;
+    if (!table->was_busy) {
+        log_info(snapshot->capture->who, "leaves a busy table out of a snapshot: %s", cause);
     }
-    if (!has_labels) {
+    busy_tables_add(snapshot->busy, table->table->label, cause);
+    snapshot_tables_abort(snapshot->tables, table, cause);
+}
+
+static bool read_table(Snapshot *snapshot, SnapshotTable *table, GError **error)
+{
+    const int64_t began_ms = clock_ms();
+    char *cause = NULL;
+
+    snapshot->current = table;
+    if (!table_copy_run(&snapshot->copy, table->table, &cause, error)) {
+        return false;
+    }
+    if (cause != NULL) {
+        abort_table(snapshot, table, cause);
+    } else {
+        snapshot->copying_ms += clock_ms() - began_ms;
+        busy_tables_remove(snapshot->busy, table->table->label);
+    }
+    return true;
+}
+
+/* Compressed values can make a table much larger than it is on disk. It is then read again in its turn. */
+static bool read_table_early(Snapshot *snapshot, SnapshotTable *table, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+
+    table->records = g_string_new(NULL);
+    if (read_table(snapshot, table, &failure)) {
+        snapshot->early_bytes += table->records->len;
         return true;
     }
-    g_autoptr(PGresult) changed = database_query_prepared(database, SNAPSHOT_LABELS_SQL, PARAMETERS(NULL), error);
-    return changed != NULL && (!result_bool(changed, 0, 0) ||
-                               error_set(error, ERROR_RETRY, "a label of an enum was renamed during the copy"));
+    if (!has_too_many_early_records(snapshot)) {
+        snapshot->failed_table = table->table->label;
+        return error_pass(error, &failure);
+    }
+    g_string_free(g_steal_pointer(&table->records), TRUE);
+    return snapshot_reader_reconnect(snapshot->reader, error);
 }
 
-/* The query locks each relation and all its indexes, and the server's lock table is shared with the application. */
-enum {
-    MOST_RELATIONS = 200
-};
-
-/* Lets `verify` read a table through its parent. PostgreSQL then decides which partitions and children belong to it,
- * which checks the plan's list of leaves.
- *
- * Sets `*from` to a FROM clause, without its keyword, for all the table's rows in the connection's snapshot. Leaves it
- * NULL if the leaves must be read one by one: the table has no descendants or too many, a child has its own entry, or
- * the user may not read the parent. */
-static bool parent_query_make(Database *database, const Pb__Spec *spec, const Pb__Table *table, char **from,
-                              GError **error)
+/* A table that is truncated after the snapshot cannot be read. One that is truncated often must be read at once. */
+static bool read_tables_early(Snapshot *snapshot, GError **error)
 {
-    enum {
-        OID,
-        SCHEMA,
-        NAME,
-        IS_ITS_OWN,
-        IS_READABLE
-    };
-    g_autofree char *oid = g_strdup_printf("%u", table->oid);
-    g_autoptr(PGresult) tree = database_query_prepared(database, DESCENDANTS_SQL, PARAMETERS(oid, table->label), error);
-    g_autoptr(GString) oids = array_new();
-    bool can_read = PQntuples(tree) > 1 && PQntuples(tree) <= MOST_RELATIONS;
+    g_autoptr(GPtrArray) early = snapshot_tables_to_read_early(snapshot->tables, EARLY_TABLE_BYTES);
+    const int64_t deadline_ms = clock_ms() + EARLY_MS;
+    bool ok = true;
 
-    for (int row = 0; can_read && row < PQntuples(tree); row++) {
-        array_add(oids, PQgetvalue(tree, row, OID));
-        can_read = result_bool(tree, row, IS_READABLE) &&
-                   (result_bool(tree, row, IS_ITS_OWN) ||
-                    spec_entry(spec, PQgetvalue(tree, row, SCHEMA), PQgetvalue(tree, row, NAME)) == NULL);
+    for (guint i = 0; ok && i < early->len; i++) {
+        SnapshotTable *table = early->pdata[i];
+
+        ok = !table->is_needed || (!table->was_busy && clock_ms() > deadline_ms) ||
+             read_table_early(snapshot, table, error);
     }
-    /* Without this condition, the query would also read the older rows of a table that was attached after the
-     * snapshot. */
-    *from = can_read ? g_strdup_printf("%s WHERE tableoid = ANY ('%s')", table->label, oids->str) : NULL;
-    return tree != NULL;
+    return ok;
 }
 
-static bool copy_rows(Snapshot *snapshot, const Pb__Table *table, GError **error)
+static bool write_early_records(Snapshot *snapshot, SnapshotTable *table, GError **error)
 {
-    Database *database = snapshot->reader->database;
-    g_autofree char *parent = NULL;
-    bool copied = snapshot->cut->purpose != PB__PURPOSE__VERIFY ||
-                  parent_query_make(database, snapshot->cut->plan->spec, table, &parent, error);
-    TableRead read = {table, .column_count = table->n_columns, .fraction = 1, .from = parent};
+    g_autoptr(GString) bytes = g_steal_pointer(&table->records);
+    Cursor records = cursor_over(bytes->str, bytes->len);
+    Record record;
+    bool ok = true;
 
-    if (parent != NULL) {
-        return table_read(database, &read, take_row, snapshot, error);
+    while (ok && cursor_left(&records) > 0 && (ok = record_read(&records, &record, error))) {
+        g_string_append_len(snapshot->builder.records, (const char *)record.whole.at,
+                            (gssize)cursor_left(&record.whole));
+        snapshot->rows += record.kind == RECORD_INSERT;
+        ok = end_block_if_full(snapshot, error);
     }
-    for (size_t i = 0; copied && i < table->on_source->n_leaves; i++) {
-        read.leaf = table->on_source->leaves[i];
-        copied = table_read(database, &read, take_row, snapshot, error);
-    }
-    return copied;
+    return ok;
 }
 
-static bool copy_table(Snapshot *snapshot, uint32_t index, GError **error)
+/* The estimate becomes exact as the tables are read. */
+static void write_estimate(Snapshot *snapshot)
 {
-    const Pb__Table *table = snapshot->cut->plan->tables[index];
-    g_autoptr(Pb__TableDefinition) definition = snapshot->cut->purpose == PB__PURPOSE__LOAD
-                                                    ? definition_read(snapshot->reader->database, table, error)
-                                                    : MESSAGE_NEW(table_definition);
-    bool copied = definition != NULL;
+    Pb__SnapshotStart start = PB__SNAPSHOT_START__INIT;
 
-    if (copied) {
-        record_write_message(snapshot->builder.records, RECORD_DEFINITION, index, definition);
+    start.estimated_rows = snapshot->rows + snapshot_tables_rows_left(snapshot->tables);
+    if (start.estimated_rows != snapshot->estimated_rows) {
+        snapshot->estimated_rows = start.estimated_rows;
+        record_write_message(snapshot->builder.records, RECORD_SNAPSHOT_START, 0, &start);
     }
-    snapshot->index = index;
-    copied = copied && copy_rows(snapshot, table, error) && check_labels(snapshot->reader->database, table, error);
-    snapshot->failed_table = copied ? "" : table->label;
-    return copied || error_prefix(error, "reading %s on the source: ", table->label);
+}
+
+static bool write_table(Snapshot *snapshot, SnapshotTable *table, GError **error)
+{
+    const uint64_t rows_before = snapshot->rows;
+
+    if (table->is_needed &&
+        !(table->records != NULL ? write_early_records(snapshot, table, error) : read_table(snapshot, table, error))) {
+        snapshot->failed_table = table->table->label;
+        return false;
+    }
+    if (table->cause != NULL) {
+        record_write(snapshot->builder.records, RECORD_TABLE_ABORT, table->index, table->cause, strlen(table->cause));
+    } else {
+        snapshot->copied_rows += snapshot->rows - rows_before;
+    }
+    table->is_written = table->is_needed || table->cause != NULL;
+    write_estimate(snapshot);
+    return true;
+}
+
+static bool write_tables(Snapshot *snapshot, GError **error)
+{
+    const GPtrArray *order = snapshot->tables->order;
+    g_autoptr(GPtrArray) sizes = g_ptr_array_new();
+
+    for (guint i = 0; i < order->len; i++) {
+        g_ptr_array_add(sizes, &((SnapshotTable *)order->pdata[i])->size);
+    }
+    bool ok = table_sizes_read(snapshot->reader, sizes, error) && read_tables_early(snapshot, error) &&
+              table_sizes_sample(snapshot->reader, sizes, error);
+    write_estimate(snapshot);
+    for (guint i = 0; ok && i < order->len; i++) {
+        ok = write_table(snapshot, order->pdata[i], error);
+    }
+    return ok;
+}
+
+static void report_success(const Snapshot *snapshot)
+{
+    const GPtrArray *order = snapshot->tables->order;
+    g_autoptr(GPtrArray) labels = g_ptr_array_new();
+    bool was_in_vain = true;
+
+    for (guint i = 0; i < order->len; i++) {
+        const SnapshotTable *table = order->pdata[i];
+
+        if (table->is_written && table->cause == NULL) {
+            g_ptr_array_add(labels, table->table->label);
+            was_in_vain = was_in_vain && !table->is_wanted;
+        }
+    }
+    for (guint i = 0; was_in_vain && i < order->len; i++) {
+        busy_tables_postpone(snapshot->busy, ((const SnapshotTable *)order->pdata[i])->table->label,
+                             MIN(RESCAN_FACTOR * snapshot->copying_ms, LONGEST_RESCAN_DELAY_MS));
+    }
+    if (labels->len > 0) {
+        g_autofree char *list = text_list(labels, TEXT_LIST_BRIEF);
+        log_info(snapshot->capture->who, "copied %" PRIu64 " row%s of %u table%s: %s", snapshot->copied_rows,
+                 snapshot->copied_rows == 1 ? "" : "s", labels->len, labels->len == 1 ? "" : "s", list);
+    }
 }
 
 static void report_failure(Snapshot *snapshot, Pb__SnapshotEnd *end)
 {
     const Database *database = snapshot->reader->database;
-    /* If a table or column was dropped or renamed after the snapshot, the next plan will not have it, so a new try
-     * works. */
-    const bool is_outdated = database != NULL && (database_failed_with(database, UNDEFINED_TABLE) ||
-                                                  database_failed_with(database, UNDEFINED_COLUMN));
 
     if (database != NULL && database_failed_with(database, INSUFFICIENT_PRIVILEGE)) {
         error_hint(&snapshot->failure,
@@ -231,8 +259,7 @@ static void report_failure(Snapshot *snapshot, Pb__SnapshotEnd *end)
                    PQuser(database->connection));
     }
     snapshot_reader_disconnect(snapshot->reader, &snapshot->failure);
-    const bool is_temporary =
-        is_outdated || error_is(snapshot->failure, ERROR_RETRY) || error_is(snapshot->failure, ERROR_FULL);
+    const bool is_temporary = error_is(snapshot->failure, ERROR_RETRY) || error_is(snapshot->failure, ERROR_FULL);
     end->outcome = is_temporary ? PB__SNAPSHOT_END__OUTCOME__ABORTED : PB__SNAPSHOT_END__OUTCOME__FAILED;
     end->cause = snapshot->failure->message;
     end->table = snapshot->failed_table;
@@ -243,20 +270,12 @@ static bool run(void *context, Latch *latch G_GNUC_UNUSED, GError **error)
 {
     Snapshot *snapshot = context;
     Pb__SnapshotEnd end = PB__SNAPSHOT_END__INIT;
-    g_autoptr(GPtrArray) labels = g_ptr_array_new();
 
     block_builder_begin(&snapshot->builder, &(Position){.epoch = snapshot->cut->snapshot, .sequence = 1});
-    bool copied = snapshot->failure == NULL && lock_tables(snapshot, &snapshot->failure);
-    for (guint i = 0; copied && i < snapshot->tables->len; i++) {
-        copied = copy_table(snapshot, g_array_index(snapshot->tables, uint32_t, i), &snapshot->failure);
-        g_ptr_array_add(labels, table_at(snapshot, i)->label);
-    }
-    if (copied) {
+    if (snapshot->failure == NULL && write_tables(snapshot, &snapshot->failure)) {
         end.outcome = PB__SNAPSHOT_END__OUTCOME__COMPLETE;
-        g_autofree char *list = text_list(labels, TEXT_LIST_BRIEF);
-        log_info(snapshot->capture->who, "copied %" PRIu64 " row%s of %u table%s: %s", snapshot->rows,
-                 snapshot->rows == 1 ? "" : "s", labels->len, labels->len == 1 ? "" : "s", list);
         snapshot_reader_disconnect(snapshot->reader, NULL);
+        report_success(snapshot);
     } else {
         report_failure(snapshot, &end);
     }
@@ -268,26 +287,35 @@ static bool run(void *context, Latch *latch G_GNUC_UNUSED, GError **error)
     return true;
 }
 
-/* Anchors come before their dependent tables. */
-static GArray *choose_tables(const Pb__Cut *cut)
+static const char *find_locker(GHashTable *left_out, const Pb__Table *table)
 {
-    g_autoptr(SnapshotJobs) jobs = snapshot_jobs_new(cut);
-    g_autoptr(GArray) order = plan_by_rank(cut->plan);
-    GArray *tables = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    const char *locker = g_hash_table_lookup(left_out, GUINT_TO_POINTER(table->oid));
 
-    for (guint i = 0; i < order->len; i++) {
-        if (jobs->is_read[g_array_index(order, uint32_t, i)]) {
-            g_array_append_val(tables, g_array_index(order, uint32_t, i));
-        }
+    for (size_t i = 0; locker == NULL && i < table->on_source->n_leaves; i++) {
+        locker = g_hash_table_lookup(left_out, GUINT_TO_POINTER(table->on_source->leaves[i]->oid));
     }
-    return tables;
+    return locker;
 }
 
-Snapshot *snapshot_start(const CaptureContext *capture, const Pb__Cut *cut, SnapshotReader *reader,
-                         const GError *failure, Latch *parent, GError **error)
+static void note_busy_tables(Snapshot *snapshot, GHashTable *left_out)
+{
+    for (guint i = 0; i < snapshot->tables->order->len; i++) {
+        SnapshotTable *table = snapshot->tables->order->pdata[i];
+        const char *locker = left_out != NULL ? find_locker(left_out, table->table) : NULL;
+
+        table->was_busy = busy_tables_has(snapshot->busy, table->table->label);
+        if (locker != NULL) {
+            abort_table(snapshot, table, table_copy_locked_cause(table->table, locker));
+        }
+    }
+}
+
+Snapshot *snapshot_start(const CaptureContext *capture, const Pb__Cut *cut, const SnapshotInput *input, Latch *parent,
+                         GError **error)
 {
     g_autofree char *directory = g_strdup_printf("%s/%016" PRIx64, capture->snapshots_directory, cut->snapshot);
     TrailWriter *writer = trail_writer_open_temporary(directory, &capture->trail, error);
+    SnapshotReader *reader = input->reader;
 
     if (writer == NULL) {
         snapshot_reader_free(reader);
@@ -296,17 +324,20 @@ Snapshot *snapshot_start(const CaptureContext *capture, const Pb__Cut *cut, Snap
     Snapshot *snapshot = g_new(Snapshot, 1);
     *snapshot = (Snapshot){.capture = capture,
                            .cut = message_copy(cut),
-                           .tables = choose_tables(cut),
                            .reader = reader,
-                           .failure = failure != NULL ? g_error_copy(failure) : NULL,
+                           .busy = input->busy,
+                           .failure = input->failure != NULL ? g_error_copy(input->failure) : NULL,
                            .failed_table = "",
                            .writer = writer,
                            .encoder = block_encoder_new(COMPRESS_FAST)};
+    snapshot->tables = snapshot_tables_new(snapshot->cut);
+    snapshot->copy = (TableCopy){reader, snapshot->cut, LOCK_WAITS_MS, take_definition, take_row, snapshot};
+    note_busy_tables(snapshot, input->left_out);
     if (reader->database != NULL) {
         reader->database->latch = reader->latch;
     }
     snapshot->builder = block_builder_new(&snapshot->encoder, &(Position){0}, trail_writer_sink, writer);
-    snapshot->thread = thread_start("snapshot", run, snapshot, snapshot->reader->latch, parent);
+    snapshot->thread = thread_start("snapshot", run, snapshot, reader->latch, parent);
     return snapshot;
 }
 
@@ -317,7 +348,7 @@ void snapshot_free(Snapshot *snapshot)
     block_encoder_clear(&snapshot->encoder);
     trail_writer_close(snapshot->writer);
     snapshot_reader_free(snapshot->reader);
-    g_array_unref(snapshot->tables);
+    snapshot_tables_free(snapshot->tables);
     message_free(snapshot->cut);
     g_clear_error(&snapshot->failure);
     g_free(snapshot);

@@ -6,6 +6,7 @@
 #include "capture/common/server_version.h"
 #include "capture/stream/backlog_reader.h"
 #include "capture/stream/pgoutput.h"
+#include "capture/stream/read_ahead.h"
 #include "capture/stream/slot_feedback.h"
 #include "net/agent_runner.h"
 #include "trail/block.h"
@@ -26,6 +27,7 @@ struct Stream {
     SlotFeedback feedback;  /* from then on */
 
     char *message;
+    ReadAhead ahead;
     int64_t huge_row_ms; /* when the last huge row came over these connections; 0 for never */
     GError *warning;
     GError *standby_wait; /* the server's first warning that it waits for a standby */
@@ -80,6 +82,7 @@ Stream *stream_open(const ReplicationSlot *slot, Latch *latch, GError **error)
 void stream_close(Stream *stream)
 {
     PQfreemem(stream->message);
+    read_ahead_clear(&stream->ahead);
     g_clear_pointer(&stream->backlog, backlog_reader_free);
     g_clear_pointer(&stream->sql, database_close);
     g_clear_pointer(&stream->replication, database_close);
@@ -144,7 +147,7 @@ bool stream_restart_if_due(Stream *stream, uint64_t read_lsn, GError **error)
     const bool has_large_buffers =
         stream->huge_row_ms != 0 && stream->backlog == NULL && clock_ms() - stream->huge_row_ms >= KEEP_BUFFERS_MS;
 
-    if (!slot_feedback_stop_is_due(&stream->feedback, has_large_buffers)) {
+    if (stream->ahead.events != NULL || !slot_feedback_stop_is_due(&stream->feedback, has_large_buffers)) {
         return true;
     }
     g_clear_pointer(&stream->replication, database_close);
@@ -200,7 +203,7 @@ static bool next_streamed(Stream *stream, StreamEvent *event, GError **error)
     return is_read;
 }
 
-bool stream_next(Stream *stream, StreamEvent *event, GError **error)
+static bool receive_event(Stream *stream, StreamEvent *event, GError **error)
 {
     uint64_t lsn = 0;
 
@@ -217,6 +220,26 @@ bool stream_next(Stream *stream, StreamEvent *event, GError **error)
     }
     return stream->warning == NULL || error_pass(error, &stream->warning) ||
            slot_hint_reset(stream->slot->capture->name, error);
+}
+
+bool stream_next(Stream *stream, StreamEvent *event, GError **error)
+{
+    return (stream->ahead.events != NULL && read_ahead_take(&stream->ahead, event)) ||
+           receive_event(stream, event, error);
+}
+
+bool stream_peek(Stream *stream, StreamEvent *event, GError **error)
+{
+    if (read_ahead_peek(&stream->ahead, event)) {
+        return true;
+    }
+    if (!receive_event(stream, event, error)) {
+        return false;
+    }
+    if (event->kind != STREAM_NOTHING) {
+        read_ahead_add(&stream->ahead, event);
+    }
+    return true;
 }
 
 bool stream_check_standbys(const Stream *stream, GError **error)

@@ -21,6 +21,9 @@ void stream_start(Stream *stream, uint64_t lsn);
 MUST_CHECK bool stream_start_directly(Stream *stream, uint64_t lsn, GError **error);
 /* Does not wait. The event is STREAM_NOTHING if nothing has arrived. */
 MUST_CHECK bool stream_next(Stream *stream, StreamEvent *event, GError **error);
+/* The same, but stream_next() will return the event later. Each call gives a further event, and keeps it in memory. The
+ * last event of stream_next() may no longer be valid. */
+MUST_CHECK bool stream_peek(Stream *stream, StreamEvent *event, GError **error);
 /* Fails with ERROR_RETRY if the server has said that it waits for an absent standby before it sends more. */
 MUST_CHECK bool stream_check_standbys(const Stream *stream, GError **error);
 /* Waits until there is more to read, the latch is woken, or the time is up. */

@@ -19,6 +19,9 @@ enum {
         500, /* how often to reply unasked, because the loop misses the server's requests while it is not reading */
     ADVANCE_MS = 1000, /* an idle source's position is recorded at most this often */
     EVENTS_PER_ROUND = 4096,
+
+    LOOK_AHEAD_MS = 300,
+    LOOK_AHEAD_BYTES = 4 << 20,
 };
 
 typedef struct {
@@ -99,17 +102,45 @@ static bool place_cuts(StreamLoop *loop, uint64_t lsn, GError **error)
     return true;
 }
 
-static bool wait_for_cuts(StreamLoop *loop, uint64_t commit_lsn, GError **error)
+/* Shows the gate the transactions that follow the present one. */
+static bool look_ahead(StreamLoop *loop, StreamGate *gate, GError **error)
 {
+    const int64_t deadline_ms = clock_ms() + LOOK_AHEAD_MS;
+    bool needs_more = true;
+    bool ok = true;
+
+    for (size_t bytes = 0; ok && needs_more && bytes < LOOK_AHEAD_BYTES && clock_ms() < deadline_ms;) {
+        StreamEvent event = {0};
+        PgoutputMessage message = {0};
+
+        ok = stream_peek(loop->context.stream, &event, error) &&
+             (event.kind != STREAM_NOTHING || stream_wait(loop->context.stream, clock_until(deadline_ms), error));
+        if (ok && event.kind == STREAM_DATA) {
+            bytes += sizeof event + cursor_left(&event.data);
+            ok = pgoutput_parse(event.data, &message, error);
+            needs_more =
+                !ok || message.kind != PGOUTPUT_BEGIN || stream_gate_look_ahead(gate, message.xid, message.lsn);
+        }
+    }
+    stream_gate_end_look_ahead(gate);
+    return ok;
+}
+
+/* The gate is asked first, because a cut is queued before the gate opens for it. */
+static bool wait_for_cuts(StreamLoop *loop, const PgoutputMessage *begin, GError **error)
+{
+    StreamGate *gate = cut_queue_gate(loop->context.cut_queue);
+
     for (;;) {
-        const bool is_open = cut_queue_is_open(loop->context.cut_queue);
-        if (!place_cuts(loop, commit_lsn, error)) {
+        const GateAction action = stream_gate_enter(gate, begin->xid, begin->lsn);
+        if (!place_cuts(loop, begin->lsn, error)) {
             return false;
         }
-        if (is_open && decoder_has_plan(loop->decoder)) {
+        if (action == GATE_PASS && decoder_has_plan(loop->decoder)) {
             return true;
         }
-        if (!block_builder_flush(&loop->builder, error) || !wait_without_reading(loop, error)) {
+        if (!block_builder_flush(&loop->builder, error) ||
+            !(action == GATE_LOOK_AHEAD ? look_ahead(loop, gate, error) : wait_without_reading(loop, error))) {
             return false;
         }
     }
@@ -123,7 +154,7 @@ static bool take_data(StreamLoop *loop, const StreamEvent *event, GError **error
         return false;
     }
     if (message.kind == PGOUTPUT_BEGIN) {
-        if (!wait_for_cuts(loop, message.lsn, error)) {
+        if (!wait_for_cuts(loop, &message, error)) {
             return false;
         }
         loop->commit_us = message.time_us;

@@ -1,5 +1,4 @@
 """The first load, and where it meets the stream."""
-import re
 import subprocess
 import threading
 
@@ -180,7 +179,7 @@ def test_a_table_rewritten_after_the_snapshot_is_never_loaded_as_empty(rig, prox
     rig.assert_exact()
 
 
-def test_a_load_gives_way_while_all_of_capture_waits_and_the_spoke_tells_why(rig, proxy_to):
+def test_a_load_gives_way_while_all_of_capture_waits_and_the_log_tells_why(rig, proxy_to):
     """The load waits for the proxy, between two statements. The `wait` has capture wait for a sequence."""
     rig.define(ITEMS + "create table counter (id serial primary key);", item=BY_ZONE, counter={})
     proxy = proxy_to(rig.source_cluster.port)
@@ -201,7 +200,7 @@ def test_a_load_gives_way_while_all_of_capture_waits_and_the_spoke_tells_why(rig
     resync.finish()
     waiter.finish()
     rig.assert_exact()
-    assert re.search("spoke n.* got only a part of a snapshot.*makes way", rig.roles["run"].stderr)
+    assert "the copy of public.item makes way for pid" in rig.roles["run"].stderr
 
 
 def test_an_inheritance_parent_is_loaded_without_its_childrens_rows(rig):
