@@ -7,9 +7,11 @@
 #include "hub/commands/verify.h"
 #include "hub/commands/wait.h"
 #include "hub/http/http_server.h"
+#include "hub/net/agent_connection.h"
 #include "hub/net/listener.h"
 #include "hub/net/peers.h"
 #include "hub/snapshot/snapshot_scheduler.h"
+#include "hub/state/standing.h"
 
 #define HINT_ADDRESS "set %s in %s to an address of this host that is free"
 
@@ -23,8 +25,11 @@ struct Hub {
 
 static void take_route_event(HubSource *source, RouteEvent *event)
 {
+    const bool is_whole_cut = event->kind == ROUTE_EVENT_CUT && event->cut->edit == NULL;
+    const bool kept_others = source->rules.keeps_others;
+
     /* A partial cut has the spec of the cut before. */
-    if (event->kind == ROUTE_EVENT_CUT && event->cut->edit == NULL) {
+    if (is_whole_cut) {
         source_rules_take_cut(&source->rules, source->routing.cut, event->cut);
     }
     routing_state_take_event(&source->routing, source->config->name, event);
@@ -33,6 +38,9 @@ static void take_route_event(HubSource *source, RouteEvent *event)
         alarm_wake(source->hub->resubscribe);
     } else if (event->kind == ROUTE_EVENT_MARK) {
         hub_waits_take_mark(source, event->token, event->sequence);
+    }
+    if (is_whole_cut && (kept_others || source->rules.keeps_others)) {
+        agent_connection_welcome_capture(source);
     }
 }
 
@@ -72,6 +80,8 @@ static void review(void *context)
         delay_ms = next_ms != WAIT_FOREVER ? MIN(delay_ms, next_ms) : delay_ms;
     }
     hub_waits_review(state);
+    const int64_t standing_ms = standing_review(state);
+    delay_ms = standing_ms != WAIT_FOREVER ? MIN(delay_ms, standing_ms) : delay_ms;
     if (delay_ms != INT64_MAX) {
         alarm_set(state->review, delay_ms);
     }

@@ -2,6 +2,8 @@
 
 #include "proto/message.h"
 
+#include <xxhash.h>
+
 static Pb__Spoke *describe_spoke(const ConfigSpoke *config)
 {
     Pb__Spoke *spoke = MESSAGE_NEW(spoke);
@@ -31,6 +33,32 @@ Pb__Spec *spec_from_config(const Config *config, const ConfigSource *source)
     spec->allows_missing_skips = source->allows_missing_skips;
     spec->polls = !source->event_trigger;
     return spec;
+}
+
+static void remove_places(Pb__TableSpec *const *entries, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        Pb__TableSpec *entry = entries[i];
+        char **const places[] = {&entry->place,         &entry->where_place,  &entry->key_place,
+                                 &entry->columns_place, &entry->follow_place, &entry->referenced_place};
+
+        for (size_t k = 0; k < G_N_ELEMENTS(places); k++) {
+            message_take_text(places[k], g_strdup(""));
+        }
+        for (size_t k = 0; k < entry->n_map; k++) {
+            message_take_text(&entry->map[k]->place, g_strdup(""));
+        }
+    }
+}
+
+uint64_t spec_digest(const Pb__Spec *spec)
+{
+    g_autoptr(Pb__Spec) copy = message_copy(spec);
+
+    remove_places(copy->tables, copy->n_tables);
+    remove_places(copy->sequences, copy->n_sequences);
+    g_autoptr(GBytes) packed = message_pack(copy);
+    return XXH3_64bits(g_bytes_get_data(packed, NULL), g_bytes_get_size(packed)) | 1;
 }
 
 const Pb__TableSpec *spec_entry(const Pb__Spec *spec, const char *schema, const char *name)

@@ -6,6 +6,9 @@
 
 Pb__Spec *spec_from_config(const Config *config, const ConfigSource *source);
 
+/* The same for two specs that differ only in the files and lines that they come from. Never 0. */
+uint64_t spec_digest(const Pb__Spec *spec);
+
 /* The entry with that name, or else the wildcard of its schema, or NULL. */
 const Pb__TableSpec *spec_entry(const Pb__Spec *spec, const char *schema, const char *name);
 

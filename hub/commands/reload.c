@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "hub/commands/operator_request.h"
+#include "hub/snapshot/snapshot_scheduler.h"
+#include "hub/state/standing.h"
 #include "net/replies.h"
 #include "plan/capture_config.h"
 
@@ -115,8 +117,9 @@ static bool read_config(HubReload *reload, GError **error)
         }
         Pb__Spec *spec = spec_from_config(reload->config, config_source(reload->config, source->config->name, NULL));
         /* A table that cannot be replicated may only need to be prepared. */
-        const bool is_due = (source->has_capture && !message_equal(spec, source->rules.spec)) ||
-                            (routing_state_table_problem(&source->routing) != NULL && source->capture.conn != NULL);
+        const bool is_due =
+            (source->has_capture && (source->rules.keeps_others || !message_equal(spec, source->rules.spec))) ||
+            (routing_state_table_problem(&source->routing) != NULL && source->capture.conn != NULL);
         reload->queries[i] = (ReloadQuery){spec, is_due, .seen_ms = clock_ms()};
     }
     return true;
@@ -196,6 +199,15 @@ static bool review_query(HubReload *reload, HubSource *source, ReloadQuery *quer
                   "capture %s is offline, so it cannot check the configuration against its source", name);
         return error_hint(
             error, "reload when it is back; or restart the hub, which uses the configuration without that check");
+    }
+    if (!hub_source_is_active(source)) {
+        request_note(&reload->request, "capture", name, "works with the other hub", "");
+        if (clock_ms() - query->seen_ms < REQUEST_GRACE_MS) {
+            return true;
+        }
+        error_set(error, ERROR_PROBLEM, "capture %s works with the other hub, so this hub cannot change its rules",
+                  name);
+        return error_hint(error, "repeat the command with --hub and the address of that hub");
     }
     query->seen_ms = clock_ms();
     if (query->token == 0 || query->token != source->rules.token) {
@@ -281,7 +293,7 @@ void reload_review(HubState *hub)
     }
     for (size_t i = 0; reload == NULL && i < hub->source_count; i++) {
         HubSource *source = hub->sources[i];
-        if (source->routing.cut != NULL && hub_capture_is_streaming(&source->capture)) {
+        if (snapshots_capture_is_ready(source)) {
             source_rules_review(&source->rules, source->capture.conn);
         }
     }

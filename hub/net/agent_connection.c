@@ -1,10 +1,13 @@
 #include "hub/net/agent_connection.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "hub/commands/agent_command.h"
 #include "hub/commands/reload.h"
 #include "hub/commands/verify.h"
+#include "hub/net/spoke_position.h"
 #include "hub/snapshot/snapshot_scheduler.h"
+#include "hub/state/standing.h"
 #include "net/agent_runner.h"
 #include "plan/feed_config.h"
 #include "plan/on_error_lookup.h"
@@ -16,31 +19,8 @@ struct AgentConnection {
     HubSource *source; /* for a capture or an ingest */
     HubSpoke *spoke;   /* for a spoke, with its sender */
     TrailSender *sender;
+    int64_t joined_ms; /* 0 while a spoke or an ingest has not chosen this hub, and is only told its standing */
 };
-
-/* Sets `*trail` to NULL if the spoke cannot be served yet. */
-static bool find_changes(const HubSource *source, HubSpoke *spoke, Position after, Trail **trail, GError **error)
-{
-    const RoutingState *routing = &source->routing;
-    Trail *found = routing_state_trail(routing, spoke->config->name);
-    const Position captured = hub_capture_position(&source->capture);
-    /* After a crash of the hub, a spoke can be ahead of the hub. It can never be ahead of capture. */
-    const bool is_past_hub = found != NULL && after.epoch == routing->epoch &&
-                             after.sequence > route_thread_progress(routing->thread).highest_sequence;
-    const bool can_tell = !is_past_hub || captured.epoch == routing->epoch;
-    const bool is_ahead = is_past_hub && can_tell && after.sequence > captured.sequence;
-
-    subscriber_set_ahead(hub_subscriber(source, spoke), routing, is_ahead);
-    if (is_ahead) {
-        error_set(
-            error, ERROR_PROBLEM,
-            "the target has changes that source %s no longer has: the source was restored together with its trails",
-            source->config->name);
-        return error_hint(error, RESET_HINT, source->config->name);
-    }
-    *trail = found != NULL && can_tell ? trail_ref(found) : NULL;
-    return true;
-}
 
 static bool find_trail(void *context, const Pb__Subscribe *wanted, Trail **trail, GError **error)
 {
@@ -52,17 +32,20 @@ static bool find_trail(void *context, const Pb__Subscribe *wanted, Trail **trail
     }
     return wanted->snapshot != 0
                ? snapshots_take_spool(source, agent->spoke, wanted->snapshot, trail, error)
-               : find_changes(source, agent->spoke, position_from_message(wanted->after), trail, error);
+               : spoke_position_find_trail(source, agent->spoke, wanted, agent->joined_ms, trail, error);
 }
 
-static void welcome_capture(AgentConnection *agent)
+void agent_connection_welcome_capture(const HubSource *source)
 {
     Pb__Welcome welcome = PB__WELCOME__INIT;
 
-    welcome.spec = agent->source->rules.spec;
-    welcome.is_paused = pauses_contain(agent->hub->pauses, ROLE_CAPTURE, agent->source->config->name);
-    welcome.heartbeat_ms = agent->hub->config->heartbeat_ms;
-    CONNECTION_SEND(agent->conn, WELCOME, welcome, &welcome);
+    if (!source->capture.choice.is_chosen) {
+        return;
+    }
+    welcome.spec = source->rules.keeps_others ? source->routing.cut->plan->spec : source->rules.spec;
+    welcome.is_paused = pauses_contain(source->hub->pauses, ROLE_CAPTURE, source->config->name);
+    welcome.heartbeat_ms = source->hub->config->heartbeat_ms;
+    CONNECTION_SEND(source->capture.conn, WELCOME, welcome, &welcome);
 }
 
 static void welcome_spoke(AgentConnection *agent)
@@ -101,7 +84,7 @@ static void welcome_ingest(AgentConnection *agent)
 static void send_welcome(AgentConnection *agent)
 {
     if (agent->role == ROLE_CAPTURE) {
-        welcome_capture(agent);
+        agent_connection_welcome_capture(agent->source);
     } else if (agent->role == ROLE_INGEST) {
         welcome_ingest(agent);
     } else {
@@ -221,24 +204,21 @@ void agent_connection_note_mismatch(HubState *hub, const Identity *identity, con
     }
 }
 
-AgentConnection *agent_connection_admit(HubState *hub, Connection *conn, GError **error)
+static bool join(AgentConnection *agent, GError **error)
 {
+    HubState *hub = agent->hub;
+    Connection *conn = agent->conn;
     const Identity *identity = connection_peer(conn);
-    g_autofree AgentConnection *agent = g_new(AgentConnection, 1);
 
-    *agent = (AgentConnection){.hub = hub, .conn = conn};
-    if (!find_agent(agent, identity)) {
-        refuse_unlisted(hub, identity, error);
-        return NULL;
-    }
     /* If the newer connection won, two agents with one name would replace each other for ever. If the older agent has
      * vanished, the probe closes its connection, and the next try succeeds. */
     if (present_connection(agent) != NULL) {
         connection_probe(present_connection(agent));
         error_set(error, ERROR_PROBLEM, "%s %s is already connected", role_name(identity->role), identity->name);
-        error_hint(error, "run one agent for each name; if the other has just stopped, this one will connect shortly");
-        return NULL;
+        return error_hint(error,
+                          "run one agent for each name; if the other has just stopped, this one will connect shortly");
     }
+    agent->joined_ms = clock_ms();
     if (agent->role == ROLE_CAPTURE) {
         hub_capture_set_connection(&agent->source->capture, conn);
     } else if (agent->role == ROLE_INGEST) {
@@ -249,10 +229,42 @@ AgentConnection *agent_connection_admit(HubState *hub, Connection *conn, GError 
     }
     send_welcome(agent);
     alarm_wake(hub->review);
+    return true;
+}
+
+AgentConnection *agent_connection_admit(HubState *hub, Connection *conn, GError **error)
+{
+    const bool has_standby = connection_has_standby(conn);
+    g_autofree AgentConnection *agent = g_new(AgentConnection, 1);
+
+    *agent = (AgentConnection){.hub = hub, .conn = conn};
+    if (!find_agent(agent, connection_peer(conn))) {
+        refuse_unlisted(hub, connection_peer(conn), error);
+        return NULL;
+    }
+    if ((has_standby && !standing_add_agent(hub, conn, error)) ||
+        ((!has_standby || agent->role == ROLE_CAPTURE) && !join(agent, error))) {
+        standing_remove_agent(hub, conn);
+        return NULL;
+    }
     return g_steal_pointer(&agent);
 }
 
-void agent_connection_free(AgentConnection *agent)
+static void take_capture_choice(HubSource *source, const Pb__Choice *choice)
+{
+    const bool was_chosen = source->capture.choice.is_chosen;
+
+    hub_capture_take_choice(&source->capture, choice);
+    if (was_chosen != (choice->is_chosen != 0)) {
+        log_info("hub", "is now the %s for source %s", was_chosen ? "standby" : "active hub", source->config->name);
+        source_rules_end_proposal(&source->rules, false);
+        agent_connection_welcome_capture(source);
+        alarm_wake(source->hub->resubscribe);
+    }
+    alarm_wake(source->hub->review);
+}
+
+static void leave(AgentConnection *agent)
 {
     if (agent->role == ROLE_INGEST) {
         hub_ingest_set_connection(agent->source->ingest, NULL);
@@ -269,6 +281,14 @@ void agent_connection_free(AgentConnection *agent)
     agent_commands_lose_agent(agent->hub, agent->conn);
     alarm_wake(agent->hub->review);
     g_clear_pointer(&agent->sender, trail_sender_free);
+}
+
+void agent_connection_free(AgentConnection *agent)
+{
+    standing_remove_agent(agent->hub, agent->conn);
+    if (agent->joined_ms != 0) {
+        leave(agent);
+    }
     g_free(agent);
 }
 
@@ -276,7 +296,12 @@ bool agent_connection_take(AgentConnection *agent, Pb__Frame *frame, GError **er
 {
     const bool is_spoke = agent->spoke != NULL;
 
-    if (frame->body_case == PB__FRAME__BODY_REPLY) {
+    if (agent->joined_ms == 0) {
+        return frame->body_case == PB__FRAME__BODY_CHOICE ? join(agent, error) : connection_unexpected(frame, error);
+    }
+    if (frame->body_case == PB__FRAME__BODY_CHOICE && agent->role == ROLE_CAPTURE) {
+        take_capture_choice(agent->source, frame->choice);
+    } else if (frame->body_case == PB__FRAME__BODY_REPLY) {
         agent_commands_take_reply(agent->hub, agent->conn, frame->reply);
     } else if (frame->body_case == PB__FRAME__BODY_REPORT) {
         return take_report(agent, &frame->report, error);
@@ -304,6 +329,8 @@ bool agent_connection_reconfigure(AgentConnection *agent, GError **error)
     if (!find_agent(agent, identity)) {
         return refuse_unlisted(agent->hub, identity, error);
     }
-    send_welcome(agent);
+    if (agent->joined_ms != 0) {
+        send_welcome(agent);
+    }
     return true;
 }

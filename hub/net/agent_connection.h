@@ -18,3 +18,5 @@ MUST_CHECK bool agent_connection_take(AgentConnection *agent, Pb__Frame *frame, 
 void agent_connection_pump(const AgentConnection *agent);
 /* Call this right after hub_state_reconfigure(). If it fails, the agent is no longer configured and must be freed. */
 MUST_CHECK bool agent_connection_reconfigure(AgentConnection *agent, GError **error);
+/* Sends the source's capture its settings, and the spec for a new epoch, if it has chosen this hub. */
+void agent_connection_welcome_capture(const HubSource *source);

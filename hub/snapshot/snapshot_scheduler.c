@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "hub/snapshot/snapshot_spools.h"
 #include "hub/snapshot/snapshot_thread.h"
+#include "hub/state/standing.h"
 #include "plan/row_digest.h"
 #include "routing/snapshot/snapshot_jobs.h"
 
@@ -51,19 +52,25 @@ static SpokeSpools *spools_of(const HubSource *source, const char *spoke)
     return g_hash_table_lookup(source->snapshots->spools, spoke);
 }
 
-static bool capture_is_ready(const HubSource *source)
+bool snapshots_capture_is_ready(const HubSource *source)
 {
-    return source->routing.cut != NULL && hub_capture_is_streaming(&source->capture);
+    return source->routing.cut != NULL && hub_capture_is_streaming(&source->capture) && hub_source_is_active(source) &&
+           hub_source_has_caught_up(source);
 }
 
-static bool row_store_lacks_tables(const HubSource *source)
+/* The standby shares the active hub's fills. It asks for one of its own only if it still lacks rows after those. */
+static bool standby_needs_fill(const HubSource *source)
 {
-    return source->routing.unfilled != NULL && source->routing.unfilled[0] != NULL;
+    const Pb__Choice *choice = &source->capture.choice;
+
+    return source->routing.cut != NULL && hub_capture_is_streaming(&source->capture) && choice->other_has_rows &&
+           source->routing.cut_sequence >= choice->other_complete_after && routing_state_lacks_rows(&source->routing);
 }
 
 bool snapshots_can_request(const HubSource *source)
 {
-    return capture_is_ready(source) && source->rules.in_force && !snapshot_state_is_active(snapshots_state(source));
+    return snapshots_capture_is_ready(source) && source->rules.in_force &&
+           !snapshot_state_is_active(snapshots_state(source));
 }
 
 uint64_t snapshots_request(HubSource *source, Pb__CutRequest *request)
@@ -114,7 +121,7 @@ static SnapshotEvent start_routing(const HubSource *source, const Pb__Cut *cut)
     g_autoptr(GError) failure = NULL;
 
     if (cut->purpose == PB__PURPOSE__ROW_STORE_FILL) {
-        return row_store_lacks_tables(source) ? SNAPSHOT_ON_FAIL : SNAPSHOT_ON_NOTHING_TO_ROUTE;
+        return routing_state_lacks_rows(&source->routing) ? SNAPSHOT_ON_FAIL : SNAPSHOT_ON_NOTHING_TO_ROUTE;
     }
     if (!jobs->exist) {
         return SNAPSHOT_ON_NOTHING_TO_ROUTE;
@@ -249,8 +256,8 @@ static void request_for(HubSource *source, Pb__Purpose purpose)
 
 int64_t snapshots_schedule(HubSource *source)
 {
-    SnapshotNeeds needs = {capture_is_ready(source), source->rules.in_force, source->rules.is_prepared,
-                           row_store_lacks_tables(source), .all_spokes_reported = true};
+    SnapshotNeeds needs = {snapshots_capture_is_ready(source), source->rules.in_force, source->rules.is_prepared,
+                           routing_state_lacks_rows(&source->routing), .all_spokes_reported = true};
     Pb__Purpose purpose = PB__PURPOSE__LOAD;
 
     for (size_t i = 0; i < source->hub->spoke_count; i++) {
@@ -260,6 +267,9 @@ int64_t snapshots_schedule(HubSource *source)
             subscriber->report_is_current &&
             (subscriber->report->state == PB__STATE__STOPPED ||
              subscriber_has_reached(subscriber, &source->routing, source->routing.cut_sequence));
+    }
+    if (!hub_source_is_active(source)) {
+        needs = (SnapshotNeeds){standby_needs_fill(source), .rules_in_force = true, .row_store_lacks_tables = true};
     }
     const int64_t delay_ms = snapshot_state_choose(&source->snapshots->state, &needs, clock_ms(), &purpose);
     if (delay_ms != 0) {

@@ -19,6 +19,9 @@ int64_t snapshots_schedule(HubSource *source);
 /* Whether a report from this spoke can matter to the two functions above. */
 bool snapshots_watch_spoke(const HubSource *source, const HubSpoke *spoke);
 
+/* Whether capture streams, and serves this hub's requests; and this hub knows which rules are in force. */
+bool snapshots_capture_is_ready(const HubSource *source);
+
 /* For `verify`, which chooses its own tables. snapshots_request() returns the snapshot's id. */
 bool snapshots_can_request(const HubSource *source);
 uint64_t snapshots_request(HubSource *source, Pb__CutRequest *request);

@@ -27,6 +27,8 @@ const GError *version_mismatch_since(const VersionMismatch *mismatch, int64_t si
 void hub_capture_set_connection(HubCapture *capture, Connection *conn)
 {
     capture->conn = conn;
+    capture->choice = (Pb__Choice)PB__CHOICE__INIT;
+    capture->choice.is_chosen = conn != NULL && !connection_has_standby(conn);
     hub_capture_take_report(capture, NULL);
     version_mismatch_set(&capture->mismatch, NULL);
 }
@@ -41,9 +43,23 @@ void hub_capture_take_report(HubCapture *capture, Pb__Report *report)
     }
     message_free(capture->report);
     capture->report = report;
+    const Position position = hub_capture_position(capture);
+    if (position.epoch != capture->catch_up_to.epoch || position.sequence < capture->catch_up_to.sequence) {
+        capture->catch_up_to = position;
+    }
     if (report != NULL) {
         lag_timing_update(&capture->timing, report, g_get_real_time());
     }
+}
+
+void hub_capture_take_choice(HubCapture *capture, const Pb__Choice *choice)
+{
+    capture->session += choice->term != capture->choice.term;
+    if (choice->is_chosen && choice->term != capture->choice.term) {
+        capture->chosen_term = choice->term;
+        capture->catch_up_to = hub_capture_position(capture);
+    }
+    capture->choice = *choice;
 }
 
 bool hub_capture_is_streaming(const HubCapture *capture)

@@ -18,16 +18,20 @@ const GError *version_mismatch_since(const VersionMismatch *mismatch, int64_t si
 typedef struct {
     Connection *conn;   /* borrowed; NULL while it is not connected */
     Pb__Report *report; /* the last one over that connection, or NULL */
-    uint64_t session;   /* grows when it connects, disconnects or starts again; it then forgets all requests */
+    uint64_t session;   /* grows when it connects, leaves, starts again or changes hubs; it then forgets requests */
     int64_t last_streamed_ms;
     LagTiming timing;
     VersionMismatch mismatch;
+    Pb__Choice choice;    /* the last one over that connection; a capture that knows one hub has always chosen it */
+    uint64_t chosen_term; /* of the last Choice of this hub, over any connection */
+    Position catch_up_to; /* where it was when it connected, or chose this hub; all zero if unknown */
 } HubCapture;
 
 /* `conn` is NULL when it has disconnected. */
 void hub_capture_set_connection(HubCapture *capture, Connection *conn);
 /* Takes over the report. */
 void hub_capture_take_report(HubCapture *capture, Pb__Report *report);
+void hub_capture_take_choice(HubCapture *capture, const Pb__Choice *choice);
 /* Whether it is connected and reads its source. Only then can it make marks and cuts. */
 bool hub_capture_is_streaming(const HubCapture *capture);
 /* As last reported. All zero if unknown. */

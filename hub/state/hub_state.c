@@ -1,5 +1,6 @@
 #include "hub/state/hub_state.h"
 
+#include "base/bytes.h"
 #include "base/clock.h"
 #include "base/files.h"
 #include "plan/capture_config.h"
@@ -92,17 +93,29 @@ static bool open_source(HubState *hub, const ConfigSource *config, const char *d
                           .has_capture = !config_is_migration(hub->start_config, config),
                           .capture.last_streamed_ms = hub->started_ms};
     hub->source_count++;
+    if (config_has_standby(hub->start_config)) {
+        g_autofree char *path = g_build_filename(hub->start_config->data_dir, "hub", "rules", config->name, NULL);
+        source_rules_open_pending(&source->rules, path);
+    }
     if (source->has_capture && checkpoint != NULL && checkpoint->position->epoch != 0) {
         hub_source_begin_epoch(source, checkpoint->position->epoch);
     }
     return checkpoint != NULL;
 }
 
+/* A single hub keeps a random identity in its directory. Two hubs need the same one, and all that they share is a key.
+ */
 static bool read_identity(HubState *hub, const char *directory, GError **error)
 {
     g_autofree char *path = g_build_filename(directory, "identity", NULL);
     g_autofree char *found = NULL;
 
+    if (config_has_standby(hub->start_config)) {
+        const Pin pin = certificate_pin(SSL_CTX_get0_certificate(hub_certs_tls(hub->certs)));
+        Cursor bytes = cursor_over(pin.bytes, sizeof pin.bytes);
+        hub->identity = cursor_u64(&bytes);
+        return true;
+    }
     hub->identity = g_file_get_contents(path, &found, NULL, NULL) ? g_ascii_strtoull(found, NULL, 16) : 0;
     if (hub->identity != 0) {
         return true;
@@ -151,6 +164,8 @@ HubState *hub_state_open(Loop *loop, const Config *config, void (*review)(void *
         .review = alarm_new(loop, review, hub),
         .resubscribe = alarm_new(loop, resubscribe, hub),
         .started_ms = clock_ms(),
+        .instance = token_new(),
+        .told_standings = g_hash_table_new_full(NULL, NULL, NULL, message_free),
         .last_token = (uint64_t)g_get_real_time(),
         .start_config = config,
         .sources = g_new0(HubSource *, config->sources->len),
@@ -171,7 +186,7 @@ void hub_state_close(HubState *hub)
         routing_state_clear(&source->routing);
         g_clear_error(&source->capture.mismatch.cause);
         hub_ingest_free(source->ingest);
-        message_free(source->rules.spec);
+        source_rules_clear(&source->rules);
         change_counts_free(source->counts);
         g_free(source->directory);
         config_free(source->whole_config);
@@ -185,6 +200,7 @@ void hub_state_close(HubState *hub)
     if (hub->lock_fd >= 0) {
         close(hub->lock_fd);
     }
+    g_hash_table_unref(hub->told_standings);
     alarm_free(hub->review);
     alarm_free(hub->resubscribe);
     g_free(hub->spokes);

@@ -39,7 +39,8 @@ struct HubState {
     Alarm *review;      /* wake it after any change that a snapshot or a command may be waiting for */
     Alarm *resubscribe; /* wake it when a spoke's waiting subscription may now succeed or fail */
     int64_t started_ms;
-    uint64_t identity;   /* random, and kept in the hub's directory */
+    uint64_t identity;   /* for Welcome.hub */
+    uint64_t instance;   /* for Standing.instance */
     uint64_t last_token; /* hub/commands/; for retries and for the ends of feeds; it only grows */
 
     const Config *start_config; /* borrowed */
@@ -56,6 +57,7 @@ struct HubState {
     size_t spoke_count;
     GHashTable *spokes_by_name; /* owns the spokes */
     GQueue requests;            /* hub/commands/operator_request.c */
+    GHashTable *told_standings; /* hub/state/standing.c: from an agent's connection to what it was told last */
     ReloadHost reloader;        /* hub.c */
 };
 

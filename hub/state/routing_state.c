@@ -9,6 +9,7 @@ static void forget_epoch(RoutingState *routing)
     g_clear_pointer(&routing->trails, g_hash_table_unref);
     g_clear_pointer(&routing->cut, message_free);
     g_clear_pointer(&routing->unfilled, g_strfreev);
+    routing->complete_after = 0;
     g_clear_error(&routing->failure);
 }
 
@@ -53,6 +54,7 @@ void routing_state_take_event(RoutingState *routing, const char *source, RouteEv
     case ROUTE_EVENT_UNFILLED:
         g_strfreev(routing->unfilled);
         routing->unfilled = g_steal_pointer(&event->labels);
+        routing->complete_after = event->sequence;
         break;
     case ROUTE_EVENT_FAILED:
         g_clear_pointer(&routing->trails, g_hash_table_unref);
@@ -68,6 +70,11 @@ void routing_state_take_event(RoutingState *routing, const char *source, RouteEv
     case ROUTE_EVENT_MARK:
         break;
     }
+}
+
+bool routing_state_lacks_rows(const RoutingState *routing)
+{
+    return routing->unfilled != NULL && routing->unfilled[0] != NULL;
 }
 
 Trail *routing_state_trail(const RoutingState *routing, const char *spoke)

@@ -2,11 +2,25 @@
 
 #include "plan/capture_config.h"
 
+void source_rules_open_pending(SourceRules *rules, const char *path)
+{
+    rules->pending = pending_rules_open(path);
+}
+
+void source_rules_clear(SourceRules *rules)
+{
+    g_clear_pointer(&rules->pending, pending_rules_free);
+    message_free(rules->spec);
+}
+
 void source_rules_set_spec(SourceRules *rules, Pb__Spec *spec, const Pb__Cut *cut)
 {
     rules->version += rules->spec != NULL && !message_equal(rules->spec, spec);
     message_free(rules->spec);
     rules->spec = spec;
+    if (rules->pending != NULL) {
+        pending_rules_set_spec(rules->pending, spec_digest(spec));
+    }
     source_rules_take_cut(rules, NULL, cut);
 }
 
@@ -22,12 +36,30 @@ static bool lacks_a_table(const Pb__Plan *plan, const Pb__Plan *before)
     return false;
 }
 
+static bool has_spec(const Pb__Cut *cut)
+{
+    return cut != NULL && cut->plan->spec != NULL;
+}
+
+/* Two hubs may have the same rules in files of other names. */
+static bool compare_with_pending(SourceRules *rules, const Pb__Cut *last, const Pb__Cut *next)
+{
+    const uint64_t digest = spec_digest(next->plan->spec);
+
+    pending_rules_take_cut(rules->pending, has_spec(last) ? spec_digest(last->plan->spec) : 0, digest);
+    rules->keeps_others = pending_rules_must_keep(rules->pending, digest);
+    return pending_rules_match(rules->pending, digest);
+}
+
 void source_rules_take_cut(SourceRules *rules, const Pb__Cut *last, const Pb__Cut *next)
 {
-    const bool was_in_force = rules->in_force;
+    const bool was_own = rules->in_force && !rules->keeps_others;
 
-    rules->in_force = next != NULL && next->plan->spec != NULL && message_equal(next->plan->spec, rules->spec);
-    if (last != NULL && !was_in_force && rules->in_force && lacks_a_table(next->plan, last->plan)) {
+    rules->keeps_others = false;
+    const bool is_own = has_spec(next) && (rules->pending != NULL ? compare_with_pending(rules, last, next)
+                                                                  : message_equal(next->plan->spec, rules->spec));
+    rules->in_force = is_own || rules->keeps_others;
+    if (last != NULL && !was_own && is_own && lacks_a_table(next->plan, last->plan)) {
         rules->has_removed_tables = true;
     }
 }
@@ -51,7 +83,8 @@ void source_rules_propose(SourceRules *rules, Connection *capture, Pb__Proposal_
 
 void source_rules_review(SourceRules *rules, Connection *capture)
 {
-    if (rules->token == 0 && (rules->in_force ? rules->has_removed_tables : !rules->is_prepared)) {
+    if (rules->token == 0 &&
+        (rules->in_force ? rules->has_removed_tables && !rules->keeps_others : !rules->is_prepared)) {
         source_rules_propose(
             rules, capture, rules->in_force ? PB__PROPOSAL__STEP__UNPUBLISH : PB__PROPOSAL__STEP__PREPARE, rules->spec);
         rules->is_automatic = true;

@@ -5,12 +5,15 @@
  * that, capture unpublishes the tables that were removed. */
 #pragma once
 
+#include "hub/state/pending_rules.h"
 #include "net/connection.h"
 
 typedef struct {
     Pb__Spec *spec;
     uint64_t version;        /* grows when the spec changes */
-    bool in_force;           /* the last cut has this spec */
+    bool in_force;           /* the last cut has this spec, or `keeps_others` is set */
+    bool keeps_others;       /* the last cut has another spec, which may be newer, and so stays */
+    PendingRules *pending;   /* NULL unless there are two hubs */
     bool is_prepared;        /* capture has been asked to prepare, and has answered */
     bool has_removed_tables; /* which capture may still publish */
 
@@ -19,6 +22,10 @@ typedef struct {
     Pb__Proposal__Step step;
     bool is_automatic; /* it was not made for a `reload` */
 } SourceRules;
+
+/* With two hubs, call this first. See hub/state/pending_rules.h. */
+void source_rules_open_pending(SourceRules *rules, const char *path);
+void source_rules_clear(SourceRules *rules);
 
 /* Takes over `spec`. `cut` is the last one, or NULL. */
 void source_rules_set_spec(SourceRules *rules, Pb__Spec *spec, const Pb__Cut *cut);
