@@ -29,6 +29,8 @@ struct Runner {
     GError *operator_pause;
     GError *paused_problem;
     bool is_writing;
+    bool is_held;
+    bool must_restart;         /* once it is released */
     GPtrArray *pause_requests; /* those from this connection that are not answered yet */
     unsigned failures;
     int64_t next_try_ms; /* 0 during a try */
@@ -278,7 +280,7 @@ static bool try_work(Runner *runner, GError **error)
     const bool tries_again = runner->work(runner->context, runner, error);
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
 
-    runner->is_writing = false;
+    runner->is_writing = runner->is_held = runner->must_restart = false;
     if (runner->operator_pause != NULL) {
         /* A paused agent no longer waits for disk space. */
         g_clear_error(&runner->disk_wait);
@@ -373,6 +375,32 @@ void runner_restart(Runner *runner)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
     latch_cancel(runner->latch);
+}
+
+void runner_restart_soon(Runner *runner)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
+
+    runner->must_restart = runner->is_held;
+    if (!runner->is_held) {
+        latch_cancel(runner->latch);
+    }
+}
+
+void runner_hold(Runner *runner)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
+    runner->is_held = true;
+}
+
+void runner_release(Runner *runner)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
+
+    if (runner->must_restart) {
+        latch_cancel(runner->latch);
+    }
+    runner->is_held = runner->must_restart = false;
 }
 
 void runner_set_paused(Runner *runner, bool is_paused)

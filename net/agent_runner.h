@@ -52,6 +52,8 @@ void runner_set_connection(Runner *runner, Connection *conn);
 void runner_retry(Runner *runner, uint64_t token);
 /* Cancels the present try, or back-off, and begins another. */
 void runner_restart(Runner *runner);
+/* The same, for a lost connection. If the try is between runner_hold() and runner_release(), it goes on until then. */
+void runner_restart_soon(Runner *runner);
 /* Also restarts, if this is a change. */
 void runner_set_paused(Runner *runner, bool is_paused);
 /* Takes a PAUSE or RESUME request. Answers a pause only once the work has stopped writing. */
@@ -66,6 +68,9 @@ const char *runner_who(const Runner *runner);
  * must wait to be cancelled. */
 MUST_CHECK bool runner_begin_writing(Runner *runner);
 bool runner_is_paused(Runner *runner);
+/* Around work that can go on over another connection. The end of a try releases it too, but then cancels nothing. */
+void runner_hold(Runner *runner);
+void runner_release(Runner *runner);
 /* A new reference, or NULL. */
 Connection *runner_connection(Runner *runner);
 /* A copy of what the hub is told. */

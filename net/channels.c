@@ -118,3 +118,9 @@ void channels_end_all(Channels *channels)
         latch_wake(((Channel *)channel)->latch);
     }
 }
+
+bool channels_have_ended(Channels *channels)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&channels->lock);
+    return channels->ended;
+}

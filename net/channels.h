@@ -22,3 +22,4 @@ MUST_CHECK bool channels_deliver(Channels *channels, Pb__Data *data, GError **er
 void channels_end(Channels *channels, const Pb__Cancel *gone);
 /* Also ends those that are opened later. */
 void channels_end_all(Channels *channels);
+bool channels_have_ended(Channels *channels);

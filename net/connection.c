@@ -8,6 +8,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <openssl/err.h>
+#include <stdatomic.h>
 
 enum {
     ROOM_BYTES = 128 << 10,
@@ -34,6 +35,7 @@ struct Connection {
     Alarm *tick;
     int64_t deadline_ms; /* when it is closed, unless the peer is heard before */
     Channels *channels;
+    atomic_bool has_progressed;
 
     GMutex lock; /* guards the rest */
     struct evbuffer *outbox;
@@ -425,4 +427,14 @@ Connection *connection_connect(Loop *loop, SSL_CTX *tls, Role role, const struct
 Channels *connection_channels(Connection *conn)
 {
     return conn->channels;
+}
+
+void connection_note_progress(Connection *conn)
+{
+    conn->has_progressed = true;
+}
+
+bool connection_has_progressed(const Connection *conn)
+{
+    return conn->has_progressed;
 }

@@ -83,5 +83,9 @@ void connection_send(Connection *conn, const Pb__Frame *frame);
                                          .body_case = PB__FRAME__BODY_##CASE,                     \
                                          .field = (message)})
 
+/* It has carried a part of a snapshot, which need not be sent again. So it was of use, however soon it closes. */
+void connection_note_progress(Connection *conn);
+bool connection_has_progressed(const Connection *conn);
+
 /* Valid as long as the connection. */
 Channels *connection_channels(Connection *conn);

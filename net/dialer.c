@@ -134,13 +134,14 @@ static void on_closed(void *context, Connection *conn, const GError *cause)
         g_free(dialer->logged_cause);
         dialer->logged_cause = g_strdup(failure->message);
     }
+    const bool has_progressed = conn != NULL && connection_has_progressed(conn);
     dialer->handlers->closed(dialer->context, conn, failure);
     g_clear_pointer(&dialer->conn, connection_unref);
     if (!error_is(cause, ERROR_RETRY)) {
         /* Loading the files again shows whether our own certificate is at fault. */
         g_clear_pointer(&dialer->tls, SSL_CTX_free);
     }
-    if (dialer->opened_ms != 0 && clock_ms() - dialer->opened_ms > STEADY_MS) {
+    if (has_progressed || (dialer->opened_ms != 0 && clock_ms() - dialer->opened_ms > STEADY_MS)) {
         dialer->failures = 0;
     }
     dialer->opened_ms = 0;

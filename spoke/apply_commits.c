@@ -6,8 +6,12 @@
 void apply_report(ApplyState *state)
 {
     const Position *position = &state->target->position;
-    Pb__Report *report = runner_edit(state->runner);
 
+    /* A copy is always for the cut right after the target's position. */
+    if (position->sequence != state->first.sequence || position->epoch != state->first.epoch) {
+        snapshot_store_remove_copies(state->snapshots);
+    }
+    Pb__Report *report = runner_edit(state->runner);
     position_to_message(position, report->position);
     if (state->states_changed) {
         table_states_report(state->states, report);

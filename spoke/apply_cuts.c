@@ -69,7 +69,7 @@ static void report_loading(const ApplyState *state, bool is_loading)
 
 static bool apply_snapshot(ApplyState *state, const Pb__Cut *cut, GError **error)
 {
-    const SnapshotContext context = {state->states, state->runner, state->conn, &state->had_huge_row};
+    const SnapshotContext context = {state->states, state->runner, state->snapshots, &state->had_huge_row};
     bool ok = false;
 
     /* What the cut itself has changed must stay, even if its snapshot is interrupted. */
@@ -92,6 +92,13 @@ static bool apply_snapshot(ApplyState *state, const Pb__Cut *cut, GError **error
         ok = verify_run(&context, &state->current, error);
     }
     report_loading(state, false);
+    if (!ok && !latch_is_cancelled(runner_latch(state->runner))) {
+        snapshot_store_add_failure(state->snapshots, cut->snapshot, *error);
+    }
+    /* Only a load stops a spoke. Any other snapshot is given up in the end, and the spoke goes on without it. */
+    if (!ok && cut->purpose != PB__PURPOSE__LOAD) {
+        (*error)->code = ERROR_RETRY;
+    }
     return ok;
 }
 
@@ -123,6 +130,9 @@ bool apply_cut(ApplyState *state, const Pb__Cut *cut, const Position *position, 
     if (!apply_read_states(state, cut, error)) {
         return false;
     }
+    if (is_new && cut->snapshot != 0) {
+        runner_hold(state->runner);
+    }
     if (is_new) {
         state->current = *position;
         if (!rename_tables(state, cut, error) || !reconcile_cut(state->states, error) ||
@@ -133,6 +143,7 @@ bool apply_cut(ApplyState *state, const Pb__Cut *cut, const Position *position, 
     }
     state->blamed = 0;
     apply_report(state);
+    runner_release(state->runner);
     return true;
 }
 

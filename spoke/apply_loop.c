@@ -213,7 +213,7 @@ bool apply_loop_run(ApplyState *state, char **load_first, GError **error)
     state->applier = applier_new(target, batch_bytes);
     state->discarder = discarder_new(target);
     state->dispatcher = workers > 1 ? batch_dispatcher_new(target, state->runner, workers, batch_bytes) : NULL;
-    state->current = target->position;
+    state->first = state->current = target->position;
 
     const bool goes_on = apply_blocks(state, &cause) || handle_failure(state, load_first, &cause, error);
     g_clear_pointer(&state->dispatcher, batch_dispatcher_free);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "spoke/requests.h"
+#include "spoke/snapshot_store.h"
 #include "spoke/table_states.h"
 #include "target/apply/batch_dispatcher.h"
 #include "target/apply/discarder.h"
@@ -18,6 +19,7 @@ typedef struct {
     uint64_t hub; /* the ID in its welcome */
     size_t batch_bytes;
     bool *has_skipped_sequences; /* outlives the connection, so that this is logged only once */
+    SnapshotStore *snapshots;
 
     TrailReceiver *receiver;
     ZSTD_DCtx *decompressor;
@@ -28,6 +30,7 @@ typedef struct {
     Pb__Cut *last_cut;           /* as the trail has it; the next partial cut is completed from it */
     GHashTable *unchanged;       /* the last cut's tables that table changes have replaced in `states`, by index */
 
+    Position first;       /* the target's when this run began */
     Position current;     /* the last transaction that was begun */
     uint64_t first_taken; /* the first transaction that is neither committed nor with a worker, or 0 */
     int64_t first_taken_ms;

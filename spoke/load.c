@@ -22,8 +22,8 @@ typedef struct {
 
     /* The table that the snapshot is at. */
     uint32_t index;
-    const Pb__Table *table; /* NULL between tables, and for one that is postponed */
-    bool is_postponed;
+    const Pb__Table *table; /* NULL between tables, and for one that is skipped */
+    bool is_skipped;
     Pb__TableDefinition *definition;
     Pb__Table *row_format;
     RowSink *sink;
@@ -129,14 +129,18 @@ static bool start_table(Loader *loader, const Record *record, GError **error)
     loader->table = record_table(record, states->cut->plan, error);
     loader->definition =
         loader->table != NULL ? record_read_message(record, &pb__table_definition__descriptor, error) : NULL;
-    loader->is_postponed = loader->definition != NULL && needs_another_table_first(loader);
-    if (loader->is_postponed) {
-        log_info(states->target->who, "leaves %s for the next load: it needs other tables first", loader->table->label);
-        forget_table(loader);
-        return true;
-    }
     if (loader->definition == NULL) {
         return false;
+    }
+    /* An earlier try has brought a table that is live. */
+    const bool is_live = states->entries[loader->index].state == TABLE_LIVE;
+    loader->is_skipped = is_live || needs_another_table_first(loader);
+    if (loader->is_skipped && !is_live) {
+        log_info(states->target->who, "leaves %s for the next load: it needs other tables first", loader->table->label);
+    }
+    if (loader->is_skipped) {
+        forget_table(loader);
+        return true;
     }
     snapshot_report_table(loader->context, loader->table);
     return states->target->driver->begin(states->target, error) && open_sink(loader, error) &&
@@ -176,6 +180,10 @@ static bool is_whole_in_block(const Record *definition, GBytes *bytes)
     Record record;
 
     while (cursor_left(&records) > 0 && record_read(&records, &record, NULL)) {
+        if (record.kind == RECORD_SNAPSHOT_END) {
+            g_autoptr(Pb__SnapshotEnd) end = record_read_message(&record, &pb__snapshot_end__descriptor, NULL);
+            return end != NULL && end->outcome == PB__SNAPSHOT_END__OUTCOME__COMPLETE;
+        }
         if (record.kind != RECORD_INSERT && record.kind != RECORD_BEGIN) {
             return record.kind != RECORD_TABLE_ABORT || record.table != definition->table;
         }
@@ -183,25 +191,38 @@ static bool is_whole_in_block(const Record *definition, GBytes *bytes)
     return false;
 }
 
+/* Finished tables then stay finished, whatever happens to the next. */
+static bool commit_finished(const Loader *loader, GError **error)
+{
+    if (!target_commit_in_place(loader->states->target, error)) {
+        return false;
+    }
+    /* A type may have made other tables need a load, which `states` does not show. So it must not look complete. */
+    if (!table_states_all_live(loader->states)) {
+        table_states_report(loader->states, runner_edit(loader->context->runner));
+        runner_publish(loader->context->runner);
+    }
+    return true;
+}
+
 static bool load_record(void *context, const Record *record, GBytes *bytes, GError **error)
 {
     Loader *loader = context;
 
     if (record->kind == RECORD_DEFINITION) {
-        return finish_table(loader, error) &&
-               (is_whole_in_block(record, bytes) || target_commit_in_place(loader->states->target, error)) &&
+        return finish_table(loader, error) && (is_whole_in_block(record, bytes) || commit_finished(loader, error)) &&
                start_table(loader, record, error);
     }
     if (record->kind == RECORD_TABLE_ABORT) {
         return abort_table(loader, record, error);
     }
     if (record->kind != RECORD_INSERT || record->table != loader->index ||
-        (loader->table == NULL && !loader->is_postponed)) {
+        (loader->table == NULL && !loader->is_skipped)) {
         return snapshot_unexpected(record, error);
     }
-    loader->rows += !loader->is_postponed;
-    return loader->is_postponed || (record_read_change(record, loader->row_format, &loader->change, error) &&
-                                    loader->sink->add(loader->sink, loader->change.new_row, error));
+    loader->rows += !loader->is_skipped;
+    return loader->is_skipped || (record_read_change(record, loader->row_format, &loader->change, error) &&
+                                  loader->sink->add(loader->sink, loader->change.new_row, error));
 }
 
 static bool end_load(Loader *loader, const SnapshotReceiver *snapshot, GError **error)
@@ -237,12 +258,25 @@ static void explain_failure(const Loader *loader, bool *lacks_objects, GError **
     }
 }
 
+static bool has_work(const TableStates *states)
+{
+    for (uint32_t i = 0; i < states->cut->plan->n_tables; i++) {
+        if (table_states_table(states, i)->is_in_snapshot && states->entries[i].state != TABLE_LIVE) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool load_run(const SnapshotContext *context, bool *lacks_objects, GError **error)
 {
     TableStates *states = context->states;
     g_autofree Loader *loader = g_new0(Loader, 1);
     g_auto(SnapshotReceiver) snapshot = {.visit = load_record, .context = loader};
 
+    if (!has_work(states)) {
+        return true;
+    }
     loader->context = context;
     loader->states = states;
     loader->lacks_objects = *lacks_objects;

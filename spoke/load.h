@@ -3,7 +3,8 @@
 
 #include "spoke/snapshot.h"
 
-/* Each table is emptied or created, filled and made live within one transaction. The last transaction is left open for
+/* Each table is emptied or created, filled and made live within one transaction. Finished tables are committed along
+ * the way, and tables that are live are skipped. The last transaction is left open for
  * the caller to commit. If the snapshot is interrupted, it is rolled back, and that is not a failure. Either way the
  * table states must be read again, because updating a type makes its other tables need a load.
  *

@@ -109,9 +109,5 @@ bool rule_change_run(const SnapshotContext *context, Applier *applier, const Pos
     for (uint32_t i = 0; i < run.states->cut->plan->n_tables; i++) {
         has_any |= run.states->entries[i].has_rule_change;
     }
-    if (!has_any || apply_rows(context, &run, error)) {
-        return true;
-    }
-    (*error)->code = ERROR_RETRY;
-    return error_prefix(error, "applying a rule change: ");
+    return !has_any || apply_rows(context, &run, error) || error_prefix(error, "applying a rule change: ");
 }

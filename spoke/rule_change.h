@@ -6,7 +6,6 @@
 
 /* Leaves the transaction open, for the caller to commit with the cut's position. If the snapshot is interrupted, the
  * tables need a whole load, and that is not a failure. The same goes for one table that capture aborts. If the target
- * refuses a row, this fails with ERROR_RETRY. The next attempt then finds the snapshot gone, which counts as an
- * interruption. */
+ * refuses a row, this fails, and the snapshot is given up. For the next try, that counts as an interruption. */
 MUST_CHECK bool rule_change_run(const SnapshotContext *context, Applier *applier, const Position *position,
                                 GError **error);

@@ -4,9 +4,12 @@
 #include "base/log.h"
 #include "plan/table.h"
 #include "proto/record.h"
+#include "trail/snapshot_copy.h"
 
 enum {
     REPORT_MS = 200,
+    /* The target's transaction stays open while the spoke waits for the hub, and its locks may keep readers waiting. */
+    PATIENCE_MS = 15000,
     SMALL_REPORT_TABLES = 100
 };
 
@@ -46,14 +49,74 @@ static bool report_rows(void *data, const Block *block, Cursor records G_GNUC_UN
     return true;
 }
 
+static SenderLink link_to_hub(const SnapshotContext *context)
+{
+    return (SenderLink){(ConnectionFinder)runner_connection, context->runner, runner_latch(context->runner),
+                        PATIENCE_MS};
+}
+
+Connection *snapshot_connection(const SnapshotContext *context, GError **error)
+{
+    const SenderLink link = link_to_hub(context);
+    Connection *conn = sender_link_await(&link, error);
+
+    if (conn == NULL) {
+        runner_restart(context->runner);
+    }
+    return conn;
+}
+
+static bool read_stream(SnapshotReceiver *snapshot, const SnapshotContext *context,
+                        const SnapshotStreamOptions *options, GError **error)
+{
+    g_autoptr(SnapshotStream) stream = snapshot_stream_open(options);
+    const bool ok = snapshot_receiver_run(snapshot, stream, report_rows, &(RowReporter){snapshot, context, 0}, error);
+
+    if (ok ? !snapshot_receiver_is_done(snapshot) : error_is(*error, ERROR_RETRY)) {
+        snapshot_stream_keep(stream);
+    }
+    if (snapshot_stream_is_cut_off(stream)) {
+        runner_restart(context->runner);
+    }
+    return ok && latch_check(options->link.latch, error);
+}
+
+/* Each try must write the current table from its first row. If it did that before it fetched more, a spoke that is
+ * often interrupted might never get further. */
+static bool complete_copy(const SnapshotContext *context, SnapshotStreamOptions options, GError **error)
+{
+    g_auto(SnapshotReceiver) fetched = {0};
+
+    log_info(options.who, "resumes a snapshot from its copy in %s", options.directory);
+    options.copy_use = COPY_REQUIRED;
+    return read_stream(&fetched, context, &options, error);
+}
+
+static bool read_or_resume(SnapshotReceiver *snapshot, const SnapshotContext *context, uint64_t name, GError **error)
+{
+    SnapshotStore *store = context->store;
+    const SnapshotStreamOptions options = {link_to_hub(context),
+                                           context->states->target->source,
+                                           name,
+                                           snapshot->on_connection,
+                                           snapshot->context,
+                                           COPY_IF_ROOM,
+                                           store->directory,
+                                           store->config,
+                                           store->who};
+
+    if (snapshot_store_has_given_up(store, context->states->cut->snapshot)) {
+        error_set(&snapshot->cause, ERROR_RETRY, "it was given up after a failure");
+        return true;
+    }
+    store->may_have_copies = true;
+    return (!snapshot_copy_exists(store->directory, name) || complete_copy(context, options, error)) &&
+           read_stream(snapshot, context, &options, error);
+}
+
 bool snapshot_read(SnapshotReceiver *snapshot, const SnapshotContext *context, uint64_t name, GError **error)
 {
-    Latch *latch = runner_latch(context->runner);
-    g_autoptr(TrailReceiver) trail =
-        trail_receiver_open_snapshot(context->conn, latch, context->states->target->source, name);
-
-    if (!snapshot_receiver_run(snapshot, trail, report_rows, &(RowReporter){snapshot, context, 0}, error) ||
-        !latch_check(latch, error)) {
+    if (!read_or_resume(snapshot, context, name, error)) {
         return false;
     }
     const GError *cause =

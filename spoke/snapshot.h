@@ -3,22 +3,27 @@
 #pragma once
 
 #include "net/agent_runner.h"
+#include "spoke/snapshot_store.h"
 #include "spoke/table_states.h"
 #include "trail/snapshot_receiver.h"
 
-/* A spoke that has applied everything before a cut with a snapshot. All borrowed. */
+/* A spoke that has applied everything before a cut with a snapshot. Its connection to the hub may be replaced at any
+ * time. All borrowed. */
 typedef struct {
     TableStates *states;
     Runner *runner;
-    Connection *conn;
+    SnapshotStore *store;
     bool *had_huge_row; /* set if the snapshot has one */
 } SnapshotContext;
 
-/* An interrupted snapshot is not a failure, but its cause is logged and reported to the hub, which sends another. */
+/* An interrupted snapshot is not a failure, but its cause is logged and reported to the hub, which sends another.
+ * If the hub stays out of reach, this cancels the try. The next one begins at the same cut, and resumes. */
 MUST_CHECK bool snapshot_read(SnapshotReceiver *snapshot, const SnapshotContext *context, uint64_t name,
                               GError **error);
 /* Call it before the work on each table, which may have to wait for a lock. */
 void snapshot_report_table(const SnapshotContext *context, const Pb__Table *table);
+/* A new reference to the present connection. If there is none, it waits and fails as snapshot_read() does. */
+Connection *snapshot_connection(const SnapshotContext *context, GError **error);
 /* For a visitor that gets a record of the wrong kind. Returns false. */
 bool snapshot_unexpected(const Record *record, GError **error);
 

@@ -23,6 +23,7 @@ typedef struct {
     SpokeRequests requests;
     Runner *runner;
     RetryState retry;           /* the apply thread's */
+    SnapshotStore snapshots;    /* the apply thread's */
     char *load_first;           /* the apply thread's: see apply_loop_run() */
     bool has_skipped_sequences; /* the apply thread's */
 } SpokeSource;
@@ -106,7 +107,8 @@ static bool apply_trail(SpokeSource *source, Runner *runner, Connection *conn, T
                         &source->retry,
                         source->spoke->hub,
                         .batch_bytes = source->spoke->batch_bytes,
-                        .has_skipped_sequences = &source->has_skipped_sequences};
+                        .has_skipped_sequences = &source->has_skipped_sequences,
+                        .snapshots = &source->snapshots};
     return apply_loop_run(&state, &source->load_first, error);
 }
 
@@ -147,6 +149,7 @@ static SpokeSource *source_start(Spoke *spoke, const char *name)
         .name = copy,
         .options = {spoke->dsn->driver, spoke->dsn->parsed, spoke->who, spoke->config->name, .source = copy}};
     spoke_requests_init(&source->requests);
+    source->snapshots = snapshot_store_new(spoke->whole_config, spoke->config->name, name, spoke->who);
     source->runner = runner_start(spoke->who, name, false, run_attempt, source);
     return source;
 }
@@ -157,6 +160,7 @@ static void source_free(void *data)
 
     runner_free(source->runner);
     spoke_requests_clear(&source->requests);
+    snapshot_store_clear(&source->snapshots);
     g_datalist_clear(&source->options.driver_data);
     g_free(source->load_first);
     g_free(source->name);
@@ -246,7 +250,7 @@ static void disconnect_source(void *name G_GNUC_UNUSED, void *source, void *cont
 {
     spoke_requests_forget(&((SpokeSource *)source)->requests);
     runner_set_connection(((SpokeSource *)source)->runner, NULL);
-    runner_restart(((SpokeSource *)source)->runner);
+    runner_restart_soon(((SpokeSource *)source)->runner);
 }
 
 static void stop_source(void *name G_GNUC_UNUSED, void *source, void *context G_GNUC_UNUSED)
@@ -331,6 +335,7 @@ size_t spoke_files(const ConfigSpoke *config, size_t source_count)
 {
     const size_t threads = config->workers > 1 ? 1 + config->workers : 1;
 
-    /* One connection to the hub, and for each thread a connection to the target and a latch. */
-    return 1 + source_count * threads * 2;
+    /* One connection to the hub, and for each thread a connection to the target and a latch. For each source,
+     * the copy of a snapshot. */
+    return 1 + source_count * (threads * 2 + 1);
 }

@@ -1,5 +1,5 @@
-/* The spoke role: applies each source's trail from the hub to one target. It keeps nothing on disk. For the event
- * loop. */
+/* The spoke role: applies each source's trail from the hub to one target. It needs nothing on disk. For the
+ * event loop. */
 #pragma once
 
 #include "base/loop.h"

@@ -325,10 +325,14 @@ static bool compare_tables(Verifier *verifier, const SnapshotContext *context, P
     if (snapshot_receiver_outcome(last) == PB__SNAPSHOT_END__OUTCOME__FAILED) {
         comparison->problem = g_strdup(last->end->cause);
     }
-    if (verifier->open_results == 0 || comparison->problem[0] != '\0') {
-        CONNECTION_SEND(context->conn, COMPARISON, comparison, comparison);
+    if (verifier->open_results > 0 && comparison->problem[0] == '\0') {
+        return true;
     }
-    return true;
+    g_autoptr(Connection) conn = snapshot_connection(context, error);
+    if (conn != NULL) {
+        CONNECTION_SEND(conn, COMPARISON, comparison, comparison);
+    }
+    return conn != NULL;
 }
 
 bool verify_run(const SnapshotContext *context, const Position *position, GError **error)
@@ -352,10 +356,6 @@ bool verify_run(const SnapshotContext *context, const Position *position, GError
     for (size_t i = 0; i < states->cut->plan->n_tables; i++) {
         g_clear_pointer(&tables[i].described, g_ptr_array_unref);
         message_free(tables[i].row_format);
-    }
-    if (!ok) {
-        /* A comparison never stops a spoke. The next attempt finds the snapshot gone, and goes on without it. */
-        (*error)->code = ERROR_RETRY;
     }
     return ok || error_prefix(error, "comparing: ");
 }

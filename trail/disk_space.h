@@ -15,6 +15,7 @@ typedef enum {
     DISK_FOR_HUB = 1,
     DISK_FOR_CAPTURE = 2,
     DISK_FOR_SNAPSHOT = 3,
+    DISK_FOR_SNAPSHOT_COPY = 4, /* a spoke's, which it can do without */
 } DiskUser;
 
 /* The free space on the disk of `directory`, minus what `use` must leave. May be negative. */

@@ -7,6 +7,7 @@
 struct TrailReader {
     Trail *trail;
     Position after;
+    uint64_t offset;  /* instead of that, in a temporary trail */
     uint64_t segment; /* the last that it has opened */
     SegmentScan *scan;
     bool positioned;
@@ -19,6 +20,14 @@ TrailReader *trail_reader_new(Trail *trail, const Position *after)
 
     reader->trail = trail_ref(trail);
     reader->after = *after;
+    return reader;
+}
+
+TrailReader *trail_reader_new_at(Trail *trail, uint64_t offset)
+{
+    TrailReader *reader = trail_reader_new(trail, &(Position){0});
+
+    reader->offset = offset;
     return reader;
 }
 
@@ -36,7 +45,7 @@ static bool open_segment(TrailReader *reader, uint64_t number, GError **error)
     reader->segment = number;
     reader->scan = segment_scan_open(trail_directory(reader->trail), number, error);
     return reader->scan != NULL &&
-           (!trail_is_temporary(reader->trail) || trail_purge_before(reader->trail, number, error));
+           (!trail_is_temporary(reader->trail) || trail_purge_acknowledged(reader->trail, error));
 }
 
 static bool fail_incomplete_block(const TrailReader *reader, GError **error)
@@ -97,6 +106,18 @@ static bool seek(TrailReader *reader, const TrailEnd *end, GError **error)
     }
 }
 
+static bool seek_offset(TrailReader *reader, GError **error)
+{
+    Segment segment;
+
+    if (!trail_find_offset(reader->trail, reader->offset, &segment)) {
+        return error_set(error, ERROR_RETRY, "the first part of the snapshot is gone");
+    }
+    reader->positioned = true;
+    return open_segment(reader, segment.number, error) &&
+           segment_scan_skip(reader->scan, reader->offset - segment.earlier_bytes, error);
+}
+
 static void read_last_cut(TrailReader *reader, size_t length, GString *out)
 {
     g_autoptr(GBytes) bytes = g_steal_pointer(&reader->last_cut);
@@ -127,7 +148,7 @@ static bool read_next(TrailReader *reader, size_t length, GString *out, GError *
         if (!can_seek(reader, &end)) {
             return true;
         }
-        if (!seek(reader, &end, error)) {
+        if (trail_is_temporary(reader->trail) ? !seek_offset(reader, error) : !seek(reader, &end, error)) {
             return false;
         }
     }

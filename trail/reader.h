@@ -9,6 +9,8 @@ typedef struct TrailReader TrailReader;
  * later transaction. The first of those may hold earlier ones too. If `after` is of another epoch or was purged, it
  * reads from the trail's start. If the trail has not reached `after`, it reads nothing until it has. */
 TrailReader *trail_reader_new(Trail *trail, const Position *after);
+/* For a temporary trail: begins after so many bytes of its blocks, even within one. */
+TrailReader *trail_reader_new_at(Trail *trail, uint64_t offset);
 void trail_reader_free(TrailReader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TrailReader, trail_reader_free)
 

@@ -9,8 +9,22 @@ typedef struct TrailReceiver TrailReceiver;
 
 /* Subscribes to a source's changes from `after` on; trail/reader.h says what comes. `latch` is the calling thread's. */
 TrailReceiver *trail_receiver_open(Connection *conn, Latch *latch, const char *source, const Position *after);
-/* Subscribes to a snapshot, which can be read only once. A missing block is a failure. */
-TrailReceiver *trail_receiver_open_snapshot(Connection *conn, Latch *latch, const char *source, uint64_t snapshot);
+
+/* The end of a block in a snapshot. All zero for the snapshot's start. */
+typedef struct {
+    uint64_t offset;
+    BlockHead last;
+} SnapshotPlace;
+
+/* Subscribes to a snapshot. A missing block is a failure. Asking for a block acknowledges those before it. */
+TrailReceiver *trail_receiver_open_snapshot(Connection *conn, Latch *latch, const char *source, uint64_t snapshot,
+                                            const SnapshotPlace *from);
+/* Whether that is why trail_receiver_next() has failed. */
+bool trail_receiver_has_lost_connection(const TrailReceiver *receiver);
+/* A snapshot can then go on over another connection, from the byte where it stopped. */
+void trail_receiver_move(TrailReceiver *receiver, Connection *conn);
+/* Closing will not make the sender discard the snapshot. */
+void trail_receiver_keep(TrailReceiver *receiver);
 void trail_receiver_close(TrailReceiver *receiver);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TrailReceiver, trail_receiver_close)
 

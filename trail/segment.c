@@ -247,6 +247,16 @@ void segment_scan_advance(SegmentScan *scan, const Block *block)
     }
 }
 
+static bool pass_block(SegmentScan *scan, size_t length, uint64_t limit, GError **error)
+{
+    if (length < BLOCK_PREFIX_BYTES || length > limit - scan->block_end) {
+        return error_set(error, ERROR_CORRUPT, "%s is damaged at byte %" PRIu64 ": a block has a wrong length",
+                         scan->path, scan->block_end);
+    }
+    scan->block_end += length;
+    return true;
+}
+
 /* Checks the blocks that begin in `piece`, which has just been copied. */
 static bool check_lengths(SegmentScan *scan, Cursor piece, uint64_t limit, GError **error)
 {
@@ -256,12 +266,24 @@ static bool check_lengths(SegmentScan *scan, Cursor piece, uint64_t limit, GErro
         if (left < sizeof split && read_at(scan, split, sizeof split, scan->block_end) < 0) {
             return fail_to_read(scan, error);
         }
-        const size_t length = block_length(left < sizeof split ? split : piece.end - left);
-        if (length < BLOCK_PREFIX_BYTES || length > limit - scan->block_end) {
-            return error_set(error, ERROR_CORRUPT, "%s is damaged at byte %" PRIu64 ": a block has a wrong length",
-                             scan->path, scan->block_end);
+        if (!pass_block(scan, block_length(left < sizeof split ? split : piece.end - left), limit, error)) {
+            return false;
         }
-        scan->block_end += length;
+    }
+    return true;
+}
+
+bool segment_scan_skip(SegmentScan *scan, uint64_t length, GError **error)
+{
+    scan->offset += length;
+    while (scan->block_end < scan->offset) {
+        uint8_t prefix[BLOCK_PREFIX_BYTES] = {0};
+        if (read_at(scan, prefix, sizeof prefix, scan->block_end) < 0) {
+            return fail_to_read(scan, error);
+        }
+        if (!pass_block(scan, block_length(prefix), UINT64_MAX, error)) {
+            return false;
+        }
     }
     return true;
 }

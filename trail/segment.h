@@ -19,6 +19,7 @@ typedef struct {
     bool mid_transaction; /* its first block continues a transaction from the segment before */
     uint64_t bytes;
     bool has_older_format;
+    uint64_t earlier_bytes; /* only in a temporary trail: of the blocks in all segments before it */
 } Segment;
 
 char *segment_path(const char *directory, uint64_t number);
@@ -60,6 +61,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SegmentScan, segment_scan_close)
 MUST_CHECK bool segment_scan_peek(SegmentScan *scan, uint64_t limit, const Block **block, GError **error);
 /* Moves past the block from segment_scan_peek(). */
 void segment_scan_advance(SegmentScan *scan, const Block *block);
+/* Moves on by so many bytes, perhaps into a block, without reading all of them. Do not peek afterwards. */
+MUST_CHECK bool segment_scan_skip(SegmentScan *scan, uint64_t length, GError **error);
 /* Appends between 1 and `length` of the bytes from `offset` to `limit`, and moves past them. Do not peek afterwards. It
  * checks only that each block ends by `limit`, so that a receiver does not wait for the rest of one. */
 MUST_CHECK bool segment_scan_copy(SegmentScan *scan, uint64_t limit, size_t length, GString *out, GError **error);

@@ -65,9 +65,6 @@ static void subscription_free(void *data)
 
     if (reading != NULL) {
         trail_unwatch(reading->trail, subscription->sender->pump);
-        if (subscription->wanted->snapshot != 0) {
-            trail_discard(reading->trail);
-        }
         if (subscription->task != NULL) {
             task_abandon(subscription->task, reading_free);
         } else {
@@ -89,6 +86,28 @@ static void acknowledge(const Subscription *subscription, Trail *trail, const Po
     }
 }
 
+static void discard_snapshot(const Subscription *subscription)
+{
+    if (subscription->reading != NULL && subscription->wanted->snapshot != 0) {
+        trail_discard(subscription->reading->trail);
+    }
+}
+
+static TrailReader *open_reader(const Subscription *subscription, Trail *trail)
+{
+    const Pb__Subscribe *wanted = subscription->wanted;
+    const Position end = trail_readable(trail);
+    const Position after = wanted->is_from_end ? end : position_from_message(wanted->after);
+
+    if (wanted->snapshot != 0) {
+        return trail_reader_new_at(trail, wanted->offset);
+    }
+    if (!wanted->is_from_end) {
+        acknowledge(subscription, trail, after.epoch == end.epoch ? &after : &(Position){0});
+    }
+    return trail_reader_new(trail, &after);
+}
+
 static bool attach(Subscription *subscription, GError **error)
 {
     const TrailSender *sender = subscription->sender;
@@ -98,15 +117,9 @@ static bool attach(Subscription *subscription, GError **error)
         return false;
     }
     if (trail != NULL) {
-        const Position end = trail_readable(trail);
-        const Position after =
-            subscription->wanted->is_from_end ? end : position_from_message(subscription->wanted->after);
         trail_watch(trail, sender->pump);
-        if (!subscription->wanted->is_from_end) {
-            acknowledge(subscription, trail, after.epoch == end.epoch ? &after : &(Position){0});
-        }
         subscription->reading =
-            g_memdup2(&(Reading){.trail = trail, .reader = trail_reader_new(trail, &after)}, sizeof(Reading));
+            g_memdup2(&(Reading){.trail = trail, .reader = open_reader(subscription, trail)}, sizeof(Reading));
     }
     return true;
 }
@@ -168,6 +181,9 @@ static bool send_piece(Subscription *subscription, GString *piece, GError **erro
         data.bytes = (ProtobufCBinaryData){piece->len, (uint8_t *)piece->str};
         CONNECTION_SEND(subscription->sender->conn, DATA, data, &data);
         subscription->credit_bytes -= piece->len;
+        if (subscription->wanted->snapshot != 0) {
+            connection_note_progress(subscription->sender->conn);
+        }
     }
     return true;
 }
@@ -183,6 +199,7 @@ static void cancel_subscription(Subscription *subscription, const GError *cause)
     gone.channel = subscription->wanted->channel;
     gone.cause = cause->message;
     CONNECTION_SEND(subscription->sender->conn, GONE, gone, &gone);
+    discard_snapshot(subscription);
     subscription_free(subscription);
 }
 
@@ -282,6 +299,9 @@ static void take_credit(TrailSender *sender, const Pb__Credit *credit)
     if (acknowledged.sequence > 0) {
         acknowledge(subscription, subscription->reading->trail, &acknowledged);
     }
+    if (credit->taken_bytes > 0) {
+        trail_acknowledge_bytes(subscription->reading->trail, credit->taken_bytes);
+    }
     if (subscription->credit_bytes == 0) {
         trail_sender_pump(sender);
     }
@@ -297,6 +317,9 @@ static void unsubscribe(TrailSender *sender, const Pb__Cancel *cancel)
     }
     if (cancel->is_permanent && subscription->reading != NULL) {
         subscription->reading->damage = text_abridged(cancel->cause);
+    }
+    if (cancel->is_permanent || !cancel->keeps) {
+        discard_snapshot(subscription);
     }
     g_queue_remove(&sender->subscriptions, subscription);
     subscription_free(subscription);

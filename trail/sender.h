@@ -8,7 +8,8 @@
 typedef struct TrailSender TrailSender;
 
 /* Sets `*trail` to a reference, or leaves it NULL if the trail is not there yet: the sender asks again at each
- * trail_sender_pump(). A failure ends the subscription. A snapshot's trail is discarded when its subscription ends. */
+ * trail_sender_pump(). A failure ends the subscription. A snapshot's trail is discarded when its subscription is
+ * cancelled, unless the receiver asks to keep it. It outlives a lost connection. */
 typedef bool (*TrailFinder)(void *context, const Pb__Subscribe *wanted, Trail **trail, GError **error);
 
 /* `who` is for the log, and is copied. Reads that wait for the disk run in `pool`, which must outlive the sender. */

@@ -43,15 +43,14 @@ static bool take_records(SnapshotReceiver *snapshot, GBytes *bytes, GError **err
     return true;
 }
 
-bool snapshot_receiver_run(SnapshotReceiver *snapshot, TrailReceiver *trail, SnapshotBlockHandler on_block,
+bool snapshot_receiver_run(SnapshotReceiver *snapshot, SnapshotStream *stream, SnapshotBlockHandler on_block,
                            void *context, GError **error)
 {
     ZSTD_DCtx *decompressor = ZSTD_createDCtx();
     const Block *block = NULL;
     bool ok = true;
 
-    while (ok && !snapshot_receiver_is_done(snapshot) &&
-           trail_receiver_next(trail, WAIT_FOREVER, &block, &snapshot->cause)) {
+    while (ok && !snapshot_receiver_is_done(snapshot) && snapshot_stream_next(stream, &block, &snapshot->cause)) {
         g_autoptr(GBytes) records = block_records(block, decompressor, error);
         ok = records != NULL && take_records(snapshot, records, error) &&
              on_block(context, block, cursor_over_bytes(records), error);

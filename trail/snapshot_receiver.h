@@ -1,13 +1,14 @@
 /* Reads a snapshot from another process to its end. Blocks the calling thread. */
 #pragma once
 
-#include "trail/receiver.h"
+#include "trail/snapshot_stream.h"
 
 /* The caller sets `visit` and `context`. The rest starts as zero. */
 typedef struct {
     RecordVisitor visit; /* gets each record except BEGIN and SNAPSHOT_END; may be NULL */
     void *context;
-    bool has_enough; /* the visitor sets it to skip the rest */
+    void (*on_connection)(void *context, Connection *conn); /* as in SnapshotStreamOptions; only a spoke calls it */
+    bool has_enough;                                        /* the visitor sets it to skip the rest */
 
     uint64_t rows;        /* inserts and deletes so far */
     Pb__SnapshotEnd *end; /* NULL until the last record has come */
@@ -20,9 +21,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SnapshotReceiver, snapshot_receiver_clear)
 /* Called after the visitor has seen a block. `records` is the block's content, decompressed. */
 typedef bool (*SnapshotBlockHandler)(void *context, const Block *block, Cursor records, GError **error);
 
-/* `trail` is from trail_receiver_open_snapshot(). Fails only if a callback fails or a record is malformed. An
+/* Fails only if a callback fails or a record is malformed. An
  * incomplete snapshot is not a failure: see `cause`. */
-MUST_CHECK bool snapshot_receiver_run(SnapshotReceiver *snapshot, TrailReceiver *trail, SnapshotBlockHandler on_block,
+MUST_CHECK bool snapshot_receiver_run(SnapshotReceiver *snapshot, SnapshotStream *stream, SnapshotBlockHandler on_block,
                                       void *context, GError **error);
 
 /* Whether no further block will be read. */

@@ -12,6 +12,7 @@ struct Trail {
     _Atomic Consumer consumer;
     atomic_bool finished;
     atomic_bool discarded;
+    atomic_uint_least64_t acknowledged_bytes;
 
     GMutex lock; /* guards the rest */
     GArray *segments;
@@ -121,6 +122,11 @@ void trail_keep_after(Trail *trail, uint64_t sequence)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
     trail->kept_after = sequence;
+}
+
+void trail_acknowledge_bytes(Trail *trail, uint64_t bytes)
+{
+    trail->acknowledged_bytes = bytes;
 }
 
 void trail_set_consumer(Trail *trail, Consumer consumer)
@@ -250,6 +256,27 @@ uint64_t trail_find_segment(Trail *trail, uint64_t sequence)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
     return segment_at(trail, count_passed(trail, sequence))->number;
+}
+
+bool trail_find_offset(Trail *trail, uint64_t offset, Segment *found)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&trail->lock);
+
+    for (guint i = count_before(trail, trail->end.segment + 1); i-- > 0;) {
+        if (segment_at(trail, i)->earlier_bytes <= offset) {
+            *found = *segment_at(trail, i);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool trail_purge_acknowledged(Trail *trail, GError **error)
+{
+    Segment first;
+
+    return !trail_find_offset(trail, trail->acknowledged_bytes, &first) ||
+           trail_purge_before(trail, first.number, error);
 }
 
 static TrailUsage measure_usage(const Trail *trail)

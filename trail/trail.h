@@ -31,6 +31,8 @@ typedef struct {
 
 /* The consumer no longer needs anything up to `position`. After a restore, it may acknowledge an earlier position. */
 void trail_acknowledge(Trail *trail, const Position *position);
+/* For a temporary trail: the consumer no longer needs so many bytes of its blocks. */
+void trail_acknowledge_bytes(Trail *trail, uint64_t bytes);
 TrailProgress trail_progress(Trail *trail);
 void trail_restore_progress(Trail *trail, Position acknowledged, int64_t pending_us);
 
@@ -77,7 +79,7 @@ typedef struct {
     Position position;
 } TrailEnd;
 
-/* Takes over `segments`, an array of Segment. A temporary trail has one reader, once. */
+/* Takes over `segments`, an array of Segment. A temporary trail has one reader at a time. */
 Trail *trail_new(const char *directory, GArray *segments, const TrailEnd *end, bool is_temporary);
 bool trail_is_temporary(const Trail *trail);
 /* Ends the trail for its readers. */
@@ -91,6 +93,11 @@ void trail_resize_last_segment(Trail *trail, uint64_t bytes);
 void trail_forget_segments_after(Trail *trail, uint64_t number);
 /* The first segment that holds something after `sequence`, or the very first if that was purged. */
 uint64_t trail_find_segment(Trail *trail, uint64_t sequence);
+
+/* For a temporary trail: the readable segment with that byte of its blocks. False if it was purged. */
+bool trail_find_offset(Trail *trail, uint64_t offset, Segment *found);
+/* Removes the segments of a temporary trail that are acknowledged. */
+MUST_CHECK bool trail_purge_acknowledged(Trail *trail, GError **error);
 
 /* A segment is removed if it holds nothing after `sequence`, and either the trail has more than `kept_bytes`, or it is
  * older than `retain_ms` and no second reader needs it. */

@@ -22,6 +22,7 @@ struct TrailWriter {
     uint64_t segment;
     uint64_t old_segment; /* the last that has an older format, and so takes no more blocks; or 0 */
     uint64_t size;
+    uint64_t appended_bytes;
     TrailEnd committed;
     int64_t unpublished_us; /* the time of the first transaction that readers cannot see yet, or 0 */
     bool mid_transaction;
@@ -217,7 +218,7 @@ bool trail_writer_last_cut(const TrailWriter *writer, Pb__Cut **cut, GError **er
 static bool begin_segment(TrailWriter *writer, GError **error)
 {
     const Segment segment = {writer->segment + 1, writer->committed.position,
-                             .mid_transaction = writer->mid_transaction};
+                             .mid_transaction = writer->mid_transaction, .earlier_bytes = writer->appended_bytes};
 
     if (!last_cut_merge(&writer->last_cut, error) ||
         (writer->fd >= 0 && !trail_is_temporary(writer->trail) && !sync_files(writer, error))) {
@@ -244,6 +245,7 @@ bool trail_writer_append(TrailWriter *writer, const Block *block, GError **error
         return false;
     }
     writer->size += cursor_left(&block->whole);
+    writer->appended_bytes += cursor_left(&block->whole);
     trail_resize_last_segment(writer->trail, writer->size);
     writer->mid_transaction = block->head.open;
     if (!block->head.open) {
@@ -351,6 +353,12 @@ bool trail_writer_drop_consumer(TrailWriter *writer, GError **error)
 
 bool trail_writer_lacks_room(const TrailWriter *writer)
 {
+    g_autoptr(GError) ignored = NULL;
+
+    /* A reader purges only as it goes on, and it may be waiting at the end. */
+    if (!trail_purge_acknowledged(writer->trail, &ignored)) {
+        return false;
+    }
     return writer->segment > NEAR_SEGMENTS && !trail_was_purged(writer->trail, writer->segment - NEAR_SEGMENTS) &&
            !trail_is_discarded(writer->trail) &&
            disk_space_available(directory_of(writer), &writer->config, DISK_FOR_SNAPSHOT) <= 0;

@@ -14,7 +14,7 @@ TrailWriter *trail_writer_open(const char *directory, const ConfigTrail *config,
 /* The same, for a caller that knows it was synced at `sequence`. All that comes later is removed. */
 TrailWriter *trail_writer_open_at(const char *directory, const ConfigTrail *config, uint64_t sequence, GError **error);
 /* A trail in a new directory that need not survive the process: it is never synced, and each segment is removed once it
- * has been read. */
+ * has been acknowledged. */
 TrailWriter *trail_writer_open_temporary(const char *directory, const ConfigTrail *config, GError **error);
 /* Does not sync. Ends the trail for its readers, unless it is temporary. */
 void trail_writer_close(TrailWriter *writer);

@@ -90,10 +90,10 @@ static bool fill_row_store(BlockRouter *blocks, GError **error)
 {
     const RouteObserver *observer = &blocks->options.observer;
     StoredTables *stored = router_stored_tables(blocks->router);
-    g_autoptr(TrailReceiver) trail = observer->open_snapshot(observer->context, blocks->cut->snapshot);
+    g_autoptr(SnapshotStream) stream = observer->open_snapshot(observer->context, blocks->cut->snapshot);
     g_auto(SnapshotReceiver) snapshot = {.visit = store_row, .context = stored};
 
-    if (trail != NULL && !snapshot_receiver_run(&snapshot, trail, after_stored_block, blocks, error)) {
+    if (stream != NULL && !snapshot_receiver_run(&snapshot, stream, after_stored_block, blocks, error)) {
         return false;
     }
     const bool is_complete = snapshot_receiver_outcome(&snapshot) == PB__SNAPSHOT_END__OUTCOME__COMPLETE;

@@ -5,7 +5,7 @@
 #include "hub/route/spoke_trails.h"
 #include "routing/output/change_counts.h"
 #include "store/row_store.h"
-#include "trail/receiver.h"
+#include "trail/snapshot_stream.h"
 #include "trail/trail.h"
 
 /* What routing tells the rest of the hub. */
@@ -35,7 +35,7 @@ typedef struct {
     /* Takes over the event's fields. */
     void (*notify)(void *context, RouteEvent event);
     /* Subscribes to a snapshot. Returns NULL if capture is not connected. */
-    TrailReceiver *(*open_snapshot)(void *context, uint64_t snapshot);
+    SnapshotStream *(*open_snapshot)(void *context, uint64_t snapshot);
     void *context;
 } RouteObserver;
 

@@ -3,7 +3,8 @@
 #include "base/clock.h"
 #include "base/mailbox.h"
 #include "base/thread.h"
-#include "trail/receiver.h"
+#include "net/connection_slot.h"
+#include "trail/snapshot_stream.h"
 
 enum {
     LINGER_MS = 1000,      /* how long a spoke's block may stay unflushed while more is coming */
@@ -31,10 +32,10 @@ struct RouteThread {
     Latch *latch;
     Thread *handle;
     Mailbox *events;
+    ConnectionSlot *capture;
     unsigned failures;
 
     GMutex lock; /* guards the rest */
-    Connection *conn;
     RouteProgress progress;
 };
 
@@ -68,20 +69,14 @@ static void post(void *context, RouteEvent event)
     alarm_wake(thread->news);
 }
 
-/* Returns NULL if capture is not connected. */
-static Connection *ref_capture(RouteThread *thread)
-{
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&thread->lock);
-
-    return thread->conn != NULL ? connection_ref(thread->conn) : NULL;
-}
-
-static TrailReceiver *open_snapshot(void *context, uint64_t snapshot)
+static SnapshotStream *open_snapshot(void *context, uint64_t snapshot)
 {
     RouteThread *thread = context;
-    g_autoptr(Connection) conn = ref_capture(thread);
+    g_autoptr(Connection) conn = connection_slot_get(thread->capture);
+    const SenderLink link = {connection_slot_get, thread->capture, thread->latch, CAPTURE_PATIENCE_MS};
 
-    return conn != NULL ? trail_receiver_open_snapshot(conn, thread->latch, thread->options.source, snapshot) : NULL;
+    return conn != NULL ? snapshot_stream_open(&(SnapshotStreamOptions){link, thread->options.source, .name = snapshot})
+                        : NULL;
 }
 
 static bool route(RouteSession *session, GError **error)
@@ -101,7 +96,7 @@ static bool route(RouteSession *session, GError **error)
 static bool receive(RouteSession *session, int64_t timeout_ms, const Block **block, GError **error)
 {
     Latch *latch = session->thread->latch;
-    g_autoptr(Connection) conn = session->receiver == NULL ? ref_capture(session->thread) : NULL;
+    g_autoptr(Connection) conn = session->receiver == NULL ? connection_slot_get(session->thread->capture) : NULL;
     g_autoptr(GError) failure = NULL;
     Position position;
 
@@ -247,6 +242,7 @@ RouteThread *route_thread_start(const SourceTrailsOptions *options, Alarm *news,
 
     *thread = (RouteThread){.options = *options, .previous = previous, .news = news, .latch = latch_new()};
     g_mutex_init(&thread->lock);
+    thread->capture = connection_slot_new(thread->latch);
     thread->options.observer = (RouteObserver){post, open_snapshot, thread};
     thread->events = mailbox_new(MOST_EVENTS, (GDestroyNotify)route_event_free);
     thread->handle = thread_start("route", run, thread, thread->latch, NULL);
@@ -256,7 +252,7 @@ RouteThread *route_thread_start(const SourceTrailsOptions *options, Alarm *news,
 void route_thread_free(RouteThread *thread)
 {
     thread_free(thread->handle);
-    g_clear_pointer(&thread->conn, connection_unref);
+    connection_slot_free(thread->capture);
     mailbox_free(thread->events);
     g_mutex_clear(&thread->lock);
     latch_free(thread->latch);
@@ -265,13 +261,7 @@ void route_thread_free(RouteThread *thread)
 
 void route_thread_set_capture(RouteThread *thread, Connection *conn)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&thread->lock);
-
-    if (conn != thread->conn) {
-        g_clear_pointer(&thread->conn, connection_unref);
-        thread->conn = conn != NULL ? connection_ref(conn) : NULL;
-        latch_wake(thread->latch);
-    }
+    connection_slot_set(thread->capture, conn);
 }
 
 RouteProgress route_thread_progress(RouteThread *thread)

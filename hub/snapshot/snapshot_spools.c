@@ -1,22 +1,25 @@
 #include "hub/snapshot/snapshot_spools.h"
 
+#include "base/clock.h"
 #include "plan/row_digest.h"
+
+/* Longer than a spoke takes to reconnect. On a full disk, the other spokes may have to wait this long. */
+enum {
+    RETURN_MS = 10000
+};
 
 typedef struct {
     uint64_t name;
     uint64_t sequence;
     Trail *trail;
-    bool is_kept; /* also while the spoke is away, if there is room */
 } Spool;
 
 static void spool_clear(void *data)
 {
     Spool *spool = data;
 
-    if (spool->trail != NULL) {
-        trail_discard(spool->trail);
-        trail_unref(spool->trail);
-    }
+    trail_discard(spool->trail);
+    trail_unref(spool->trail);
 }
 
 SpokeSpools *spools_new(void)
@@ -36,25 +39,22 @@ void spools_free(SpokeSpools *spools)
 
 void spools_add(SpokeSpools *spools, const Pb__Cut *cut, uint64_t sequence, Trail *rows, Trail *digests)
 {
-    *spools = (SpokeSpools){spools->waiting, cut->snapshot, sequence, .is_pending = true};
-    /* A load can simply be repeated. A rule change cannot: without its rows, the spoke must copy the whole table. */
-    const Spool spool = {cut->snapshot, sequence, trail_ref(rows), cut->purpose == PB__PURPOSE__RULE_CHANGE};
-    g_array_append_val(spools->waiting, spool);
+    spools->snapshot = cut->snapshot;
+    spools->sequence = sequence;
+    spools->is_pending = true;
+    g_array_append_vals(spools->waiting, &(Spool){cut->snapshot, sequence, trail_ref(rows)}, 1);
     if (digests != NULL) {
-        g_array_append_vals(spools->waiting, &(Spool){digests_name(cut->snapshot), sequence, trail_ref(digests), false},
-                            1);
+        const Spool spool = {digests_name(cut->snapshot), sequence, trail_ref(digests)};
+        g_array_append_val(spools->waiting, spool);
     }
 }
 
-Trail *spools_take(SpokeSpools *spools, uint64_t name)
+Trail *spools_take(const SpokeSpools *spools, uint64_t name)
 {
     for (guint i = 0; i < spools->waiting->len; i++) {
-        Spool *spool = &g_array_index(spools->waiting, Spool, i);
-        if (spool->name == name) {
-            Trail *trail = g_steal_pointer(&spool->trail);
-            trail_set_consumer(trail, CONSUMER_LOADING);
-            g_array_remove_index(spools->waiting, i);
-            return trail;
+        const Spool *spool = &g_array_index(spools->waiting, Spool, i);
+        if (spool->name == name && !trail_is_discarded(spool->trail)) {
+            return trail_ref(spool->trail);
         }
     }
     return NULL;
@@ -72,17 +72,22 @@ void spools_discard(SpokeSpools *spools, uint64_t snapshot)
 
 void spools_review(SpokeSpools *spools, const SpoolReader *reader)
 {
+    const bool is_present = reader->consumer != CONSUMER_AWAY;
     uint64_t bytes = 0;
 
-    spools->is_pending &= reader->is_connected && reader->passed < spools->sequence;
+    if (spools->is_present && !is_present) {
+        spools->expected_until_ms = clock_ms() + RETURN_MS;
+    }
+    spools->is_present = is_present;
+    const bool is_away = !is_present && clock_ms() >= spools->expected_until_ms;
     for (guint i = spools->waiting->len; i-- > 0;) {
         const Spool *spool = &g_array_index(spools->waiting, Spool, i);
         bytes += trail_usage(spool->trail).bytes;
-        trail_set_consumer(spool->trail, reader->consumer);
-        const bool is_given_up = spool->is_kept ? reader->consumer == CONSUMER_AWAY && bytes >= reader->most_kept_bytes
-                                                : !reader->is_connected;
-        if (spool->sequence <= reader->passed || is_given_up) {
+        trail_set_consumer(spool->trail, is_away ? CONSUMER_AWAY : CONSUMER_LOADING);
+        if (spool->sequence <= reader->passed || trail_is_discarded(spool->trail) ||
+            (is_away && bytes >= reader->most_kept_bytes)) {
             g_array_remove_index(spools->waiting, i);
         }
     }
+    spools->is_pending &= reader->passed < spools->sequence && (reader->is_connected || spools->waiting->len > 0);
 }

@@ -1,15 +1,18 @@
-/* A spool is a temporary trail with one spoke's part of a snapshot. The hub keeps it until the spoke subscribes to it,
- * or no longer needs it. */
+/* A spool is a temporary trail with one spoke's part of a snapshot. The hub keeps it until the spoke no longer needs
+ * it, also while the spoke is away, if there is room. */
 #pragma once
 
+#include "base/task.h"
 #include "trail/trail.h"
 
 /* One spoke's spools from one source. */
 typedef struct {
-    GArray *waiting;   /* the spools that the spoke has not subscribed to */
-    uint64_t snapshot; /* the last that had rows for the spoke */
-    uint64_t sequence; /* of that snapshot's cut */
-    bool is_pending;   /* the spoke has neither passed that cut nor disconnected */
+    GArray *waiting;           /* the spools that the spoke may still read */
+    uint64_t snapshot;         /* the last that had rows for the spoke */
+    uint64_t sequence;         /* of that snapshot's cut */
+    bool is_pending;           /* the spoke has not passed that cut, and is connected or has a spool to come back to */
+    bool is_present;           /* at the last review */
+    int64_t expected_until_ms; /* a spoke that has just left counts as present until then */
 } SpokeSpools;
 
 SpokeSpools *spools_new(void);
@@ -18,8 +21,8 @@ void spools_free(SpokeSpools *spools);
 
 /* `digests` may be NULL. */
 void spools_add(SpokeSpools *spools, const Pb__Cut *cut, uint64_t sequence, Trail *rows, Trail *digests);
-/* Removes the spool and returns a reference to it, or returns NULL. */
-Trail *spools_take(SpokeSpools *spools, uint64_t name);
+/* A new reference, or NULL. */
+Trail *spools_take(const SpokeSpools *spools, uint64_t name);
 void spools_discard(SpokeSpools *spools, uint64_t snapshot);
 
 typedef struct {

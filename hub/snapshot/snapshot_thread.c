@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/thread.h"
 #include "hub/route/spoke_trails.h"
+#include "net/connection_slot.h"
 #include "plan/row_digest.h"
 #include "routing/snapshot/snapshot_router.h"
 #include "trail/snapshot_receiver.h"
@@ -27,6 +28,7 @@ struct SnapshotThread {
     BlockEncoder encoder;
     SpoolWriter *spools; /* for each spoke of the plan, one of each SpoolKind */
     Latch *latch;
+    ConnectionSlot *capture;
     Thread *handle;
     SnapshotRouter *router; /* while the thread runs */
 
@@ -89,14 +91,15 @@ static bool route_block(void *context, const Block *block, Cursor records, GErro
            (is_wanted ? await_room(thread, error) : error_set(error, ERROR_RETRY, "no spoke wants it any more"));
 }
 
-/* If capture aborts the snapshot, its last record tells the spokes. So only a lost connection is a failure. */
+/* If capture aborts the snapshot, its last record tells the spokes. So only a snapshot without an end is a failure. */
 static bool route_blocks(SnapshotThread *thread, GError **error)
 {
-    g_autoptr(TrailReceiver) trail = trail_receiver_open_snapshot(thread->options.conn, thread->latch,
-                                                                  thread->options.source, thread->cut->snapshot);
+    const SenderLink link = {connection_slot_get, thread->capture, thread->latch, CAPTURE_PATIENCE_MS};
+    g_autoptr(SnapshotStream) stream =
+        snapshot_stream_open(&(SnapshotStreamOptions){link, thread->options.source, .name = thread->cut->snapshot});
     g_auto(SnapshotReceiver) snapshot = {0};
 
-    return snapshot_receiver_run(&snapshot, trail, route_block, thread, error) &&
+    return snapshot_receiver_run(&snapshot, stream, route_block, thread, error) &&
            (snapshot.end != NULL || error_copy(error, snapshot.cause));
 }
 
@@ -126,10 +129,15 @@ static bool route_snapshot(SnapshotThread *thread, GError **error)
     thread->router = router;
     const bool is_routed = route_blocks(thread, &failure);
     thread->is_complete = snapshot_router_progress(router).is_complete;
-    if (!is_routed && !error_is(failure, ERROR_PROBLEM)) {
+    /* If only the rest is missing, the spokes can still finish the tables that they have got whole. */
+    const bool is_aborted = error_is(failure, ERROR_RETRY) && !latch_is_cancelled(thread->latch);
+    if (!is_routed && !is_aborted && !error_is(failure, ERROR_PROBLEM)) {
         return error_pass(error, &failure);
     }
-    end.outcome = PB__SNAPSHOT_END__OUTCOME__FAILED;
+    if (is_aborted) {
+        log_error("hub", "gave up a load", failure);
+    }
+    end.outcome = is_aborted ? PB__SNAPSHOT_END__OUTCOME__ABORTED : PB__SNAPSHOT_END__OUTCOME__FAILED;
     end.cause = is_routed ? NULL : failure->message;
     bool ok = is_routed || snapshot_router_send_end(router, &end, error);
     for (size_t i = 0; ok && i < spool_count(thread); i++) {
@@ -172,13 +180,14 @@ SnapshotThread *snapshot_thread_start(const SnapshotThreadOptions *options, cons
     size_t receivers = 0;
 
     thread->options = *options;
-    connection_ref(options->conn);
     thread->cut = message_copy(cut);
     thread->jobs = snapshot_jobs_new(thread->cut);
     /* The rows for `verify` are seldom sent, so they need not be small. */
     thread->encoder = block_encoder_new(compares ? COMPRESS_FAST : COMPRESS_SMALL);
     thread->spools = g_new0(SpoolWriter, spool_count(thread) + 1);
     thread->latch = latch_new();
+    thread->capture = connection_slot_new(thread->latch);
+    connection_slot_set(thread->capture, options->conn);
     for (size_t i = 0; i < thread->cut->plan->n_spokes; i++) {
         if (!thread->jobs->is_concerned[i]) {
             continue;
@@ -213,7 +222,7 @@ void snapshot_thread_free(SnapshotThread *thread)
     latch_free(thread->latch);
     snapshot_jobs_free(thread->jobs);
     message_free(thread->cut);
-    connection_unref(thread->options.conn);
+    connection_slot_free(thread->capture);
     g_free(thread);
 }
 
@@ -221,6 +230,11 @@ void snapshot_thread_abandon(SnapshotThread *thread, TaskPool *pool)
 {
     latch_cancel(thread->latch);
     task_pool_destroy(pool, (GDestroyNotify)snapshot_thread_free, thread);
+}
+
+void snapshot_thread_set_capture(SnapshotThread *thread, Connection *conn)
+{
+    connection_slot_set(thread->capture, conn);
 }
 
 Trail *snapshot_thread_spool(const SnapshotThread *thread, size_t spoke, SpoolKind kind)

@@ -1,6 +1,6 @@
 /* The thread that receives one snapshot from capture, and routes its rows into a spool for each spoke concerned.
- * Nothing here survives a failure: the spokes go on past the cut, and get another snapshot. Call these functions on the
- * event loop's thread. */
+ * It outlives a connection to capture. After a failure, the spokes go on past the cut, and get another snapshot. Call
+ * these functions on the event loop's thread. */
 #pragma once
 
 #include "base/task.h"
@@ -26,6 +26,9 @@ SnapshotThread *snapshot_thread_start(const SnapshotThreadOptions *options, cons
 void snapshot_thread_free(SnapshotThread *thread);
 /* The same, but `pool` waits for the thread in place of the caller. */
 void snapshot_thread_abandon(SnapshotThread *thread, TaskPool *pool);
+
+/* Capture's present connection, or NULL. */
+void snapshot_thread_set_capture(SnapshotThread *thread, Connection *conn);
 
 typedef enum {
     SPOOL_ROWS,

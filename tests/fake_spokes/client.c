@@ -61,8 +61,8 @@ static bool load_record(void *context, const Record *record, GBytes *bytes G_GNU
 /* Skips an interrupted snapshot, as a spoke does, and so asks for another. */
 static void take_snapshot(Client *client, Connection *conn, const Pb__Cut *cut)
 {
-    g_autoptr(TrailReceiver) receiver =
-        trail_receiver_open_snapshot(conn, runner_latch(client->runner), client->source, cut->snapshot);
+    g_autoptr(TrailReceiver) receiver = trail_receiver_open_snapshot(conn, runner_latch(client->runner), client->source,
+                                                                     cut->snapshot, &(SnapshotPlace){0});
     Load load = {replica_new(cut), NULL};
     const Block *block = NULL;
 

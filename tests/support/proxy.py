@@ -71,6 +71,7 @@ class Proxy:
         self.edit_answers: Callable[[bytes], bytes] = lambda data: data
         self._destination = (destination_host, destination.number)
         self._bytes_until_cut = math.inf
+        self._bytes_between_cuts = math.inf
         self._hold_pattern: re.Pattern[bytes] | None = None
         self._holding = threading.Event()
         self._released = threading.Event()
@@ -83,6 +84,11 @@ class Proxy:
         """Cuts every connection once exactly that many more bytes have passed. Later connections work."""
         with self._lock:
             self._bytes_until_cut = byte_count
+
+    def cut_every(self, byte_count: float) -> None:
+        """The same, again and again."""
+        with self._lock:
+            self._bytes_until_cut = self._bytes_between_cuts = byte_count
 
     def hold_at(self, pattern: bytes) -> None:
         """Holds the next matching message from a client, and everything after it, until release()."""
@@ -158,6 +164,6 @@ class Proxy:
             if self._bytes_until_cut > byte_count:
                 self._bytes_until_cut -= byte_count
                 return None
-            last_bytes, self._bytes_until_cut = int(self._bytes_until_cut), math.inf
+            last_bytes, self._bytes_until_cut = int(self._bytes_until_cut), self._bytes_between_cuts
             self.cuts += 1
             return last_bytes
