@@ -17,6 +17,16 @@ Pb__Column *table_column(const Pb__Table *table, int64_t attnum)
     return index >= 0 ? table->columns[index] : NULL;
 }
 
+bool table_has_same_key(const Pb__Table *table, const Pb__Table *before)
+{
+    bool same = before->n_key == table->n_key && before->key_is_loose == table->key_is_loose;
+
+    for (size_t i = 0; same && i < table->n_key; i++) {
+        same = before->columns[before->key[i]]->attnum == table->columns[table->key[i]]->attnum;
+    }
+    return same;
+}
+
 bool table_is_unsent_column(const Pb__Table *table, const char *column)
 {
     for (size_t i = 0; i < table->n_unsent; i++) {

@@ -6,6 +6,8 @@
 /* The column with that attnum, or its index. NULL or negative if rows do not carry it. */
 Pb__Column *table_column(const Pb__Table *table, int64_t attnum);
 int64_t table_find_column(const Pb__Table *table, uint32_t attnum);
+/* Whether the same columns are its key, and allow NULLs or duplicates as they did. */
+bool table_has_same_key(const Pb__Table *table, const Pb__Table *before);
 /* Whether `column` is a generated column that rows do not carry. */
 bool table_is_unsent_column(const Pb__Table *table, const char *column);
 bool table_excludes(const Pb__Table *table, const char *column);

@@ -114,7 +114,8 @@ static bool add_definition(Database *database, Pb__Table *table, const char *beg
                            : database_recover(database, &failure, error);
 }
 
-/* Spokes alter a table in place if only its indexes, defaults, NOT NULLs or enum labels differ. */
+/* Spokes alter a table in place if only its indexes, defaults, NOT NULLs or enum labels differ. Without the event
+ * trigger, that is also so once the stream has changed its columns, which it does before it places the cut. */
 static bool add_changed_definitions(Database *database, const Pb__Plan *before, Pb__Plan *plan, GError **error)
 {
     g_autoptr(GHashTable) earlier = tables_by_oid(before);
@@ -123,7 +124,9 @@ static bool add_changed_definitions(Database *database, const Pb__Plan *before, 
     for (size_t i = 0; ok && i < plan->n_tables; i++) {
         Pb__Table *table = plan->tables[i];
         const Pb__Table *former = g_hash_table_lookup(earlier, GUINT_TO_POINTER(table->oid));
-        if (former != NULL && table_differs_only_in_structure(table, former)) {
+        if (former != NULL &&
+            (table_differs_only_in_structure(table, former) ||
+             (plan->log_oid == 0 && table->column_hash != former->column_hash && table->problem[0] == '\0'))) {
             ok = add_definition(database, table, "BEGIN; SET LOCAL lock_timeout = 500", error);
         }
     }

@@ -15,18 +15,10 @@ enum {
     UNSEEN_PAUSE_MS = 2
 };
 
-/* What is known of a leaf since pgoutput last described it. */
-typedef struct {
-    uint32_t table; /* that it was checked as a leaf of; a child may have several */
-    Pb__LoadReason reason;
-    uint64_t labels_version; /* under which its labels were compared */
-} ProbedLeaf;
-
 struct CatalogProbe {
     const CaptureContext *capture;
     Latch *latch;
     Database *database;
-    GHashTable *leaves; /* from a leaf's OID */
     GHashTable *labels; /* the version of each in the database */
     uint64_t labels_version;
     char *labels_digest;
@@ -36,7 +28,7 @@ struct CatalogProbe {
 
 CatalogProbe *catalog_probe_new(const CaptureContext *capture, Latch *latch)
 {
-    const CatalogProbe probe = {capture, latch, .leaves = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+    const CatalogProbe probe = {capture, latch,
                                 .labels = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL)};
 
     return g_memdup2(&probe, sizeof probe);
@@ -45,21 +37,22 @@ CatalogProbe *catalog_probe_new(const CaptureContext *capture, Latch *latch)
 void catalog_probe_free(CatalogProbe *probe)
 {
     g_clear_pointer(&probe->database, database_close);
-    g_hash_table_unref(probe->leaves);
     g_hash_table_unref(probe->labels);
     g_free(probe->labels_digest);
     g_free(probe->labels_snapshot);
     g_free(probe);
 }
 
-void catalog_probe_forget(CatalogProbe *probe, uint32_t leaf)
+Database *catalog_probe_connect(CatalogProbe *probe, GError **error)
 {
-    g_hash_table_remove(probe->leaves, GUINT_TO_POINTER(leaf));
+    if (probe->database == NULL) {
+        probe->database = database_connect(probe->capture->dsn, CONNECT_SQL, probe->capture->who, probe->latch, error);
+    }
+    return probe->database;
 }
 
 void catalog_probe_replan(CatalogProbe *probe)
 {
-    g_hash_table_remove_all(probe->leaves);
     g_clear_pointer(&probe->labels_snapshot, g_free);
 }
 
@@ -80,10 +73,8 @@ static bool snapshot_sees(const char *snapshot, uint32_t xid)
 static Rows *ask_after(CatalogProbe *probe, uint32_t xid, const char *sql, const char *const *parameters, int flag,
                        GError **error)
 {
-    if (probe->database == NULL) {
-        probe->database = database_connect(probe->capture->dsn, CONNECT_SQL, probe->capture->who, probe->latch, error);
-    }
-    for (bool ok = probe->database != NULL; ok; ok = latch_sleep(probe->latch, UNSEEN_PAUSE_MS, error)) {
+    for (bool ok = catalog_probe_connect(probe, error) != NULL; ok;
+         ok = latch_sleep(probe->latch, UNSEEN_PAUSE_MS, error)) {
         g_autoptr(Rows) rows = rows_from_result(database_query_prepared(probe->database, sql, parameters, error));
 
         if (rows_count(rows) == 0 || !rows_bool(rows, 0, flag) || snapshot_sees(rows_text(rows, 0, flag + 1), xid)) {
@@ -128,28 +119,35 @@ bool catalog_probe_read_version(Database *database, const Pb__Table *table, int6
     return rows != NULL;
 }
 
-static bool is_guarded_partition(const Pb__Table *table, const Pb__Leaf *leaf)
+static bool is_guarded(const Pb__Table *table)
 {
-    return leaf->oid != table->oid && (table->routing->n_excluded > 0 || table->n_map > 0);
+    return table->routing->n_excluded > 0 || table->n_map > 0;
 }
 
-static Pb__LoadReason compare_columns(const Pb__Table *table, const Pb__Leaf *leaf, const Rows *rows)
+/* `rows` are those of catalog_probe.sql. */
+static bool compare_columns(CatalogProbe *probe, const ProbedChange *change, const Pb__Leaf *leaf, const Rows *rows,
+                            ProbeAnswer *answer, GError **error)
 {
-    size_t matched = 0;
+    const bool is_current = has_planned_columns(change->table, rows);
+    g_autoptr(LeafLayout) layout = NULL;
 
-    for (int row = 0; row < rows_count(rows); row++) {
-        matched += matched < table->n_columns && table->columns[matched]->attnum == rows_integer(rows, row, ATTNUM) &&
-                   strcmp(table->columns[matched]->name, rows_text(rows, row, NAME)) == 0;
+    if (is_current && answer->reason == PB__LOAD_REASON__NO_LOAD && !change->table->on_source->is_ahead) {
+        return true;
     }
-    if (has_planned_columns(table, rows)) {
-        return PB__LOAD_REASON__NO_LOAD;
+    if (!leaf_layout_read(probe->database, change->table, leaf, change->columns, &layout, error)) {
+        return false;
     }
-    /* A partition's columns are matched only by name. Two may have swapped their names, and swapped them back. */
-    if (matched < table->n_columns || is_guarded_partition(table, leaf)) {
-        return PB__LOAD_REASON__COLUMN_RENAMED;
+    const bool is_rewritten =
+        !is_current && (rows_count(rows) == 0 || leaf->file != rows_integer(rows, 0, FILE_NUMBER));
+    if (layout != NULL && !is_rewritten && (is_current ? layout->can_convert : layout->is_as_planned)) {
+        *answer = (ProbeAnswer){.layout = g_steal_pointer(&layout)};
+        return true;
     }
-    return rows_count(rows) > 0 && leaf->file == rows_integer(rows, 0, FILE_NUMBER) ? PB__LOAD_REASON__NO_LOAD
-                                                                                    : PB__LOAD_REASON__REWRITTEN;
+    answer->is_table_outdated = layout != NULL && !is_rewritten && !is_current && change->plan->log_oid == 0;
+    if (answer->reason == PB__LOAD_REASON__NO_LOAD) {
+        answer->reason = is_rewritten ? PB__LOAD_REASON__REWRITTEN : PB__LOAD_REASON__COLUMN_RENAMED;
+    }
+    return true;
 }
 
 /* A partition can rename its columns while it is detached. */
@@ -208,67 +206,70 @@ static bool read_labels(CatalogProbe *probe, uint32_t xid, GError **error)
     return is_same || read_label_versions(probe, error);
 }
 
-static bool check_labels(CatalogProbe *probe, const Pb__Table *table, uint32_t xid, ProbedLeaf *probed, GError **error)
+bool catalog_probe_check_labels(CatalogProbe *probe, const Pb__Table *table, uint32_t xid, uint64_t *checked,
+                                Pb__LoadReason *reason, GError **error)
 {
     size_t first = 0;
 
     while (first < table->n_columns && table->columns[first]->n_label_versions == 0) {
         first++;
     }
-    if (first == table->n_columns || probed->reason != PB__LOAD_REASON__NO_LOAD) {
+    if (first == table->n_columns || *reason != PB__LOAD_REASON__NO_LOAD) {
         return true;
     }
     if (!read_labels(probe, xid, error)) {
         return false;
     }
-    for (size_t i = first; probed->labels_version != probe->labels_version && i < table->n_columns; i++) {
+    for (size_t i = first; *checked != probe->labels_version && i < table->n_columns; i++) {
         for (size_t k = 0; k < table->columns[i]->n_label_versions; k++) {
             if (!g_hash_table_contains(probe->labels, &table->columns[i]->label_versions[k])) {
-                probed->reason = PB__LOAD_REASON__LABEL_RENAMED;
+                *reason = PB__LOAD_REASON__LABEL_RENAMED;
             }
         }
     }
-    probed->labels_version = probe->labels_version;
+    *checked = probe->labels_version;
     return true;
 }
 
-static bool check_leaf(CatalogProbe *probe, const Pb__Plan *plan, const Pb__Table *table, uint32_t leaf, uint32_t xid,
-                       Pb__LoadReason *reason, GError **error)
+/* Whether an event would have come for any change to the table's columns. */
+static bool check_trigger(CatalogProbe *probe, const ProbedChange *change, bool *is_trusted, GError **error)
 {
-    if (plan->log_oid != 0) {
-        g_autoptr(Rows) triggers = ask_after(probe, xid, TRIGGER_VERSIONS_SQL, PARAMETERS(NULL), 1, error);
+    const Pb__Plan *plan = change->plan;
 
-        if (triggers == NULL || strcmp(rows_text(triggers, 0, 0), plan->trigger_versions) == 0) {
-            return triggers != NULL;
-        }
+    *is_trusted = plan->log_oid != 0 && !plan->trigger_may_miss;
+    if (!*is_trusted || !is_guarded(change->table) || plan->trigger_versions[0] == '\0') {
+        return true;
     }
-    g_autoptr(Rows) rows = ask_after(probe, xid, CATALOG_PROBE_SQL,
-                                     PARAMETERS(bigint(table->oid).text, bigint(leaf).text), MAY_BE_CHANGING, error);
-    const Pb__Leaf *planned = table->on_source->leaves[table_find_leaf(table, leaf)];
-
-    if (rows == NULL) {
-        return false;
-    }
-    *reason = compare_columns(table, planned, rows);
-    return *reason != PB__LOAD_REASON__NO_LOAD || rows_count(rows) == 0 || !is_guarded_partition(table, planned) ||
-           check_attachment(probe, plan, table, planned, rows_text(rows, 0, PATH), reason, error);
+    g_autoptr(Rows) triggers = ask_after(probe, change->xid, TRIGGER_VERSIONS_SQL, PARAMETERS(NULL), 1, error);
+    *is_trusted = triggers != NULL && strcmp(rows_text(triggers, 0, 0), plan->trigger_versions) == 0;
+    return triggers != NULL;
 }
 
-bool catalog_probe_ask(CatalogProbe *probe, const Pb__Plan *plan, const Pb__Table *table, uint32_t leaf, uint32_t xid,
-                       Pb__LoadReason *reason, GError **error)
+bool catalog_probe_ask(CatalogProbe *probe, const ProbedChange *change, ProbeAnswer *answer, GError **error)
 {
-    ProbedLeaf *probed = g_hash_table_lookup(probe->leaves, GUINT_TO_POINTER(leaf));
+    const Pb__Table *table = change->table;
+    bool is_trusted = false;
 
-    if (probed == NULL || probed->table != table->oid) {
-        ProbedLeaf first = {.table = table->oid};
-
-        if (!check_leaf(probe, plan, table, leaf, xid, &first.reason, error)) {
-            return false;
-        }
-        probed = g_memdup2(&first, sizeof first);
-        g_hash_table_insert(probe->leaves, GUINT_TO_POINTER(leaf), probed);
+    if (!check_trigger(probe, change, &is_trusted, error)) {
+        return false;
     }
-    const bool ok = plan->log_oid != 0 || check_labels(probe, table, xid, probed, error);
-    *reason = probed->reason;
-    return ok;
+    if (is_trusted) {
+        return true;
+    }
+    const Pb__Leaf *leaf = table->on_source->leaves[table_find_leaf(table, change->leaf)];
+    g_autoptr(Rows) rows =
+        ask_after(probe, change->xid, CATALOG_PROBE_SQL, PARAMETERS(bigint(table->oid).text, bigint(leaf->oid).text),
+                  MAY_BE_CHANGING, error);
+    Pb__LoadReason detached = PB__LOAD_REASON__NO_LOAD;
+
+    if (rows == NULL ||
+        (rows_count(rows) > 0 && leaf->oid != table->oid && is_guarded(table) &&
+         !check_attachment(probe, change->plan, table, leaf, rows_text(rows, 0, PATH), &detached, error))) {
+        return false;
+    }
+    if (detached != PB__LOAD_REASON__NO_LOAD) {
+        answer->reason = detached;
+        return true;
+    }
+    return compare_columns(probe, change, leaf, rows, answer, error);
 }

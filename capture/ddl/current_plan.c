@@ -63,7 +63,8 @@ static Pb__Table *describe_again(CurrentPlan *current, Pb__Table *before, const 
         return NULL;
     }
     /* A description is made before its commit, so another change may commit first. That is left to the poll. */
-    if (!is_replicated(before) || !ddl_event_has_seen(event, before->on_source->changed_by_xid)) {
+    if (!is_replicated(before) || before->on_source->is_ahead ||
+        !ddl_event_has_seen(event, before->on_source->changed_by_xid)) {
         before->on_source->changed_by_xid = event->xid;
         current->is_in_trail = current->is_copied = false;
         /* The statement may have renamed a column that must not be sent. */
@@ -96,12 +97,25 @@ static bool gains_guarded_child(const Pb__Plan *plan, const Pb__Table *table, co
     return false;
 }
 
+static void replace_table(CurrentPlan *current, uint32_t index, Pb__Table *table, uint64_t lsn)
+{
+    void *oid = GUINT_TO_POINTER(table->oid);
+
+    if (table->change->renames_labels) {
+        g_hash_table_add(current->relabelled, oid);
+    }
+    g_hash_table_add(current->changed, oid);
+    g_hash_table_insert(current->change_lsns, oid, g_memdup2(&lsn, sizeof lsn));
+    current->is_copied = false;
+    message_free(current->cut->plan->tables[index]);
+    current->cut->plan->tables[index] = table;
+}
+
 bool current_plan_apply_event(CurrentPlan *current, uint32_t index, const DdlEvent *event, uint64_t lsn)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&current->lock);
     Pb__Plan *plan = current->cut->plan;
     Pb__Table *before = plan->tables[index];
-    void *oid = GUINT_TO_POINTER(before->oid);
     Pb__Table *table = NULL;
 
     if (event->kind == DDL_TABLE || event->kind == DDL_UNDESCRIBED) {
@@ -118,15 +132,15 @@ bool current_plan_apply_event(CurrentPlan *current, uint32_t index, const DdlEve
     }
     *(event->kind == DDL_LABELS ? &table->on_source->labels_changed_by_xid : &table->on_source->changed_by_xid) =
         event->xid;
-    if (table->change->renames_labels) {
-        g_hash_table_add(current->relabelled, oid);
-    }
-    g_hash_table_add(current->changed, oid);
-    g_hash_table_insert(current->change_lsns, oid, g_memdup2(&lsn, sizeof lsn));
-    current->is_copied = false;
-    message_free(before);
-    plan->tables[index] = table;
+    replace_table(current, index, table, lsn);
     return true;
+}
+
+void current_plan_change_columns(CurrentPlan *current, uint32_t index, Pb__Table *table, uint64_t lsn)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&current->lock);
+
+    replace_table(current, index, table, lsn);
 }
 
 /* Takes over the cut. */
@@ -174,6 +188,27 @@ static bool have_same_rules(const Pb__Plan *one, const Pb__Plan *other)
             0;
     }
     return message_equal(&plans[0], &plans[1]);
+}
+
+GArray *current_plan_find_column_changes(const CurrentPlan *current, const Pb__Cut *cut)
+{
+    GArray *changes = g_array_new(FALSE, FALSE, sizeof(ColumnsInCut));
+    const Pb__Plan *plan = current->cut != NULL ? current->cut->plan : NULL;
+
+    if (plan == NULL || plan->log_oid != 0 || !have_same_rules(plan, cut->plan)) {
+        return changes;
+    }
+    g_autoptr(GHashTable) later = tables_by_oid(cut->plan);
+    for (uint32_t i = 0; i < plan->n_tables; i++) {
+        const Pb__Table *before = plan->tables[i];
+        const Pb__Table *table = g_hash_table_lookup(later, GUINT_TO_POINTER(before->oid));
+
+        if (table != NULL && table->column_hash != before->column_hash && is_replicated(table) &&
+            is_replicated(before)) {
+            g_array_append_vals(changes, &(ColumnsInCut){i, table->column_hash}, 1);
+        }
+    }
+    return changes;
 }
 
 /* For a table from the catalog, which no event has described. */

@@ -19,8 +19,19 @@ const Pb__Cut *current_plan_cut(const CurrentPlan *current);
 
 /* For an event in the transaction that commits at `lsn`. Returns whether it has changed the table at that index. */
 bool current_plan_apply_event(CurrentPlan *current, uint32_t index, const DdlEvent *event, uint64_t lsn);
+/* Takes over a table that column_change_read() has made of the one at that index. It is like an event's at `lsn`. */
+void current_plan_change_columns(CurrentPlan *current, uint32_t index, Pb__Table *table, uint64_t lsn);
 /* For the commit that ends at `lsn`. Returns whether the transaction has changed tables. If so, there is a new cut. */
 bool current_plan_commit(CurrentPlan *current, uint64_t lsn);
+
+typedef struct {
+    uint32_t index;       /* in the current plan */
+    uint64_t column_hash; /* in the cut */
+} ColumnsInCut;
+
+/* Without the event trigger: a ColumnsInCut for each table that has other columns in a cut from the catalog, and is
+ * replicated by the same rules there. */
+GArray *current_plan_find_column_changes(const CurrentPlan *current, const Pb__Cut *cut);
 /* Takes over a cut that was read from the catalog when the log stood at `read_lsn`. A table that an event has changed
  * since then stays as it is. A table whose rows may have changed without an event needs a load. */
 void current_plan_take_cut(CurrentPlan *current, Pb__Cut *cut, uint64_t read_lsn);

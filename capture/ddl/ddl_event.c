@@ -102,6 +102,18 @@ static DdlEvent *parse(const guchar *bytes, size_t length)
     return g_memdup2(&event, sizeof event);
 }
 
+DdlEvent *ddl_event_new(uint32_t oid)
+{
+    DdlEvent *event = parse((const guchar *)"{}", strlen("{}"));
+
+    description_clear(&event->description);
+    event->description = (Description){0};
+    event->kind = DDL_TABLE;
+    event->oid = oid;
+    event->next_xid = UINT64_MAX;
+    return event;
+}
+
 static guchar *decode(const Value *value, size_t *length)
 {
     g_autofree char *text = g_strndup(value->kind == VALUE_TEXT ? value->text : "", value->length);

@@ -38,6 +38,8 @@ typedef struct {
     GHashTable *open_xids;
 } DdlEvent;
 
+/* A DDL_TABLE event that has seen every transaction. The caller adds its names and description. */
+DdlEvent *ddl_event_new(uint32_t oid);
 /* From a logical message in the transaction `xid`. NULL unless it was signed with `key` for that transaction. */
 DdlEvent *ddl_event_from_message(const Value *content, const char *key, uint32_t xid);
 /* From the table trailhub.schema_changes, which a backlog from before an upgrade has. NULL if the value is damaged. */

@@ -1,7 +1,8 @@
 #include "capture/stream/decoder.h"
 
+#include "capture/ddl/column_change.h"
 #include "capture/ddl/enum_labels.h"
-#include "capture/stream/relations.h"
+#include "capture/stream/relation_check.h"
 #include "plan/load_reason.h"
 #include "plan/partial_cut.h"
 #include "plan/table.h"
@@ -13,6 +14,7 @@ struct Decoder {
     const char *mark_prefix;
     CatalogProbe *probe;
     Relations *relations;
+    RelationCheck check;
     bool in_transaction;
     Position transaction;
     uint32_t xid;
@@ -24,28 +26,6 @@ struct Decoder {
 static const Pb__Plan *plan_of(const Decoder *decoder)
 {
     return current_plan_cut(decoder->current)->plan;
-}
-
-Decoder *decoder_new(BlockBuilder *builder, CurrentPlan *current, const char *mark_prefix, CatalogProbe *probe)
-{
-    Decoder *decoder = g_new0(Decoder, 1);
-
-    decoder->builder = builder;
-    decoder->landmark = builder->committed.landmark;
-    decoder->mark_prefix = mark_prefix;
-    decoder->probe = probe;
-    decoder->relations = relations_new();
-    decoder->current = current;
-    if (decoder_has_plan(decoder)) {
-        relations_set_plan(decoder->relations, plan_of(decoder));
-    }
-    return decoder;
-}
-
-void decoder_free(Decoder *decoder)
-{
-    relations_free(decoder->relations);
-    g_free(decoder);
 }
 
 bool decoder_has_plan(const Decoder *decoder)
@@ -87,8 +67,9 @@ static void ask_for_load(Decoder *decoder, const Relation *relation, Pb__LoadRea
     decoder->last_load_asked = relation;
 }
 
-static void write_table_change(Decoder *decoder, uint32_t index)
+static bool write_table_change(void *context, uint32_t index, GError **error)
 {
+    Decoder *decoder = context;
     const Pb__Table *table = plan_of(decoder)->tables[index];
 
     relations_set_plan(decoder->relations, plan_of(decoder));
@@ -98,6 +79,32 @@ static void write_table_change(Decoder *decoder, uint32_t index)
         const char *bounds = table->change->removed_bounds[i];
         record_write(output(decoder), RECORD_TRUNCATE, index, bounds, strlen(bounds));
     }
+    return block_builder_spill(decoder->builder, error);
+}
+
+Decoder *decoder_new(BlockBuilder *builder, CurrentPlan *current, const char *mark_prefix, CatalogProbe *probe)
+{
+    Decoder *decoder = g_new0(Decoder, 1);
+
+    decoder->builder = builder;
+    decoder->landmark = builder->committed.landmark;
+    decoder->mark_prefix = mark_prefix;
+    decoder->probe = probe;
+    decoder->relations = relations_new();
+    decoder->current = current;
+    decoder->check =
+        (RelationCheck){probe, current, decoder->relations, g_hash_table_new(NULL, NULL), write_table_change, decoder};
+    if (decoder_has_plan(decoder)) {
+        relations_set_plan(decoder->relations, plan_of(decoder));
+    }
+    return decoder;
+}
+
+void decoder_free(Decoder *decoder)
+{
+    g_hash_table_unref(decoder->check.refused);
+    relations_free(decoder->relations);
+    g_free(decoder);
 }
 
 /* Takes over the event, which may be NULL. */
@@ -107,10 +114,8 @@ static bool take_event(Decoder *decoder, DdlEvent *event, GError **error)
     bool ok = true;
 
     for (uint32_t i = 0; ok && owned != NULL && i < plan_of(decoder)->n_tables; i++) {
-        if (current_plan_apply_event(decoder->current, i, owned, decoder->transaction.lsn)) {
-            write_table_change(decoder, i);
-            ok = block_builder_spill(decoder->builder, error);
-        }
+        ok = !current_plan_apply_event(decoder->current, i, owned, decoder->transaction.lsn) ||
+             write_table_change(decoder, i, error);
     }
     return ok;
 }
@@ -167,25 +172,31 @@ static bool has_outdated_label(const Pb__Table *table, const PgoutputMessage *me
             (message->kind != PGOUTPUT_INSERT && enum_labels_may_be_outdated(table, change->old_row)));
 }
 
-static bool write_change(Decoder *decoder, const Relation *relation, const PgoutputMessage *message, GError **error)
+static bool write_change(Decoder *decoder, Relation *relation, const PgoutputMessage *message, GError **error)
 {
     const Pb__Table *table = relation->table;
-    Pb__LoadReason mismatch = relation->mismatch;
     Change *change = &decoder->change;
     bool has_whole_old_row = false;
 
-    if (mismatch == PB__LOAD_REASON__NO_LOAD && decoder->probe != NULL &&
-        catalog_probe_is_needed(plan_of(decoder), table) &&
-        !catalog_probe_ask(decoder->probe, plan_of(decoder), table, message->relation, decoder->xid, &mismatch,
-                           error)) {
+    if (decoder->probe != NULL && plan_of(decoder)->log_oid == 0 &&
+        !catalog_probe_check_labels(decoder->probe, table, decoder->xid, &relation->checked_labels, &relation->mismatch,
+                                    error)) {
         return false;
     }
-    if (mismatch != PB__LOAD_REASON__NO_LOAD) {
-        ask_for_load(decoder, relation, mismatch);
+    if (relation->mismatch != PB__LOAD_REASON__NO_LOAD) {
+        ask_for_load(decoder, relation, relation->mismatch);
         return true;
     }
-    if (!pgoutput_read_change(message, relation->order, relation->width, change, &has_whole_old_row, error)) {
+    if (!pgoutput_read_change(message, relation->order, relation->columns->len, change, &has_whole_old_row, error)) {
         return false;
+    }
+    if (relation->layout != NULL) {
+        leaf_layout_fill(relation->layout, table, change);
+    }
+    if (table->on_source->is_ahead && message->kind != PGOUTPUT_DELETE &&
+        column_change_refuses_row(table, change->new_row)) {
+        ask_for_load(decoder, relation, PB__LOAD_REASON__COLUMN_ADDED);
+        return true;
     }
     if (has_outdated_label(table, message, change)) {
         ask_for_load(decoder, relation, PB__LOAD_REASON__LABEL_RENAMED_IN_FLIGHT);
@@ -211,7 +222,9 @@ static bool write_change(Decoder *decoder, const Relation *relation, const Pgout
 
 static bool take_change(Decoder *decoder, const PgoutputMessage *message, GError **error)
 {
-    const Relation *relation = relations_find(decoder->relations, message->relation, error);
+    Relation *relation = decoder->probe != NULL
+                             ? relation_check_find(&decoder->check, message->relation, decoder->xid, error)
+                             : relations_find(decoder->relations, message->relation, error);
     bool ok = relation != NULL;
 
     if (ok && message->kind == PGOUTPUT_INSERT && message->relation == plan_of(decoder)->log_oid) {
@@ -294,10 +307,20 @@ static bool write_cut(Decoder *decoder, int64_t time_us, GError **error)
     g_autoptr(Pb__Cut) cut = cut_copy_changes(current_plan_cut(decoder->current));
 
     relations_set_plan(decoder->relations, plan_of(decoder));
+    g_hash_table_remove_all(decoder->check.refused);
     if (decoder->probe != NULL) {
         catalog_probe_replan(decoder->probe);
     }
     return block_builder_cut(decoder->builder, &position, cut, error);
+}
+
+static bool commit(Decoder *decoder, GError **error)
+{
+    const Position *end = &decoder->transaction;
+
+    return !has_begun(decoder) ||
+           (block_builder_commit(decoder->builder, end, error) &&
+            (!current_plan_commit(decoder->current, end->lsn) || write_cut(decoder, end->time_us, error)));
 }
 
 bool decoder_take(Decoder *decoder, const PgoutputMessage *message, GError **error)
@@ -318,14 +341,9 @@ bool decoder_take(Decoder *decoder, const PgoutputMessage *message, GError **err
         decoder->in_transaction = false;
         decoder->transaction.lsn = message->lsn;
         decoder->transaction.landmark = decoder->landmark = (Landmark){message->lsn, message->time_us};
-        return !has_begun(decoder) ||
-               (block_builder_commit(decoder->builder, &decoder->transaction, error) &&
-                (!current_plan_commit(decoder->current, message->lsn) || write_cut(decoder, message->time_us, error)));
+        return commit(decoder, error);
     case PGOUTPUT_RELATION:
         relations_describe(decoder->relations, message->relation, message->rest);
-        if (decoder->probe != NULL) {
-            catalog_probe_forget(decoder->probe, message->relation);
-        }
         decoder->last_load_asked = NULL;
         return true;
     case PGOUTPUT_INSERT:
@@ -343,6 +361,13 @@ bool decoder_take(Decoder *decoder, const PgoutputMessage *message, GError **err
 
 bool decoder_cut(Decoder *decoder, Pb__Cut *cut, uint64_t read_lsn, int64_t time_us, GError **error)
 {
+    /* Changes to columns that no row has shown get a transaction of their own. */
+    decoder->transaction = next_position(decoder, decoder->builder->committed.lsn, time_us);
+    if (decoder->probe != NULL &&
+        !(relation_check_cut(&decoder->check, cut, read_lsn, error) && commit(decoder, error))) {
+        message_free(cut);
+        return false;
+    }
     current_plan_take_cut(decoder->current, cut, read_lsn);
     return write_cut(decoder, time_us, error);
 }

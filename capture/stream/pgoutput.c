@@ -54,7 +54,7 @@ bool pgoutput_read_relation(Cursor description, GArray *columns, char *identity,
     cursor_string(&description); /* name */
     *identity = (char)cursor_u8(&description);
     for (unsigned left = cursor_u16(&description); left > 0 && !description.failed; left--) {
-        PgoutputColumn column = {.is_identity = (cursor_u8(&description) & 1) != 0};
+        LoggedColumn column = {.is_identity = (cursor_u8(&description) & 1) != 0};
         column.name = cursor_string(&description);
         column.type_oid = cursor_u32(&description);
         column.typmod = (int32_t)cursor_u32(&description);

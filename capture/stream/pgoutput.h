@@ -4,6 +4,7 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
+#include "capture/ddl/column_match.h"
 #include "proto/record.h"
 
 typedef enum {
@@ -30,14 +31,7 @@ typedef struct {
 
 MUST_CHECK bool pgoutput_parse(Cursor bytes, PgoutputMessage *message, GError **error);
 
-typedef struct {
-    const char *name;
-    uint32_t type_oid;
-    int32_t typmod;
-    bool is_identity;
-} PgoutputColumn;
-
-/* Fills `columns`, an array of PgoutputColumn, and sets `*identity` to pg_class.relreplident. */
+/* Fills `columns`, an array of LoggedColumn, and sets `*identity` to pg_class.relreplident. */
 MUST_CHECK bool pgoutput_read_relation(Cursor description, GArray *columns, char *identity, GError **error);
 
 /* Reads a change's tuples, of `count` columns; the i-th goes to index `order[i]`. Without an old tuple, an update's old

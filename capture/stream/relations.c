@@ -4,6 +4,7 @@
 
 typedef struct {
     GBytes *description;
+    GArray *columns;      /* borrows from it */
     unsigned plan_number; /* of the plan that `relation` was matched with; 0 for none */
     Relation relation;
 } KnownRelation;
@@ -22,8 +23,10 @@ static void relation_clear(Relation *relation)
 
         next = other->next;
         g_free(other->order);
+        g_clear_pointer(&other->layout, leaf_layout_free);
     }
     g_free(relation->order);
+    g_clear_pointer(&relation->layout, leaf_layout_free);
     *relation = (Relation){0};
 }
 
@@ -32,6 +35,7 @@ static void known_free(void *data)
     KnownRelation *known = data;
 
     g_bytes_unref(known->description);
+    g_array_unref(known->columns);
     relation_clear(&known->relation);
     g_free(known);
 }
@@ -75,6 +79,7 @@ void relations_describe(Relations *relations, uint32_t oid, Cursor description)
     KnownRelation *known = g_new0(KnownRelation, 1);
 
     known->description = g_bytes_new(description.at, cursor_left(&description));
+    known->columns = g_array_new(FALSE, FALSE, sizeof(LoggedColumn));
     g_hash_table_insert(relations->known, GUINT_TO_POINTER(oid), known);
 }
 
@@ -91,8 +96,9 @@ static uint32_t find_column(const Pb__Table *table, const char *name, guint gues
 }
 
 /* Fills in the relation's `order`, and returns how it differs from its table. */
-static Pb__LoadReason match_columns(Relation *relation, uint32_t oid, const GArray *columns, char identity)
+static Pb__LoadReason match_columns(Relation *relation, uint32_t oid)
 {
+    const GArray *columns = relation->columns;
     const Pb__Table *table = relation->table;
     const bool is_child = oid != table->oid && table_is_own_leaf(table);
     uint32_t *order = relation->order;
@@ -106,7 +112,7 @@ static Pb__LoadReason match_columns(Relation *relation, uint32_t oid, const GArr
         return PB__LOAD_REASON__COLUMN_ADDED;
     }
     for (guint i = 0; i < columns->len; i++) {
-        const PgoutputColumn *column = &g_array_index(columns, PgoutputColumn, i);
+        const LoggedColumn *column = &g_array_index(columns, LoggedColumn, i);
 
         order[i] = find_column(table, column->name, i);
         if (order[i] == table->n_columns && unused < columns->len) {
@@ -123,16 +129,33 @@ static Pb__LoadReason match_columns(Relation *relation, uint32_t oid, const GArr
             table->columns[order[i]]->typmod != column->typmod) {
             return PB__LOAD_REASON__COLUMN_RETYPED;
         }
-        relation->logs_too_little =
-            relation->logs_too_little ||
-            (table->whole_old_rows ? identity != 'f' : !column->is_identity && table_has_in_key(table, order[i]));
     }
     return PB__LOAD_REASON__NO_LOAD;
 }
 
+static bool logs_too_little(const Relation *relation)
+{
+    const Pb__Table *table = relation->table;
+    bool lacks_key = false;
+
+    for (guint i = 0; i < relation->columns->len; i++) {
+        lacks_key = lacks_key || (!g_array_index(relation->columns, LoggedColumn, i).is_identity &&
+                                  table_has_in_key(table, relation->order[i]));
+    }
+    return table->whole_old_rows ? table->n_columns > 0 && relation->identity != 'f' : lacks_key;
+}
+
+void relation_set_layout(Relation *relation, LeafLayout *layout)
+{
+    g_free(relation->order);
+    relation->order = g_steal_pointer(&layout->order);
+    relation->layout = layout;
+    relation->logs_too_little = logs_too_little(relation);
+}
+
 static bool match_tables(const Relations *relations, uint32_t oid, KnownRelation *known, GError **error)
 {
-    g_autoptr(GArray) columns = g_array_new(FALSE, FALSE, sizeof(PgoutputColumn));
+    GArray *columns = g_array_set_size(known->columns, 0);
     Relation *relation = &known->relation;
     char identity = 0;
 
@@ -147,15 +170,17 @@ static bool match_tables(const Relations *relations, uint32_t oid, KnownRelation
         *relation = (Relation){.table = *place,
                                .index = (uint32_t)(place - relations->plan->tables),
                                .order = g_new(uint32_t, columns->len),
-                               .width = columns->len,
+                               .columns = columns,
+                               .identity = identity,
                                .next = relation->table != NULL ? g_memdup2(relation, sizeof *relation) : NULL};
-        relation->mismatch = match_columns(relation, oid, columns, identity);
+        relation->mismatch = match_columns(relation, oid);
+        relation->logs_too_little = relation->mismatch == PB__LOAD_REASON__NO_LOAD && logs_too_little(relation);
     }
     known->plan_number = relations->plan_number;
     return true;
 }
 
-const Relation *relations_find(Relations *relations, uint32_t oid, GError **error)
+Relation *relations_find(Relations *relations, uint32_t oid, GError **error)
 {
     KnownRelation *known = g_hash_table_lookup(relations->known, GUINT_TO_POINTER(oid));
 

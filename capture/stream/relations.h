@@ -1,6 +1,7 @@
 /* Matches the relations that pgoutput describes with the tables of the plan. No I/O. */
 #pragma once
 
+#include "capture/ddl/catalog_probe.h"
 #include "capture/stream/pgoutput.h"
 
 typedef struct Relation {
@@ -9,8 +10,14 @@ typedef struct Relation {
     Pb__LoadReason mismatch; /* how the relation differs from the plan's table, if it does */
     bool logs_too_little;    /* its replica identity lacks old values that the table needs */
     uint32_t *order;         /* for each column, its index in the table; columns that only a child has come last */
-    size_t width;            /* the number of its columns */
+    const GArray *columns;   /* LoggedColumns */
+    char identity;           /* pg_class.relreplident */
     struct Relation *next;   /* the same relation in another table, if it inherits from several */
+
+    /* What the catalog has said about it. */
+    bool is_checked;
+    LeafLayout *layout; /* NULL if its columns go by their names */
+    uint64_t checked_labels;
 } Relation;
 
 typedef struct Relations Relations;
@@ -22,4 +29,6 @@ void relations_free(Relations *relations);
 void relations_set_plan(Relations *relations, const Pb__Plan *plan);
 void relations_describe(Relations *relations, uint32_t oid, Cursor description);
 /* Valid until either of those is called. Fails with ERROR_CORRUPT for a relation that was never described. */
-const Relation *relations_find(Relations *relations, uint32_t oid, GError **error);
+Relation *relations_find(Relations *relations, uint32_t oid, GError **error);
+/* Takes over the layout, which replaces the match by names. */
+void relation_set_layout(Relation *relation, LeafLayout *layout);

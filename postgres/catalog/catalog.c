@@ -124,15 +124,53 @@ bool catalog_read_event_trigger(Database *database, const Pb__Spec *spec, const 
     return state != NULL;
 }
 
-static bool query(Database *database, const char *sql, const char *const *parameters, Rows **rows, GError **error)
+/* `for_leaves` are the parameters of leaves.sql. */
+static bool read_description(Database *database, const GString *oids, const char *const *for_leaves,
+                             Description *description, GError **error)
 {
-    *rows = rows_from_result(database_query(database, sql, parameters, error));
-    return *rows != NULL;
+    const char *publication = for_leaves[1];
+
+    description->sends_generated = database_sends_generated(database);
+    if (!rows_query(database, COLUMNS_SQL, PARAMETERS(oids->str), &description->columns, error) ||
+        !rows_query(database, STRUCTURES_SQL, PARAMETERS(oids->str), &description->structures, error) ||
+        !rows_query(database, COLUMN_ENUMS_SQL, PARAMETERS(oids->str), &description->column_enums, error) ||
+        !rows_query(database, LEAVES_SQL, for_leaves, &description->leaves, error)) {
+        return false;
+    }
+    g_autoptr(GString) with_leaves = g_string_new(oids->str);
+    for (int row = 0; row < rows_count(description->leaves); row++) {
+        array_add(with_leaves, rows_text(description->leaves, row, LEAF_OID));
+    }
+    return rows_query(database, UNIQUE_INDEXES_SQL, PARAMETERS(with_leaves->str), &description->unique_indexes,
+                      error) &&
+           rows_query(database, IDENTITY_FULL_CONFLICTS_SQL, PARAMETERS(with_leaves->str, publication),
+                      &description->full_obstacles, error);
+}
+
+bool catalog_read_description(Database *database, const Pb__Table *table, const char *publication,
+                              Description *description, GError **error)
+{
+    g_autoptr(GString) oids = array_new();
+    g_autoptr(GString) leaves = array_new();
+
+    array_add_number(oids, table->oid);
+    array_add_number(leaves, table->oid);
+    for (size_t i = 0; i < table->on_source->n_leaves; i++) {
+        array_add_number(leaves, table->on_source->leaves[i]->oid);
+    }
+    g_autoptr(PGresult) paths = database_query(database,
+                                               "WITH RECURSIVE path(oid) AS (SELECT unnest($1::oid[]) UNION "
+                                               "SELECT inhparent FROM path JOIN pg_inherits ON inhrelid = path.oid) "
+                                               "SELECT array_agg(oid) FROM path",
+                                               PARAMETERS(leaves->str), error);
+    return paths != NULL &&
+           read_description(database, oids, PARAMETERS(oids->str, publication, PQgetvalue(paths, 0, 0)), description,
+                            error);
 }
 
 static bool read_parts(Database *database, const GPtrArray *tables, const char *publication, GError **error)
 {
-    g_auto(Description) description = {.sends_generated = database_sends_generated(database)};
+    g_auto(Description) description = {0};
     g_autoptr(GHashTable) by_oid = g_hash_table_new(NULL, NULL);
     g_autoptr(GString) oids = array_new();
     g_autoptr(GString) listed = array_new(); /* also the skipped, whose rows are not their parents' rows */
@@ -145,19 +183,7 @@ static bool read_parts(Database *database, const GPtrArray *tables, const char *
             array_add_number(oids, table->oid);
         }
     }
-    if (!query(database, COLUMNS_SQL, PARAMETERS(oids->str), &description.columns, error) ||
-        !query(database, STRUCTURES_SQL, PARAMETERS(oids->str), &description.structures, error) ||
-        !query(database, COLUMN_ENUMS_SQL, PARAMETERS(oids->str), &description.column_enums, error) ||
-        !query(database, LEAVES_SQL, PARAMETERS(listed->str, publication, "{}"), &description.leaves, error)) {
-        return false;
-    }
-    g_autoptr(GString) with_leaves = g_string_new(oids->str);
-    for (int row = 0; row < rows_count(description.leaves); row++) {
-        array_add(with_leaves, rows_text(description.leaves, row, LEAF_OID));
-    }
-    if (!query(database, UNIQUE_INDEXES_SQL, PARAMETERS(with_leaves->str), &description.unique_indexes, error) ||
-        !query(database, IDENTITY_FULL_CONFLICTS_SQL, PARAMETERS(with_leaves->str, publication),
-               &description.full_obstacles, error)) {
+    if (!read_description(database, oids, PARAMETERS(listed->str, publication, "{}"), &description, error)) {
         return false;
     }
     catalog_tables_describe(by_oid, &description);

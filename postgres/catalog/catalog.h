@@ -18,6 +18,9 @@ MUST_CHECK bool catalog_read_event_trigger(Database *database, const Pb__Spec *s
  * one snapshot, which is that of the connection's transaction if it is in one. */
 GPtrArray *catalog_read(Database *database, const Pb__Spec *spec, const char *publication, CatalogUse use,
                         GError **error);
+/* Reads a table of a plan again, without the parts for its definition. Leaves out the leaves that the plan lacks. */
+MUST_CHECK bool catalog_read_description(Database *database, const Pb__Table *table, const char *publication,
+                                         Description *description, GError **error);
 /* Builds one table from a description. Takes over `bare`, which has its OID, names and encoding. Does not set the
  * columns' layouts. No I/O. */
 CatalogTable *catalog_table_from(Pb__Table *bare, const Pb__TableSpec *spec, const Description *description);

@@ -81,6 +81,14 @@ CatalogTable *catalog_table_new(Pb__Table *bare, const Pb__TableSpec *spec)
     return table;
 }
 
+/* Adds the columns up to `attnum` that the table does not have yet, as dropped. */
+static void add_dropped_columns(Pb__SourceState *state, int64_t attnum)
+{
+    while ((int64_t)state->n_column_versions < MIN(attnum, MAX_COLUMNS)) {
+        MESSAGE_APPEND(state, column_versions, 0);
+    }
+}
+
 static void read_column(const Rows *rows, int row, bool sends_generated, CatalogTable *owner)
 {
     const char generated = rows_text(rows, row, COLUMNS_GENERATED)[0];
@@ -88,6 +96,8 @@ static void read_column(const Rows *rows, int row, bool sends_generated, Catalog
 
     table->on_source->attributes =
         catalog_hash_column_version(table->on_source->attributes, rows_text(rows, row, COLUMNS_VERSION));
+    add_dropped_columns(table->on_source, rows_integer(rows, row, COLUMNS_ATTNUM) - 1);
+    MESSAGE_APPEND(table->on_source, column_versions, (uint32_t)rows_integer(rows, row, COLUMNS_VERSION));
     table->structure = hash_value(table->structure, rows, row, COLUMNS_VERSION);
     /* A type may be renamed, or swap its name with another. */
     table->structure = hash_value(table->structure, rows, row, COLUMNS_TYPE);
@@ -189,10 +199,12 @@ static void read_structure(const Rows *rows, int row, CatalogTable *owner)
         INDEXES = 1,
         VERSIONS,
         UNIQUE_COUNT,
-        GUARDED
+        GUARDED,
+        HIGHEST_ATTNUM
     };
     Pb__Table *table = owner->table;
 
+    add_dropped_columns(table->on_source, rows_integer(rows, row, HIGHEST_ATTNUM));
     owner->unique_count = (size_t)rows_integer(rows, row, UNIQUE_COUNT);
     for (char *attnums = rows_text(rows, row, GUARDED); *attnums != '\0';) {
         MESSAGE_APPEND(table->routing, guarded, (uint32_t)g_ascii_strtoull(attnums, &attnums, 10));

@@ -1,6 +1,6 @@
 -- For each table whose OID is in $1: its indexes; a text that changes with its indexes, defaults and row security; the
--- number of indexes that can refuse a row; and the columns that those read. An index that only a partition has counts
--- as reading all columns. Takes no locks.
+-- number of indexes that can refuse a row; the columns that those read; and its highest attnum, dropped or not. An index
+-- that only a partition has counts as reading all columns. Takes no locks.
 SELECT t.oid, i.oids,
        concat(i.versions, nullif(below.strict_count, 0), (SELECT string_agg(oid::text, ' ' ORDER BY oid) FROM pg_attrdef WHERE adrelid = t.oid),
               (SELECT concat(' secured ', relrowsecurity, relforcerowsecurity) FROM pg_class
@@ -10,7 +10,8 @@ SELECT t.oid, i.oids,
        CASE WHEN i.strict_count + below.strict_count > 0 THEN (
             SELECT string_agg(attnum::text, ' ' ORDER BY attnum) FROM pg_attribute
              WHERE attrelid = t.oid AND attnum > 0 AND NOT attisdropped
-               AND (below.strict_count > 0 OR strpos(i.reads, format(' %s ', attnum)) > 0)) END
+               AND (below.strict_count > 0 OR strpos(i.reads, format(' %s ', attnum)) > 0)) END,
+       (SELECT relnatts FROM pg_class WHERE oid = t.oid)
   FROM unnest($1::oid[]) AS t(oid),
        LATERAL (SELECT string_agg(indexrelid::text, ' ' ORDER BY indexrelid),
                        string_agg(concat(indexrelid, indisprimary, (SELECT relname FROM pg_class WHERE oid = indexrelid)), ' '

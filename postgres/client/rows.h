@@ -1,5 +1,5 @@
 /* Rows of text values, from a query or from an event of the event trigger. A value that is NULL, or that a row lacks,
- * reads as empty. No I/O. */
+ * reads as empty. */
 #pragma once
 
 #include "postgres/client/database.h"
@@ -12,6 +12,14 @@ Rows *rows_from_result(PGresult *result);
 /* Takes NULL too. */
 void rows_free(Rows *rows);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rows, rows_free)
+
+/* Runs the query. Blocks. */
+MUST_CHECK static inline bool rows_query(Database *database, const char *sql, const char *const *parameters,
+                                         Rows **rows, GError **error)
+{
+    *rows = rows_from_result(database_query(database, sql, parameters, error));
+    return *rows != NULL;
+}
 
 void rows_begin_row(Rows *rows);
 /* These add to the last row: one value, which may be NULL, or all those in PostgreSQL's text for a record. */

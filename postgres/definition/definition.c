@@ -2,11 +2,14 @@
 
 #include "plan/table.h"
 #include "postgres/client/quote.h"
+#include "postgres/definition/column_definitions.sql.h"
 #include "postgres/definition/index_definitions.sql.h"
 #include "postgres/definition/locale.h"
 #include "postgres/definition/required_objects.h"
 #include "postgres/definition/row_security.h"
+#include "postgres/definition/row_security.sql.h"
 #include "postgres/definition/sequences.h"
+#include "postgres/definition/sequences.sql.h"
 #include "proto/message.h"
 
 /* The columns of index_definitions.sql. */
@@ -263,6 +266,19 @@ Pb__TableDefinition *definition_read_own(Database *database, const Pb__Table *ta
 Pb__TableDefinition *definition_read_columns(Database *database, const Pb__Table *table, GError **error)
 {
     return read_table(database, table, READ_COLUMNS, error);
+}
+
+bool definition_read_description(Database *database, uint32_t oid, Description *description, GError **error)
+{
+    const Bigint table = bigint(oid);
+    g_autofree char *tables = g_strdup_printf("{%u}", oid);
+
+    return rows_query(database, COLUMN_DEFINITIONS_SQL, PARAMETERS(table.text), &description->column_definitions,
+                      error) &&
+           rows_query(database, INDEX_DEFINITIONS_SQL, PARAMETERS(table.text), &description->index_definitions,
+                      error) &&
+           rows_query(database, ROW_SECURITY_SQL, PARAMETERS(table.text), &description->row_security, error) &&
+           rows_query(database, SEQUENCES_SQL, PARAMETERS(tables, "{}", "{}"), &description->sequences, error);
 }
 
 Pb__TableDefinition *definition_from(const Pb__Table *table, const Description *description)

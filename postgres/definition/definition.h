@@ -14,5 +14,7 @@ Pb__TableDefinition *definition_read_own(Database *database, const Pb__Table *ta
 /* The same, and also without indexes. */
 Pb__TableDefinition *definition_read_columns(Database *database, const Pb__Table *table, GError **error);
 
+/* Reads the parts of a description that definition_from() needs. Waits if the table is locked against reading. */
+MUST_CHECK bool definition_read_description(Database *database, uint32_t oid, Description *description, GError **error);
 /* Builds a definition without needs, locale and values of sequences. No I/O. */
 Pb__TableDefinition *definition_from(const Pb__Table *table, const Description *description);

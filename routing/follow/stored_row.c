@@ -57,16 +57,15 @@ uint64_t stored_row_read(Cursor bytes, const Pb__Table *table, const Pb__RowStor
     return count;
 }
 
+/* Without a firm key, all the columns are the key. */
 static bool has_same_key(const Pb__Table *before, const Pb__Table *table)
 {
-    bool same = table_has_firm_key(before) == table_has_firm_key(table);
-
-    if (!same || !table_has_firm_key(table)) {
-        return same && before->column_hash == table->column_hash;
+    if (table_has_firm_key(before) || table_has_firm_key(table)) {
+        return table_has_same_key(table, before);
     }
-    same = before->n_key == table->n_key;
-    for (size_t i = 0; same && i < table->n_key; i++) {
-        same = before->columns[before->key[i]]->attnum == table->columns[table->key[i]]->attnum;
+    bool same = before->n_columns == table->n_columns;
+    for (size_t i = 0; same && i < table->n_columns; i++) {
+        same = before->columns[i]->attnum == table->columns[i]->attnum;
     }
     return same;
 }

@@ -6,7 +6,7 @@ static bool has_whole_old_row;
 /* Parses a message and all that it holds. */
 static bool read_whole(const char *bytes, size_t length, GError **error)
 {
-    g_autoptr(GArray) columns = g_array_new(FALSE, FALSE, sizeof(PgoutputColumn));
+    g_autoptr(GArray) columns = g_array_new(FALSE, FALSE, sizeof(LoggedColumn));
     PgoutputMessage message;
     char identity = 0;
 
@@ -59,13 +59,13 @@ Test(pgoutput, gives_a_commits_end_and_times_since_1970)
 Test(pgoutput, reads_a_relations_columns)
 {
     g_autoptr(GString) bytes = wire_relation(42, 'd', "*id:23,zone:1043:14");
-    g_autoptr(GArray) columns = g_array_new(FALSE, FALSE, sizeof(PgoutputColumn));
+    g_autoptr(GArray) columns = g_array_new(FALSE, FALSE, sizeof(LoggedColumn));
     const PgoutputMessage message = wire_parse(bytes);
     char identity = 0;
 
     cr_assert(pgoutput_read_relation(message.rest, columns, &identity, NULL));
     cr_assert(message.relation == 42 && identity == 'd' && columns->len == 2);
-    const PgoutputColumn *read = &g_array_index(columns, PgoutputColumn, 0);
+    const LoggedColumn *read = &g_array_index(columns, LoggedColumn, 0);
     cr_assert(read[0].is_identity && read[0].type_oid == 23 && read[0].typmod == -1);
     cr_assert(!read[1].is_identity && read[1].type_oid == 1043 && read[1].typmod == 14);
     assert_text(read[1].name, "zone");

@@ -55,7 +55,7 @@ Test(relations, put_the_columns_that_only_a_child_has_last)
     relations_set_plan(relations, cut->plan);
     const Relation *relation = describe(20, 'f', "more,body,id,most,zone");
 
-    cr_assert(relation->mismatch == PB__LOAD_REASON__NO_LOAD && relation->width == 5);
+    cr_assert(relation->mismatch == PB__LOAD_REASON__NO_LOAD && relation->columns->len == 5);
     cr_assert_arr_eq(relation->order, ((uint32_t[]){3, 2, 0, 4, 1}), 5 * sizeof(uint32_t));
     cr_assert_eq(describe(20, 'f', "more,body,id,most")->mismatch, PB__LOAD_REASON__COLUMN_RENAMED);
     cr_assert_eq(describe(21, 'f', COLUMNS ",more")->mismatch, PB__LOAD_REASON__COLUMN_ADDED);
