@@ -2,35 +2,24 @@
 
 #include "base/files.h"
 #include "base/log.h"
-#include "capture/common/slot.h"
 #include "capture/common/stale_slots.h"
 #include "capture/gauges.h"
-#include "capture/reload_check.h"
+#include "capture/hub_connections.h"
 #include "capture/session.h"
 #include "net/agent_directory.h"
-#include "net/dialer.h"
-#include "trail/sender.h"
 
 #include <inttypes.h>
 #include <unistd.h>
 
-enum {
-    TASK_THREADS = 4
-};
-
 struct Capture {
-    Loop *loop;
-    TaskPool *tasks;
     CaptureContext context;
     int lock_fd;
     HubRequests *hub_requests;
     TrailWriter *writer; /* only for the runner's thread */
     Runner *runner;
     StaleSlotWatch *stale_slots;
-    Dialer *dialer;
-    Alarm *status_file_alarm;
-    TrailSender *sender; /* while the hub is connected */
-    ReloadCheck *reload_check;
+    HubConnections *hubs;
+    bool has_standby;
 };
 
 /* Offers the trail at once, so that the hub can take what it holds even while the source is down. */
@@ -50,7 +39,11 @@ static bool open_trail(Capture *capture, Runner *runner, const char *directory, 
         return error_pass(error, &failure);
     }
     const Position end = trail_writer_position(capture->writer);
-    hub_requests_offer(capture->hub_requests, 0, trail_writer_trail(capture->writer));
+    if (capture->has_standby) {
+        /* Until both hubs have said where they are. */
+        trail_keep_after(trail_writer_trail(capture->writer), 0);
+    }
+    hub_requests_offer_changes(capture->hub_requests, trail_writer_trail(capture->writer));
     position_to_message(&end, runner_edit(runner)->position);
     runner_publish(runner);
     return true;
@@ -88,129 +81,6 @@ static bool work(void *data, Runner *runner, GError **error)
     return false;
 }
 
-static bool find_trail(void *data, const Pb__Subscribe *wanted, Trail **trail, GError **error)
-{
-    const Capture *capture = data;
-
-    *trail = hub_requests_take_trail(capture->hub_requests, wanted->snapshot);
-    if (*trail == NULL) {
-        return error_set(error, ERROR_RETRY, "capture has no such trail");
-    }
-    const Position after = position_from_message(wanted->after);
-    const Position end = trail_readable(*trail);
-    if (after.epoch == end.epoch && after.sequence > end.sequence) {
-        g_clear_pointer(trail, trail_unref);
-        error_set(error, ERROR_PROBLEM,
-                  "the hub is ahead of capture's trail, so that trail was restored from a backup or is damaged");
-        return slot_hint_reset(capture->context.name, error);
-    }
-    return true;
-}
-
-/* The hub needs this to tell a spoke that is only ahead of the hub from one that is ahead of the source. */
-static void report_end(Capture *capture)
-{
-    g_autoptr(Trail) trail = hub_requests_take_trail(capture->hub_requests, 0);
-    const Position end = trail != NULL ? trail_readable(trail) : (Position){0};
-    Pb__Position *reported = runner_edit(capture->runner)->position;
-
-    if (end.epoch == reported->epoch && end.sequence > reported->sequence) {
-        position_to_message(&end, reported);
-    }
-    runner_publish(capture->runner);
-}
-
-static void on_status_file_due(void *data)
-{
-    Capture *capture = data;
-
-    if (capture->sender == NULL) {
-        report_end(capture);
-        status_file_write(capture->context.directory, capture->runner);
-    }
-    alarm_set(capture->status_file_alarm, STATUS_FILE_MS);
-}
-
-static void on_opened(void *data, Connection *conn)
-{
-    Capture *capture = data;
-
-    capture->sender = trail_sender_new(capture->loop, capture->tasks, conn, capture->context.who, find_trail, capture);
-    report_end(capture);
-    runner_set_connection(capture->runner, conn);
-}
-
-static void take_welcome(const Capture *capture, const Pb__Welcome *welcome)
-{
-    pause_file_take_welcome(capture->context.directory, capture->runner, welcome);
-    hub_requests_take_welcome(capture->hub_requests, welcome);
-    latch_wake(runner_latch(capture->runner));
-}
-
-static bool take_pause_request(const Capture *capture, Connection *conn, const Pb__Frame *frame, GError **error)
-{
-    const Pb__AgentRequest *request = frame->agent_request;
-
-    if (!request_is_pause_or_resume(request)) {
-        return connection_unexpected(frame, error);
-    }
-    pause_file_take_request(capture->context.directory, capture->runner, conn, request);
-    return true;
-}
-
-static void abandon_reload_check(Capture *capture)
-{
-    if (capture->reload_check != NULL) {
-        reload_check_abandon(g_steal_pointer(&capture->reload_check), capture->tasks);
-    }
-}
-
-static bool on_received(void *data, Connection *conn, Pb__Frame *frame, GError **error)
-{
-    Capture *capture = data;
-
-    switch (frame->body_case) {
-    case PB__FRAME__BODY_WELCOME:
-        if (frame->welcome->spec == NULL) {
-            return connection_unexpected(frame, error);
-        }
-        take_welcome(capture, frame->welcome);
-        return true;
-    case PB__FRAME__BODY_AGENT_REQUEST:
-        return take_pause_request(capture, conn, frame, error);
-    case PB__FRAME__BODY_PROPOSAL:
-        abandon_reload_check(capture);
-        capture->reload_check =
-            frame->proposal->spec != NULL ? reload_check_start(&capture->context, conn, frame->proposal) : NULL;
-        return true;
-    case PB__FRAME__BODY_MARK:
-        return hub_requests_ask_mark(capture->hub_requests, frame->mark->token, error);
-    case PB__FRAME__BODY_CUT:
-        hub_requests_ask_cut(capture->hub_requests, frame->cut);
-        return true;
-    case PB__FRAME__BODY_RETRY:
-        runner_retry(capture->runner, frame->retry->token);
-        return true;
-    default:
-        return trail_sender_take(capture->sender, frame, error);
-    }
-}
-
-static void on_drained(void *data, Connection *conn G_GNUC_UNUSED)
-{
-    trail_sender_pump(((Capture *)data)->sender);
-}
-
-static void on_closed(void *data, Connection *conn G_GNUC_UNUSED, const GError *cause G_GNUC_UNUSED)
-{
-    Capture *capture = data;
-
-    abandon_reload_check(capture);
-    g_clear_pointer(&capture->sender, trail_sender_free);
-    runner_set_connection(capture->runner, NULL);
-    hub_requests_forget(capture->hub_requests);
-}
-
 static bool set_up_context(Capture *capture, const Config *config, const ConfigSource *source, GError **error)
 {
     CaptureContext *context = &capture->context;
@@ -228,12 +98,9 @@ static bool set_up_context(Capture *capture, const Config *config, const ConfigS
 
 Capture *capture_start(Loop *loop, const Config *config, const ConfigSource *source, GError **error)
 {
-    static const ConnectionHandlers handlers = {on_opened, on_received, on_drained, on_closed, NULL};
-    const Identity identity = identity_of(ROLE_CAPTURE, source->name);
     Capture *capture = g_new0(Capture, 1);
 
-    capture->loop = loop;
-    capture->tasks = task_pool_new(TASK_THREADS);
+    capture->has_standby = config_has_standby(config);
     capture->hub_requests = hub_requests_new();
     if (!set_up_context(capture, config, source, error)) {
         capture_free(capture);
@@ -242,21 +109,15 @@ Capture *capture_start(Loop *loop, const Config *config, const ConfigSource *sou
     capture->runner =
         runner_start(capture->context.who, source->name, pause_file_exists(capture->context.directory), work, capture);
     capture->stale_slots = stale_slot_watch_start(&capture->context, capture->runner);
-    capture->dialer = dialer_new(loop, config, &identity, &handlers, capture);
-    capture->status_file_alarm = alarm_new(loop, on_status_file_due, capture);
-    alarm_set(capture->status_file_alarm, STATUS_FILE_MS);
+    capture->hubs = hub_connections_new(loop, config, &capture->context, capture->runner, capture->hub_requests);
     return capture;
 }
 
 void capture_free(Capture *capture)
 {
-    g_clear_pointer(&capture->status_file_alarm, alarm_free);
+    g_clear_pointer(&capture->hubs, hub_connections_free);
     g_clear_pointer(&capture->stale_slots, stale_slot_watch_free);
     g_clear_pointer(&capture->runner, runner_free);
-    abandon_reload_check(capture);
-    g_clear_pointer(&capture->sender, trail_sender_free);
-    g_clear_pointer(&capture->dialer, dialer_free);
-    task_pool_free(capture->tasks);
     g_clear_pointer(&capture->writer, trail_writer_close);
     hub_requests_free(capture->hub_requests);
     if (capture->lock_fd >= 0) {

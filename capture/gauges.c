@@ -113,7 +113,7 @@ static bool read_patroni(const ReplicationSlot *slot, Database *database, Pb__Ga
 
 bool gauges_report(GaugeReader *reader, const ReplicationSlot *slot, Database *database, GError **error)
 {
-    g_autoptr(Trail) trail = hub_requests_take_trail(reader->hub_requests, 0);
+    g_autoptr(Trail) trail = hub_requests_changes(reader->hub_requests);
     SlotState state;
 
     if (!slot_check(slot, database, trail_readable(trail).epoch != 0 ? SLOT_ANY_LSN : 0, &state, error)) {

@@ -38,6 +38,9 @@ static void take_route_event(HubSource *source, RouteEvent *event)
         alarm_wake(source->hub->resubscribe);
     } else if (event->kind == ROUTE_EVENT_MARK) {
         hub_waits_take_mark(source, event->token, event->sequence);
+    } else if (event->kind == ROUTE_EVENT_GAP) {
+        /* Its cut may have been in the gap. */
+        snapshots_withdraw(source, snapshots_state(source)->id);
     }
     if (is_whole_cut && (kept_others || source->rules.keeps_others)) {
         agent_connection_welcome_capture(source);

@@ -5,7 +5,7 @@
 #include "config/read/config_file.h"
 #include "ingest/ingest_loop.h"
 #include "net/agent_directory.h"
-#include "net/dialer.h"
+#include "net/hub_links.h"
 #include "plan/feed_config.h"
 #include "target/apply/discard_commands.h"
 #include "target/postgres/driver.h"
@@ -28,7 +28,7 @@ struct Ingest {
     Dsn *dsn;
     TargetOptions options;
     Runner *runner;
-    Dialer *dialer;
+    HubLinks *hubs;
     Alarm *status_file_alarm;
     bool is_connected;
     bool hub_has_agreed; /* a welcome has had the `after_scn` of its own configuration, or that has none */
@@ -223,7 +223,7 @@ Ingest *ingest_start(Loop *loop, const Config *config, const ConfigSource *sourc
                  ? ""
                  : ", and waits for the hub; to work without one, list the source's tables, and give no hub's address");
     ingest->runner = runner_start(ingest->who, ingest->name, pause_file_exists(ingest->directory), run_attempt, ingest);
-    ingest->dialer = dialer_new(loop, config, &identity, &handlers, ingest);
+    ingest->hubs = hub_links_new(loop, config, &identity, &handlers, ingest);
     ingest->status_file_alarm = alarm_new(loop, on_status_file_due, ingest);
     alarm_set(ingest->status_file_alarm, STATUS_FILE_MS);
     return ingest;
@@ -245,7 +245,7 @@ void ingest_free(Ingest *ingest)
 {
     alarm_free(ingest->status_file_alarm);
     runner_free(ingest->runner);
-    dialer_free(ingest->dialer);
+    hub_links_free(ingest->hubs);
     discard_commands_clear(&ingest->discards);
     g_datalist_clear(&ingest->options.driver_data);
     setup_clear(&ingest->setup);

@@ -23,6 +23,7 @@ struct Runner {
 
     GMutex lock; /* guards the rest */
     Connection *conn;
+    GSList *observers; /* of Connection */
     Pb__Report *report;
     GError *failure;
     GError *disk_wait;
@@ -130,6 +131,11 @@ static void send_report(Runner *runner)
 
     if (runner->conn != NULL) {
         CONNECTION_SEND(runner->conn, REPORT, report, &report);
+    }
+    for (const GSList *each = runner->observers; each != NULL; each = each->next) {
+        if (each->data != runner->conn) {
+            CONNECTION_SEND(each->data, REPORT, report, &report);
+        }
     }
 }
 
@@ -338,6 +344,7 @@ void runner_free(Runner *runner)
     runner_stop(runner);
     g_thread_join(runner->thread);
     g_clear_pointer(&runner->conn, connection_unref);
+    g_slist_free_full(runner->observers, (GDestroyNotify)connection_unref);
     g_clear_error(&runner->failure);
     g_clear_error(&runner->disk_wait);
     g_clear_error(&runner->operator_pause);
@@ -361,6 +368,22 @@ void runner_set_connection(Runner *runner, Connection *conn)
     runner->conn = conn != NULL ? connection_ref(conn) : NULL;
     send_report(runner);
     latch_wake(runner->latch);
+}
+
+void runner_add_observer(Runner *runner, Connection *conn)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
+
+    runner->observers = g_slist_prepend(runner->observers, connection_ref(conn));
+    send_report(runner);
+}
+
+void runner_remove_observer(Runner *runner, Connection *conn)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
+
+    runner->observers = g_slist_remove(runner->observers, conn);
+    connection_unref(conn);
 }
 
 void runner_retry(Runner *runner, uint64_t token)

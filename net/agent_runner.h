@@ -48,6 +48,9 @@ void runner_stop(Runner *runner);
 void runner_free(Runner *runner);
 /* Sends the latest report there, and all later ones. NULL while there is no connection. */
 void runner_set_connection(Runner *runner, Connection *conn);
+/* A capture reports to both hubs. An observer gets the reports too, and nothing else. */
+void runner_add_observer(Runner *runner, Connection *conn);
+void runner_remove_observer(Runner *runner, Connection *conn);
 /* Ends a back-off early. The report of the next failure has this token. */
 void runner_retry(Runner *runner, uint64_t token);
 /* Cancels the present try, or back-off, and begins another. */

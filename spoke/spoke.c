@@ -1,7 +1,7 @@
 #include "spoke/spoke.h"
 
 #include "base/log.h"
-#include "net/dialer.h"
+#include "net/hub_links.h"
 #include "plan/load_reason.h"
 #include "spoke/apply_loop.h"
 #include "spoke/origin_check.h"
@@ -34,7 +34,7 @@ struct Spoke {
     char *who;
     TargetDsn *dsn;
     size_t spokes_in_process;
-    Dialer *dialer;
+    HubLinks *hubs;
     GHashTable *sources;       /* by name */
     GPtrArray *former_sources; /* stopped, because the hub no longer has them */
     atomic_size_t batch_bytes;
@@ -304,7 +304,7 @@ Spoke *spoke_start(Loop *loop, const Config *config, const ConfigSpoke *own, siz
                      .spokes_in_process = spokes_in_process,
                      .sources = sources_new(),
                      .former_sources = g_ptr_array_new_with_free_func(source_free)};
-    spoke->dialer = dialer_new(loop, config, &identity, &handlers, spoke);
+    spoke->hubs = hub_links_new(loop, config, &identity, &handlers, spoke);
     log_info(spoke->who, "starts");
     return spoke;
 }
@@ -312,7 +312,7 @@ Spoke *spoke_start(Loop *loop, const Config *config, const ConfigSpoke *own, siz
 void spoke_stop(Spoke *spoke)
 {
     g_hash_table_foreach(spoke->sources, stop_source, NULL);
-    g_clear_pointer(&spoke->dialer, dialer_free);
+    g_clear_pointer(&spoke->hubs, hub_links_free);
 }
 
 void spoke_free(Spoke *spoke)

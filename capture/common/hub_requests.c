@@ -3,47 +3,58 @@
 #include "base/mailbox.h"
 #include "proto/message.h"
 
+#include <stdatomic.h>
+
 enum {
     MOST_MARKS = 10000 /* each `wait` command asks for one */
 };
 
+typedef struct {
+    Trail *trail; /* NULL once it is taken */
+    uint64_t name;
+} SnapshotOffer;
+
 struct HubRequests {
     Latch *latch;
-    Mailbox *marks; /* of uint64_t, their tokens */
-    Mailbox *cut;   /* of Pb__CutRequest */
+    Mailbox *marks;           /* of uint64_t, their tokens */
+    Mailbox *cuts[HUB_ROLES]; /* of Pb__CutRequest */
+    atomic_bool has_standby;
 
     GMutex lock; /* guards the rest */
     Pb__Spec *spec;
     int64_t heartbeat_ms;
     Trail *changes;
-    Trail *snapshot;
-    uint64_t snapshot_name;
+    SnapshotOffer snapshots[HUB_ROLES];
 };
 
 HubRequests *hub_requests_new(void)
 {
     HubRequests *requests = g_new(HubRequests, 1);
 
-    *requests = (HubRequests){
-        .latch = latch_new(), .marks = mailbox_new(MOST_MARKS, g_free), .cut = mailbox_new(1, message_free)};
+    *requests = (HubRequests){.latch = latch_new(), .marks = mailbox_new(MOST_MARKS, g_free)};
+    for (HubRole hub = 0; hub < HUB_ROLES; hub++) {
+        requests->cuts[hub] = mailbox_new(1, message_free);
+    }
     g_mutex_init(&requests->lock);
     return requests;
 }
 
-static void withdraw_snapshot(HubRequests *requests)
+static void withdraw_snapshot(SnapshotOffer *offer)
 {
-    if (requests->snapshot != NULL) {
-        trail_discard(requests->snapshot);
-        g_clear_pointer(&requests->snapshot, trail_unref);
+    if (offer->trail != NULL) {
+        trail_discard(offer->trail);
+        g_clear_pointer(&offer->trail, trail_unref);
     }
 }
 
 void hub_requests_free(HubRequests *requests)
 {
-    withdraw_snapshot(requests);
+    for (HubRole hub = 0; hub < HUB_ROLES; hub++) {
+        withdraw_snapshot(&requests->snapshots[hub]);
+        mailbox_free(requests->cuts[hub]);
+    }
     g_clear_pointer(&requests->changes, trail_unref);
     mailbox_free(requests->marks);
-    mailbox_free(requests->cut);
     message_free(requests->spec);
     g_mutex_clear(&requests->lock);
     latch_free(requests->latch);
@@ -89,19 +100,40 @@ bool hub_requests_ask_mark(HubRequests *requests, uint64_t token, GError **error
     return true;
 }
 
-void hub_requests_ask_cut(HubRequests *requests, const Pb__CutRequest *request)
+void hub_requests_ask_cut(HubRequests *requests, HubRole hub, const Pb__CutRequest *request)
 {
-    mailbox_replace(requests->cut, message_copy(request));
+    mailbox_replace(requests->cuts[hub], message_copy(request));
     latch_wake(requests->latch);
+}
+
+void hub_requests_cancel_cut(HubRequests *requests, HubRole hub)
+{
+    hub_requests_ask_cut(requests, hub, &(Pb__CutRequest)PB__CUT_REQUEST__INIT);
+}
+
+void hub_requests_lose_hub(HubRequests *requests, HubRole hub)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&requests->lock);
+
+    withdraw_snapshot(&requests->snapshots[hub]);
+    hub_requests_cancel_cut(requests, hub);
 }
 
 void hub_requests_forget(HubRequests *requests)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&requests->lock);
-
-    withdraw_snapshot(requests);
     mailbox_clear(requests->marks);
-    hub_requests_ask_cut(requests, &(Pb__CutRequest)PB__CUT_REQUEST__INIT);
+    hub_requests_lose_hub(requests, HUB_ACTIVE);
+    hub_requests_lose_hub(requests, HUB_STANDBY);
+}
+
+void hub_requests_set_has_standby(HubRequests *requests, bool has_standby)
+{
+    requests->has_standby = has_standby;
+}
+
+bool hub_requests_has_standby(HubRequests *requests)
+{
+    return requests->has_standby;
 }
 
 GPtrArray *hub_requests_take_marks(HubRequests *requests)
@@ -116,34 +148,50 @@ GPtrArray *hub_requests_take_marks(HubRequests *requests)
 
 Pb__CutRequest *hub_requests_take_cut(HubRequests *requests)
 {
-    return mailbox_take(requests->cut);
+    return mailbox_take(requests->cuts[HUB_ACTIVE]);
+}
+
+Pb__CutRequest *hub_requests_take_fill(HubRequests *requests)
+{
+    return mailbox_take(requests->cuts[HUB_STANDBY]);
 }
 
 bool hub_requests_are_waiting(HubRequests *requests)
 {
-    return mailbox_count(requests->marks) > 0 || mailbox_count(requests->cut) > 0;
+    return mailbox_count(requests->marks) > 0 || mailbox_count(requests->cuts[HUB_ACTIVE]) > 0 ||
+           mailbox_count(requests->cuts[HUB_STANDBY]) > 0;
 }
 
-void hub_requests_offer(HubRequests *requests, uint64_t snapshot, Trail *trail)
+void hub_requests_offer_changes(HubRequests *requests, Trail *trail)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&requests->lock);
 
-    if (snapshot == 0) {
-        g_clear_pointer(&requests->changes, trail_unref);
-        requests->changes = trail_ref(trail);
-    } else {
-        withdraw_snapshot(requests);
-        requests->snapshot = trail_ref(trail);
-        requests->snapshot_name = snapshot;
-    }
+    g_clear_pointer(&requests->changes, trail_unref);
+    requests->changes = trail_ref(trail);
 }
 
-Trail *hub_requests_take_trail(HubRequests *requests, uint64_t snapshot)
+Trail *hub_requests_changes(HubRequests *requests)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&requests->lock);
+    return requests->changes != NULL ? trail_ref(requests->changes) : NULL;
+}
+
+void hub_requests_offer_snapshot(HubRequests *requests, HubRole hub, uint64_t name, Trail *trail)
 {
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&requests->lock);
 
-    if (snapshot == 0) {
-        return requests->changes != NULL ? trail_ref(requests->changes) : NULL;
+    withdraw_snapshot(&requests->snapshots[hub]);
+    requests->snapshots[hub] = (SnapshotOffer){trail_ref(trail), name};
+}
+
+Trail *hub_requests_take_snapshot(HubRequests *requests, HubRole hub, uint64_t name)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&requests->lock);
+
+    for (SnapshotOffer *offer = &requests->snapshots[hub]; offer < requests->snapshots + HUB_ROLES; offer++) {
+        if (offer->name == name && offer->trail != NULL) {
+            return g_steal_pointer(&offer->trail);
+        }
     }
-    return snapshot == requests->snapshot_name ? g_steal_pointer(&requests->snapshot) : NULL;
+    return NULL;
 }

@@ -60,7 +60,8 @@ static bool answer_with_snapshot(CutRequest *request, Pb__Plan *plan, SnapshotRe
         if (request->snapshot == NULL) {
             return false;
         }
-        hub_requests_offer(context->hub_requests, cut->snapshot, snapshot_trail(request->snapshot));
+        hub_requests_offer_snapshot(context->hub_requests, HUB_ACTIVE, cut->snapshot,
+                                    snapshot_trail(request->snapshot));
     }
     cutter_queue(request->cutter, g_steal_pointer(&cut), lsn, failure == NULL ? UINT64_MAX : 0);
     return true;

@@ -23,18 +23,21 @@ struct BlockRouter {
     Pb__Cut *cut;
     Router *router;
     Position routed;
+    uint64_t complete_after;
     uint64_t last_fill;
 };
 
-BlockRouter *block_router_new(const BlockRouterOptions *options, const Position *routed)
+BlockRouter *block_router_new(const BlockRouterOptions *options, const Pb__Checkpoint *checkpoint)
 {
+    const Position routed = position_from_message(checkpoint->position);
     BlockRouter *blocks = g_new(BlockRouter, 1);
 
     *blocks = (BlockRouter){.options = *options,
-                            .reader = trail_reader_new(options->inbound, routed),
+                            .reader = trail_reader_new(options->inbound, &routed),
                             .input = block_stream_new(),
                             .decompressor = ZSTD_createDCtx(),
-                            .routed = *routed};
+                            .routed = routed,
+                            .complete_after = checkpoint->complete_after};
     return blocks;
 }
 
@@ -66,8 +69,8 @@ static void notify_unfilled(const BlockRouter *blocks)
 
     if (stored->has_changed) {
         stored->has_changed = false;
-        observer->notify(observer->context,
-                         (RouteEvent){ROUTE_EVENT_UNFILLED, .labels = stored_tables_unfilled(stored)});
+        observer->notify(observer->context, (RouteEvent){ROUTE_EVENT_UNFILLED, blocks->complete_after,
+                                                         .labels = stored_tables_unfilled(stored)});
     }
 }
 
@@ -120,8 +123,11 @@ static bool handle_new_cut(BlockRouter *blocks, uint64_t sequence, GError **erro
         const Pb__LoadReason reason = stored_table_stall_reason(stored, &stored->by_index[i], &anchor);
 
         table_request_load(cut->plan->tables[i], reason, anchor);
+        blocks->complete_after = reason != PB__LOAD_REASON__NO_LOAD ? sequence : blocks->complete_after;
     }
-    if (cut->purpose != PB__PURPOSE__ROW_STORE_FILL || cut->snapshot == 0) {
+    /* A fill may be only for the other hub. */
+    g_auto(GStrv) unfilled = stored_tables_unfilled(stored);
+    if (cut->purpose != PB__PURPOSE__ROW_STORE_FILL || cut->snapshot == 0 || unfilled[0] == NULL) {
         return true;
     }
     blocks->last_fill = sequence;
@@ -181,6 +187,8 @@ static bool route_block(BlockRouter *blocks, const Block *block, GError **error)
     const Position before = {.epoch = head->through.epoch, .sequence = head->after, .time_us = head->after_time_us};
 
     if (head->part == 0 && head->after > blocks->routed.sequence) {
+        blocks->complete_after = head->after;
+        blocks->options.observer.notify(blocks->options.observer.context, (RouteEvent){.kind = ROUTE_EVENT_GAP});
         if (blocks->router != NULL) {
             stored_tables_invalidate_all(router_stored_tables(blocks->router));
         }
@@ -227,6 +235,11 @@ bool block_router_run(BlockRouter *blocks, Latch *latch, GError **error)
 Position block_router_position(const BlockRouter *blocks)
 {
     return blocks->routed;
+}
+
+uint64_t block_router_complete_after(const BlockRouter *blocks)
+{
+    return blocks->complete_after;
 }
 
 uint64_t block_router_last_fill(const BlockRouter *blocks)

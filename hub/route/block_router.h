@@ -12,6 +12,7 @@
 typedef enum {
     ROUTE_EVENT_CUT, /* a cut is in force; sent before any spoke can see the cut, and also once at the start */
     ROUTE_EVENT_MARK,
+    ROUTE_EVENT_GAP,       /* capture no longer had some of its trail */
     ROUTE_EVENT_UNFILLED,  /* the list of tables that the row store lacks may have changed */
     ROUTE_EVENT_PAUSED,    /* routing waits for disk space */
     ROUTE_EVENT_FAILED,    /* routing will start again from the last checkpoint */
@@ -21,7 +22,7 @@ typedef enum {
 /* Owns its fields. */
 typedef struct {
     RouteEventKind kind;
-    uint64_t sequence;   /* CUT and MARK */
+    uint64_t sequence;   /* CUT and MARK; for UNFILLED, block_router_complete_after() */
     uint64_t token;      /* MARK */
     Pb__Cut *cut;        /* CUT */
     GHashTable *trails;  /* CUT: from each spoke's name to its Trail */
@@ -53,8 +54,8 @@ typedef struct {
     void *context;
 } BlockRouterOptions;
 
-/* Everything up to `routed` is already in the spokes' trails and the row store. */
-BlockRouter *block_router_new(const BlockRouterOptions *options, const Position *routed);
+/* Everything up to the checkpoint is already in the spokes' trails and the row store. */
+BlockRouter *block_router_new(const BlockRouterOptions *options, const Pb__Checkpoint *checkpoint);
 void block_router_free(BlockRouter *blocks);
 
 /* Routes every whole transaction of the inbound trail. A spoke sees them when its block is full or is flushed. After a
@@ -62,5 +63,7 @@ void block_router_free(BlockRouter *blocks);
 MUST_CHECK bool block_router_run(BlockRouter *blocks, Latch *latch, GError **error);
 /* The last transaction that was routed. */
 Position block_router_position(const BlockRouter *blocks);
+/* As in Pb__Checkpoint. A table that the row store lacks now does not count. */
+uint64_t block_router_complete_after(const BlockRouter *blocks);
 /* The sequence of the last cut at which it filled the row store, or 0. */
 uint64_t block_router_last_fill(const BlockRouter *blocks);

@@ -118,11 +118,10 @@ SourceTrails *source_trails_open(const SourceTrailsOptions *options, GError **er
     if (trails->checkpoint == NULL || !recover(trails, error)) {
         return NULL;
     }
-    const Position routed = position_from_message(trails->checkpoint->position);
     trails->blocks =
         block_router_new(&(BlockRouterOptions){trail_writer_trail(trails->inbound), trails->outbound, trails->rows,
                                                options->counts, options->observer, await_room, trails},
-                         &routed);
+                         trails->checkpoint);
     return g_steal_pointer(&trails);
 }
 
@@ -217,6 +216,7 @@ bool source_trails_checkpoint(SourceTrails *trails, GError **error)
     g_autoptr(Pb__Checkpoint) checkpoint = MESSAGE_NEW(checkpoint);
 
     checkpoint->position = message_from_position(&routed);
+    checkpoint->complete_after = block_router_complete_after(trails->blocks);
     if (!trail_writer_sync(trails->inbound, error) || !spoke_trails_sync(trails->outbound, checkpoint, error)) {
         return false;
     }

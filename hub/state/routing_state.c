@@ -68,6 +68,7 @@ void routing_state_take_event(RoutingState *routing, const char *source, RouteEv
         g_clear_error(&routing->failure);
         break;
     case ROUTE_EVENT_MARK:
+    case ROUTE_EVENT_GAP:
         break;
     }
 }
