@@ -118,6 +118,7 @@ static bool open_result(Verifier *verifier, uint32_t index, GError **error)
 
     if (entry->state != TABLE_LIVE && !(verifier->repairs && reconcile_needs_only_rows(verifier->states, index))) {
         set_problem(table->result, "it needs to be copied");
+        table->result->needs_load = true;
         return true;
     }
     const TargetTable *target_table = describe_table(verifier, index, &failure);
@@ -175,6 +176,7 @@ static bool abort_table(Verifier *verifier, const Record *record, GError **error
         g_clear_pointer(&verifier->sink, row_sink_free);
     }
     set_problem(table->result, cause);
+    table->result->was_busy = true;
     close_result(verifier, table);
     verifier->snapshot->has_enough = verifier->open_results == 0;
     return verifier->target->driver->rollback(verifier->target, error);

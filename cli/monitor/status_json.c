@@ -133,6 +133,14 @@ static json_t *json_source(const Pb__Status *status, const Pb__AgentStatus *agen
     if (report->waiting_for[0] != '\0') {
         json_object_set_new(source, "load_waits_for", json_text(report->waiting_for));
     }
+    if (report->n_busy_tables > 0) {
+        json_t *tables = json_array();
+        for (size_t i = 0; i < report->n_busy_tables; i++) {
+            json_array_append_new(tables, json_pack("{s:o, s:o}", "table", json_text(report->busy_tables[i]->table),
+                                                    "cause", json_text(report->busy_tables[i]->cause)));
+        }
+        json_object_set_new(source, "busy_tables", tables);
+    }
     if (report->gauges != NULL) {
         json_object_set_new(source, "wal_held_bytes", json_integer((json_int_t)report->gauges->wal_held_bytes));
         json_object_set_new(source, "room_bytes", json_integer((json_int_t)report->gauges->room_bytes));

@@ -1,5 +1,7 @@
 #include "hub/commands/agent_readiness.h"
 
+#include "hub/state/blocked_tables.h"
+
 SpokeReadiness spoke_readiness(const HubSource *source, const HubSpoke *spoke, uint64_t sequence)
 {
     const Subscriber *subscriber = hub_subscriber(source, spoke);
@@ -19,6 +21,11 @@ SpokeReadiness spoke_readiness(const HubSource *source, const HubSpoke *spoke, u
     } else if (readiness.needs_load) {
         readiness.cause = source->capture.report != NULL ? source->capture.report->waiting_for : "";
         readiness.activity = readiness.cause[0] != '\0' ? "needs a load, which waits for" : "is loading";
+        const char *busy = blocked_tables_cause(source, report->needs_load, report->n_needs_load);
+        if (readiness.cause[0] == '\0' && busy != NULL && !report->is_loading) {
+            readiness.activity = "needs to copy a busy table";
+            readiness.cause = busy;
+        }
     }
     return readiness;
 }

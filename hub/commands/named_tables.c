@@ -49,3 +49,14 @@ bool named_tables_include(Pb__TableName *const *names, size_t count, const Pb__T
     }
     return count == 0;
 }
+
+bool named_tables_include_any(Pb__TableName *const *names, size_t count, const Pb__Plan *plan, const GPtrArray *labels)
+{
+    bool includes = count == 0 && labels->len > 0;
+
+    for (size_t i = 0; !includes && count > 0 && i < plan->n_tables; i++) {
+        includes = named_tables_include(names, count, plan->tables[i]) &&
+                   g_ptr_array_find_with_equal_func((GPtrArray *)labels, plan->tables[i]->label, g_str_equal, NULL);
+    }
+    return includes;
+}

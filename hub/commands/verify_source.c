@@ -4,9 +4,11 @@
 #include "hub/commands/agent_readiness.h"
 #include "hub/commands/named_tables.h"
 #include "hub/snapshot/snapshot_scheduler.h"
+#include "hub/state/blocked_tables.h"
 
 enum {
-    MOST_TRIES = 5
+    MOST_TRIES = 5,
+    MOST_BUSY_TRIES = 3
 };
 
 typedef enum {
@@ -22,6 +24,8 @@ typedef struct {
     SpokeVerifyState state;
     uint64_t snapshot; /* the last that was requested for it */
     unsigned tries;
+    GHashTable *busy_tables; /* the labels of the present tables that are left for another try; NULL for all */
+    unsigned busy_tries;
     int64_t seen_ms;
 } SpokeVerify;
 
@@ -56,20 +60,20 @@ static bool has_nothing_to_compare(const SourceVerify *verify)
     return has_nothing;
 }
 
-/* For a spoke that needs a load: whether it is for a table to compare. */
+/* For a spoke that needs a load: whether it is for a table to compare. A load that is blocked is not waited for. */
 static bool needs_load_in_scope(const SourceVerify *verify, const Pb__Report *report)
 {
     const Pb__Cut *cut = verify->source->routing.cut;
-    bool needs_load = verify->scope->tables->len == 0 || cut == NULL;
+    g_autoptr(GPtrArray) due =
+        blocked_tables_omit(verify->source, BLOCKED_ALL, report->needs_load, report->n_needs_load);
 
-    for (size_t i = 0; !needs_load && i < cut->plan->n_tables; i++) {
-        const Pb__Table *table = cut->plan->tables[i];
-        needs_load =
-            is_in_scope(verify, table) &&
-            g_ptr_array_find_with_equal_func(&(GPtrArray){(void **)report->needs_load, (guint)report->n_needs_load},
-                                             table->label, g_str_equal, NULL);
-    }
-    return needs_load;
+    return cut == NULL || named_tables_include_any((Pb__TableName **)verify->scope->tables->pdata,
+                                                   verify->scope->tables->len, cut->plan, due);
+}
+
+static bool is_asked_for(const SpokeVerify *part, const Pb__Table *table)
+{
+    return part->busy_tables == NULL || g_hash_table_contains(part->busy_tables, table->label);
 }
 
 static Pb__Plan *copy_plan_in_scope(const SourceVerify *verify)
@@ -118,19 +122,22 @@ static Pb__Spoke *describe_spoke(const char *name, const Pb__Plan *plan)
 }
 
 /* Adds the names, the vars and the rules, and each table that the spoke has not answered for. */
-static void complete_result(const SourceVerify *verify, const char *spoke, Pb__Comparison *comparison)
+static void complete_result(const SourceVerify *verify, const SpokeVerify *part, Pb__Comparison *comparison)
 {
     g_autoptr(GHashTable) answered = g_hash_table_new(g_str_hash, g_str_equal);
 
     message_take_text(&comparison->source, g_strdup(verify->source->config->name));
     message_free(comparison->spoke);
-    comparison->spoke = describe_spoke(spoke, verify->plan);
+    comparison->spoke = describe_spoke(part->spoke, verify->plan);
     for (size_t i = 0; i < comparison->n_tables; i++) {
         g_hash_table_insert(answered, comparison->tables[i]->table, comparison->tables[i]);
     }
     for (size_t i = verify->first_table; comparison->problem[0] == '\0' && i < verify->end_table; i++) {
         const Pb__Table *table = verify->plan->tables[i];
         Pb__TableComparison *found = g_hash_table_lookup(answered, table->label);
+        if (found == NULL && !is_asked_for(part, table)) {
+            continue;
+        }
         if (found == NULL) {
             found = MESSAGE_NEW(table_comparison);
             found->table = g_strdup(table->label);
@@ -142,11 +149,40 @@ static void complete_result(const SourceVerify *verify, const char *spoke, Pb__C
     }
 }
 
+/* Gives the cause for each table that was blocked. Takes those out that another try may compare, and returns their
+ * labels, or NULL if there are none. */
+static GHashTable *take_busy_tables(const SourceVerify *verify, const SpokeVerify *part, Pb__Comparison *comparison)
+{
+    g_autoptr(GHashTable) blocked = blocked_tables_find(verify->source, BLOCKED_ALL);
+    g_autoptr(GHashTable) again = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    size_t kept = 0;
+
+    for (size_t i = 0; i < comparison->n_tables; i++) {
+        Pb__TableComparison *table = comparison->tables[i];
+        const Pb__BusyTable *busy = g_hash_table_lookup(blocked, table->table);
+
+        if (table->was_busy && part->busy_tries + 1 < MOST_BUSY_TRIES && comparison->problem[0] == '\0') {
+            g_hash_table_add(again, g_strdup(table->table));
+            message_free(table);
+            continue;
+        }
+        if (table->needs_load && busy != NULL) {
+            message_take_text(&table->problem, g_strconcat(table->problem, ", but ", busy->cause, NULL));
+        }
+        comparison->tables[kept++] = table;
+    }
+    comparison->n_tables = kept;
+    return g_hash_table_size(again) > 0 ? g_steal_pointer(&again) : NULL;
+}
+
 static void send_result(const SourceVerify *verify, SpokeVerify *part, Pb__Comparison *comparison)
 {
-    complete_result(verify, part->spoke, comparison);
+    complete_result(verify, part, comparison);
+    g_clear_pointer(&part->busy_tables, g_hash_table_unref);
+    part->busy_tables = take_busy_tables(verify, part, comparison);
+    part->busy_tries = part->busy_tables != NULL ? part->busy_tries + 1 : 0;
     CONNECTION_SEND(verify->request->conn, COMPARISON, comparison, comparison);
-    part->state = comparison->problem[0] != '\0' ? PART_FAILED : PART_DONE;
+    part->state = comparison->problem[0] != '\0' ? PART_FAILED : part->busy_tables != NULL ? PART_PENDING : PART_DONE;
     part->tries = 0;
 }
 
@@ -249,28 +285,36 @@ static bool review_part(const SourceVerify *verify, SpokeVerify *part)
     return !is_ready;
 }
 
-static void ask_for_snapshot(SourceVerify *verify)
+static Pb__Load *describe_load(const SourceVerify *verify, const SpokeVerify *part)
 {
-    g_autoptr(Pb__CutRequest) request = MESSAGE_NEW(cut_request);
     Pb__Load *load = MESSAGE_NEW(load);
 
-    request->purpose = verify->scope->repairs ? PB__PURPOSE__REPAIR : PB__PURPOSE__VERIFY;
+    load->spoke = g_strdup(part->spoke);
     for (size_t i = verify->first_table; i < verify->end_table; i++) {
-        if (verify->plan->tables[i]->problem[0] == '\0') {
+        if (verify->plan->tables[i]->problem[0] == '\0' && is_asked_for(part, verify->plan->tables[i])) {
             MESSAGE_APPEND(load, tables, g_strdup(verify->plan->tables[i]->label));
         }
     }
+    return load;
+}
+
+static void ask_for_snapshot(SourceVerify *verify)
+{
+    g_autoptr(Pb__CutRequest) request = MESSAGE_NEW(cut_request);
+
+    request->purpose = verify->scope->repairs ? PB__PURPOSE__REPAIR : PB__PURPOSE__VERIFY;
     for (SpokeVerify *part = verify->parts; part < verify->parts + verify->part_count; part++) {
-        if (part->state == PART_PENDING && load->n_tables == 0) {
+        Pb__Load *load = part->state == PART_PENDING ? describe_load(verify, part) : NULL;
+
+        if (load != NULL && load->n_tables == 0) {
             g_autoptr(Pb__Comparison) nothing = MESSAGE_NEW(comparison);
             send_result(verify, part, nothing);
-        } else if (part->state == PART_PENDING) {
-            message_take_text(&load->spoke, g_strdup(part->spoke));
-            MESSAGE_APPEND(request, loads, (Pb__Load *)message_copy(load));
+            message_free(load);
+        } else if (load != NULL) {
+            MESSAGE_APPEND(request, loads, load);
             ask_to_retry(verify, hub_state_spoke(verify->source->hub, part->spoke)->conn);
         }
     }
-    message_free(load);
     if (request->n_loads > 0) {
         verify->snapshot = snapshots_request(verify->source, request);
     }
@@ -402,6 +446,7 @@ void source_verify_free(SourceVerify *verify)
     }
     for (guint i = 0; i < verify->part_count; i++) {
         snapshots_discard_spools(verify->source, verify->parts[i].spoke, verify->parts[i].snapshot);
+        g_clear_pointer(&verify->parts[i].busy_tables, g_hash_table_unref);
     }
     g_hash_table_unref(verify->retries);
     snapshots_withdraw(verify->source, verify->snapshot);

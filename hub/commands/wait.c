@@ -6,6 +6,7 @@
 #include "hub/commands/operator_request.h"
 #include "hub/commands/resync.h"
 #include "hub/snapshot/snapshot_scheduler.h"
+#include "hub/state/blocked_tables.h"
 #include "hub/status/spoke_load.h"
 #include "hub/status/status_summary.h"
 #include "net/node.h"
@@ -170,13 +171,25 @@ static void note_spoke(HubWait *wait, const HubSource *source, const HubSpoke *s
     message_free(load);
 }
 
+/* `resync` does not wait for a blocked table that the operator has not named. */
+static bool awaits_load(const HubWait *wait, const HubSource *source, const Pb__Report *report)
+{
+    if (wait->resync == NULL || report->n_needs_load == 0) {
+        return report->n_needs_load > 0;
+    }
+    g_autoptr(GPtrArray) due = blocked_tables_omit(source, BLOCKED_ALL, report->needs_load, report->n_needs_load);
+    return due->len > 0 ||
+           named_tables_include_any(wait->resync->tables, wait->resync->n_tables, source->routing.cut->plan,
+                                    &(GPtrArray){(void **)report->needs_load, (guint)report->n_needs_load});
+}
+
 static bool review_spoke(HubWait *wait, const HubSource *source, const HubSpoke *spoke, uint64_t sequence,
                          GError **error)
 {
     const Subscriber *subscriber = hub_subscriber(source, spoke);
     const SpokeReadiness readiness = spoke_readiness(source, spoke, sequence);
 
-    if (sequence != 0 && readiness.has_reached && !readiness.needs_load) {
+    if (sequence != 0 && readiness.has_reached && !awaits_load(wait, source, subscriber->report)) {
         if (subscriber->report->sequence_problem[0] == '\0') {
             return true;
         }

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "hub/snapshot/snapshot_spools.h"
 #include "hub/snapshot/snapshot_thread.h"
+#include "hub/state/blocked_tables.h"
 #include "hub/state/standing.h"
 #include "plan/row_digest.h"
 #include "routing/snapshot/snapshot_jobs.h"
@@ -58,13 +59,28 @@ bool snapshots_capture_is_ready(const HubSource *source)
            hub_source_has_caught_up(source);
 }
 
+static GPtrArray *tables_to_fill(const HubSource *source, BlockedFilter filter)
+{
+    char **unfilled = source->routing.unfilled;
+
+    return blocked_tables_omit(source, filter, unfilled, unfilled != NULL ? g_strv_length(unfilled) : 0);
+}
+
+static bool row_store_lacks_tables(const HubSource *source, BlockedFilter filter)
+{
+    g_autoptr(GPtrArray) tables = tables_to_fill(source, filter);
+
+    return tables->len > 0;
+}
+
 /* The standby shares the active hub's fills. It asks for one of its own only if it still lacks rows after those. */
 static bool standby_needs_fill(const HubSource *source)
 {
     const Pb__Choice *choice = &source->capture.choice;
 
     return source->routing.cut != NULL && hub_capture_is_streaming(&source->capture) && choice->other_has_rows &&
-           source->routing.cut_sequence >= choice->other_complete_after && routing_state_lacks_rows(&source->routing);
+           source->routing.cut_sequence >= choice->other_complete_after &&
+           row_store_lacks_tables(source, BLOCKED_NOT_DUE);
 }
 
 bool snapshots_can_request(const HubSource *source)
@@ -121,7 +137,7 @@ static SnapshotEvent start_routing(const HubSource *source, const Pb__Cut *cut)
     g_autoptr(GError) failure = NULL;
 
     if (cut->purpose == PB__PURPOSE__ROW_STORE_FILL) {
-        return routing_state_lacks_rows(&source->routing) ? SNAPSHOT_ON_FAIL : SNAPSHOT_ON_NOTHING_TO_ROUTE;
+        return row_store_lacks_tables(source, BLOCKED_ALL) ? SNAPSHOT_ON_FAIL : SNAPSHOT_ON_NOTHING_TO_ROUTE;
     }
     if (!jobs->exist) {
         return SNAPSHOT_ON_NOTHING_TO_ROUTE;
@@ -206,6 +222,13 @@ bool snapshots_rules_are_settled(const HubSource *source)
     return source->rules.in_force && !rule_change_is_requested(snapshots_state(source));
 }
 
+static GPtrArray *tables_to_load(const HubSource *source, const HubSpoke *spoke)
+{
+    const Pb__Report *report = hub_subscriber(source, spoke)->report;
+
+    return blocked_tables_omit(source, BLOCKED_NOT_DUE, report->needs_load, report->n_needs_load);
+}
+
 /* The spoke's report counts only once it has passed its last snapshot, which may be about to load those tables. */
 static bool needs_load(const HubSource *source, const HubSpoke *spoke)
 {
@@ -215,19 +238,21 @@ static bool needs_load(const HubSource *source, const HubSpoke *spoke)
         return false;
     }
     const SpokeSpools *spools = spools_of(source, spoke->config->name);
-    return subscriber_has_reached(subscriber, &source->routing, spools != NULL ? spools->sequence : 0);
+    g_autoptr(GPtrArray) tables = tables_to_load(source, spoke);
+    return tables->len > 0 &&
+           subscriber_has_reached(subscriber, &source->routing, spools != NULL ? spools->sequence : 0);
 }
 
 static Pb__Load *describe_load(const HubSource *source, const HubSpoke *spoke)
 {
-    const Pb__Report *report = hub_subscriber(source, spoke)->report;
+    g_autoptr(GPtrArray) tables = tables_to_load(source, spoke);
     size_t first = 0;
-    const size_t count = snapshot_state_choose_tables(snapshots_state(source), report->n_needs_load, &first);
+    const size_t count = snapshot_state_choose_tables(snapshots_state(source), tables->len, &first);
     Pb__Load *load = MESSAGE_NEW(load);
 
     load->spoke = g_strdup(spoke->config->name);
     for (size_t i = first; i < first + count; i++) {
-        MESSAGE_APPEND(load, tables, g_strdup(report->needs_load[i % report->n_needs_load]));
+        MESSAGE_APPEND(load, tables, g_strdup(tables->pdata[i % tables->len]));
     }
     return load;
 }
@@ -241,8 +266,9 @@ static void request_for(HubSource *source, Pb__Purpose purpose)
         request->spec = message_copy(source->rules.spec);
     } else if (purpose == PB__PURPOSE__ROW_STORE_FILL) {
         Pb__Load *load = MESSAGE_NEW(load);
-        for (size_t i = 0; i < TABLES_PER_SNAPSHOT && source->routing.unfilled[i] != NULL; i++) {
-            MESSAGE_APPEND(load, tables, g_strdup(source->routing.unfilled[i]));
+        g_autoptr(GPtrArray) tables = tables_to_fill(source, BLOCKED_NOT_DUE);
+        for (size_t i = 0; i < MIN(tables->len, TABLES_PER_SNAPSHOT); i++) {
+            MESSAGE_APPEND(load, tables, g_strdup(tables->pdata[i]));
         }
         MESSAGE_APPEND(request, loads, load);
     }
@@ -257,7 +283,7 @@ static void request_for(HubSource *source, Pb__Purpose purpose)
 int64_t snapshots_schedule(HubSource *source)
 {
     SnapshotNeeds needs = {snapshots_capture_is_ready(source), source->rules.in_force, source->rules.is_prepared,
-                           routing_state_lacks_rows(&source->routing), .all_spokes_reported = true};
+                           row_store_lacks_tables(source, BLOCKED_NOT_DUE), .all_spokes_reported = true};
     Pb__Purpose purpose = PB__PURPOSE__LOAD;
 
     for (size_t i = 0; i < source->hub->spoke_count; i++) {

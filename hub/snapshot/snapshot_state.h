@@ -72,7 +72,7 @@ typedef struct {
  * request one for `*purpose` now. Otherwise returns the milliseconds until it is due, or WAIT_FOREVER. */
 int64_t snapshot_state_choose(SnapshotState *state, const SnapshotNeeds *needs, int64_t now_ms, Pb__Purpose *purpose);
 
-/* A snapshot locks all its tables at once, and the application needs room in the source's lock table too. */
+/* A request names each table for each spoke, and must fit into one frame. */
 enum {
     TABLES_PER_SNAPSHOT = 1000
 };

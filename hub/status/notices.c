@@ -325,6 +325,13 @@ static void note_source(const NoticeSubject *subject)
             "%s cannot begin a load before the end of: %s" HINT_LEAD "the load begins by itself when that has ended",
             subject->who, agent->report->waiting_for);
     }
+    for (size_t i = 0; i < agent->report->n_busy_tables; i++) {
+        g_autofree char *cause = printable_of(agent->report->busy_tables[i]->cause);
+        add(subject, NOTICE_WARNING, "busy",
+            "%s cannot copy a busy table: %s" HINT_LEAD
+            "it is tried again by itself, and must stay free of exclusive locks for as long as its copy takes",
+            subject->who, cause);
+    }
     for (size_t i = 0; i < agent->n_transactions; i++) {
         note_transaction(subject, agent->transactions[i]);
     }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "hub/snapshot/snapshot_scheduler.h"
+#include "hub/state/blocked_tables.h"
 #include "hub/status/spoke_load.h"
 #include "hub/status/status_summary.h"
 #include "net/agent_runner.h"
@@ -62,11 +63,47 @@ static void describe_absence(Pb__AgentStatus *status, const HubState *hub, const
     status->absence = absence_new(hub, since_ms);
 }
 
+static void add_causes(GHashTable *causes, GHashTable *blocked, char *const *labels, size_t count)
+{
+    for (size_t i = 0; i < count && g_hash_table_size(blocked) > 0; i++) {
+        const Pb__BusyTable *busy = g_hash_table_lookup(blocked, labels[i]);
+
+        if (busy != NULL) {
+            g_hash_table_add(causes, busy->table);
+        }
+    }
+}
+
+/* Keeps only those that a load or the row store waits for. Capture also lists those that only `verify` has met. */
+static void filter_busy_tables(const HubSource *source, Pb__AgentStatus *status)
+{
+    g_autoptr(GHashTable) blocked = blocked_tables_find(source, BLOCKED_ALL);
+    g_autoptr(GHashTable) causes = g_hash_table_new(g_str_hash, g_str_equal);
+    Pb__Report *report = status->report;
+    size_t kept = 0;
+
+    add_causes(causes, blocked, status->unfilled, status->n_unfilled);
+    for (size_t i = 0; i < source->hub->spoke_count; i++) {
+        const Pb__Report *spoke = hub_subscriber(source, source->hub->spokes[i])->report;
+
+        add_causes(causes, blocked, spoke->needs_load, spoke->n_needs_load);
+    }
+    for (size_t i = 0; i < report->n_busy_tables; i++) {
+        if (g_hash_table_contains(causes, report->busy_tables[i]->table)) {
+            report->busy_tables[kept++] = report->busy_tables[i];
+        } else {
+            message_free(report->busy_tables[i]);
+        }
+    }
+    report->n_busy_tables = kept;
+}
+
 static void describe_tables(const HubSource *source, Pb__AgentStatus *status)
 {
     for (size_t i = 0; source->routing.unfilled != NULL && source->routing.unfilled[i] != NULL; i++) {
         MESSAGE_APPEND(status, unfilled, g_strdup(source->routing.unfilled[i]));
     }
+    filter_busy_tables(source, status);
     for (size_t i = 0; source->routing.cut != NULL && i < source->routing.cut->plan->n_skipped_tables; i++) {
         MESSAGE_APPEND(status, skipped_tables, g_strdup(source->routing.cut->plan->skipped_tables[i]));
     }

@@ -1,7 +1,7 @@
 -- The leaves of the tables whose OIDs are $1, and their state in the publication $2. A leaf is a relation whose rows a
 -- SELECT of the table reads. A child by inheritance that is in $1 itself is not a leaf, and neither are its children.
 -- If $3 is not empty, the search descends only through the relations in $3.
--- Unlike pg_partition_tree(), this takes no locks, except on a child with a generated column.
+-- Unlike pg_partition_tree(), this takes no locks, except on a child whose generated column has another parse tree.
 WITH RECURSIVE tree AS (
     SELECT oid AS root, oid, 'true' COLLATE "C" AS bounds FROM unnest($1::oid[]) AS oid
      UNION
@@ -50,7 +50,15 @@ SELECT tree.root, c.oid, n.nspname, c.relname, format('%I.%I', n.nspname, c.reln
              FROM pg_attribute own JOIN pg_attribute a ON a.attrelid = tree.root AND a.attname = own.attname
             WHERE own.attrelid = c.oid AND NOT own.attisdropped
               AND CASE WHEN own.attgenerated <> a.attgenerated THEN true WHEN own.attgenerated <> '' THEN (
-                       SELECT count(DISTINCT pg_get_expr(adbin, adrelid)) > 1 FROM pg_attrdef
+                       SELECT CASE WHEN count(DISTINCT concat(
+                                  regexp_replace(adbin::text, ':(location|varattno|varattnosyn) -?\d+', '', 'g'),
+                                  ARRAY(SELECT attname FROM regexp_matches(adbin::text, ':varattno (\d+)', 'g')
+                                               WITH ORDINALITY AS used(number, place)
+                                          JOIN pg_attribute ON attrelid = adrelid AND attnum = number[1]::int
+                                         ORDER BY place))) > 1
+                              THEN (SELECT count(DISTINCT pg_get_expr(adbin, adrelid)) > 1 FROM pg_attrdef
+                                     WHERE (adrelid, adnum) IN ((own.attrelid, own.attnum), (a.attrelid, a.attnum))) END
+                         FROM pg_attrdef
                         WHERE (adrelid, adnum) IN ((own.attrelid, own.attnum), (a.attrelid, a.attnum))) END) END
   FROM tree
   JOIN pg_class c ON c.oid = tree.oid AND c.relkind <> 'p'
