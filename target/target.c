@@ -35,3 +35,9 @@ bool target_refuse_unrepaired(GError **error)
     return error_hint(
         error, "check the target's triggers and generated columns, and whether anything else writes to the table");
 }
+
+bool target_refuse_unstored(const Pb__Column *column, GError **error)
+{
+    error_set(error, ERROR_PROBLEM, "the target does not keep the column %s as the source has it", column->name);
+    return error_hint(error, "leave it out, and give the values of other columns; or run: trailhub verify");
+}

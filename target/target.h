@@ -55,6 +55,10 @@ struct TargetDriver {
     /* Reads each row of a table without a map, as the source would print it. A value that the source cannot have is
      * absent, or fails the scan with ERROR_CONFLICT. */
     bool (*scan)(Target *target, const TargetTable *table, RowVisitor visit, void *context, GError **error);
+    /* The same, but `visit` gets only `columns`, which are indexes of the source's. The table may have a map. Fails if
+     * the target does not keep one of them unchanged. */
+    bool (*scan_columns)(Target *target, const TargetTable *table, const GArray *columns, RowVisitor visit,
+                         void *context, GError **error);
     bool (*has_local_rows)(Target *target, const TargetTable *table, bool *has_rows, GError **error);
 
     /* Creates the table, or alters and empties it, and returns the sink for its rows. It may commit before that. See
@@ -86,5 +90,7 @@ struct TargetDriver {
 MUST_CHECK bool target_commit_in_place(Target *target, GError **error);
 /* For a table that trailhub has never loaded. Fails if a load would delete rows that the load policy protects. */
 MUST_CHECK bool target_check_replaceable(Target *target, const TargetTable *table, GError **error);
+/* For scan_columns(). Returns false. */
+bool target_refuse_unstored(const Pb__Column *column, GError **error);
 /* For a repair after which the rows still differ. Returns false. */
 bool target_refuse_unrepaired(GError **error);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "capture/plan/table_resolver.h"
+#include "plan/table.h"
 #include "postgres/catalog/column_names.h"
 #include "postgres/client/quote.h"
 
@@ -117,17 +118,25 @@ void given_row_append_select(GString *sql, const Pb__Table *table, const GArray 
     quote_table(g_string_append(sql, is_own_leaf ? " FROM ONLY " : " FROM "), table->schema, table->name);
 }
 
-static bool fetch(GivenRow *row, Database *database, const GArray *given, const GArray *missing, GError **error)
+/* Returns at most two rows. */
+static PGresult *select_by_key(Database *database, const Pb__Table *table, const GArray *given, const GArray *columns,
+                               GError **error)
 {
-    const Pb__Table *table = row->table->table;
     g_autoptr(GString) sql = g_string_new("SELECT ");
     g_autoptr(GPtrArray) parameters = g_ptr_array_new();
 
-    given_row_append_select(sql, table, missing);
+    given_row_append_select(sql, table, columns);
     append_key_test(sql, table, given, parameters);
     g_ptr_array_add(parameters, NULL);
-    g_autoptr(PGresult) result =
-        database_query(database, g_string_append(sql, " LIMIT 2")->str, (const char *const *)parameters->pdata, error);
+    return database_query(database, g_string_append(sql, " LIMIT 2")->str, (const char *const *)parameters->pdata,
+                          error);
+}
+
+static bool fetch(GivenRow *row, Database *database, const GArray *given, const GArray *missing, GError **error)
+{
+    const Pb__Table *table = row->table->table;
+    g_autoptr(PGresult) result = select_by_key(database, table, given, missing, error);
+
     if (result != NULL && PQntuples(result) == 1) {
         given_row_take_result(row->values, missing, result, 0, row->texts);
         return true;
@@ -139,7 +148,38 @@ static bool fetch(GivenRow *row, Database *database, const GArray *given, const 
                   PQntuples(result) == 0 ? "no row" : "several rows");
     }
     g_autofree char *names = name_columns(table, (const uint32_t *)(void *)missing->data, missing->len);
-    return error_hint(error, "to ask about any row, give what the rule needs: %s", names);
+    return error_hint(
+        error, "to ask about any row, or which spokes still have this one, also give what the rule needs: %s", names);
+}
+
+/* A key may equal another text, as under a collation that ignores case. If the source cannot be read, the given text
+ * is the best that is known. */
+static void read_stored_key(GivenRow *row, Database *database, const GArray *given)
+{
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(PGresult) result = select_by_key(database, row->table->table, given, row->sought, &failure);
+
+    if (result != NULL && PQntuples(result) == 1) {
+        given_row_take_result(row->sought_values, row->sought, result, 0, row->texts);
+    }
+}
+
+static void choose_sought(GivenRow *row, Database *database, const GArray *given)
+{
+    const Pb__Table *table = row->table->table;
+
+    row->is_sought_by_key = has_key(row);
+    for (uint32_t i = 0; i < table->n_columns; i++) {
+        row->sought_values[i] = row->values[i];
+        if (!row->is_sought_by_key && row->values[i].kind != VALUE_ABSENT &&
+            !table_excludes(table, table->columns[i]->name)) {
+            g_array_append_val(row->sought, i);
+        }
+    }
+    if (row->is_sought_by_key) {
+        g_array_append_vals(row->sought, table->key, (guint)table->n_key);
+        read_stored_key(row, database, given);
+    }
 }
 
 GivenRow *given_row_read(Database *database, const CatalogTable *table, const GArray *given, const GArray *needed,
@@ -148,13 +188,18 @@ GivenRow *given_row_read(Database *database, const CatalogTable *table, const GA
     g_autoptr(GivenRow) row = g_new(GivenRow, 1);
     g_autoptr(GArray) missing = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 
-    *row = (GivenRow){table, given_row_new_values(table->table), g_new0(bool, table->table->n_columns + 1),
-                      g_ptr_array_new_with_free_func(g_free)};
+    *row = (GivenRow){table,
+                      given_row_new_values(table->table),
+                      g_new0(bool, table->table->n_columns + 1),
+                      g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+                      given_row_new_values(table->table),
+                      .texts = g_ptr_array_new_with_free_func(g_free)};
     for (guint i = 0; i < given->len; i++) {
         if (!take_given(row, database, &g_array_index(given, GivenValue, i), error)) {
             return NULL;
         }
     }
+    choose_sought(row, database, given);
     for (guint i = 0; i < needed->len; i++) {
         const uint32_t column = g_array_index(needed, uint32_t, i);
         row->is_fetched[column] = row->values[column].kind == VALUE_ABSENT;
@@ -170,6 +215,8 @@ GivenRow *given_row_read(Database *database, const CatalogTable *table, const GA
 void given_row_free(GivenRow *row)
 {
     g_ptr_array_unref(row->texts);
+    g_free(row->sought_values);
+    g_array_unref(row->sought);
     g_free(row->is_fetched);
     g_free(row->values);
     g_free(row);

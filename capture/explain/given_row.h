@@ -13,6 +13,12 @@ typedef struct {
     const CatalogTable *table; /* borrowed */
     Value *values;             /* for each column; absent unless it was given or fetched */
     bool *is_fetched;
+
+    /* By which the spokes are searched: the key if it was given, or else each given column that the spokes get. */
+    GArray *sought;       /* indexes of columns */
+    Value *sought_values; /* for each column; a key is as the source stores it, if the source has the row */
+    bool is_sought_by_key;
+
     GPtrArray *texts;
 } GivenRow;
 

@@ -261,7 +261,8 @@ static void report_failure(Snapshot *snapshot, Pb__SnapshotEnd *end)
     snapshot_reader_disconnect(snapshot->reader, &snapshot->failure);
     const bool is_temporary = error_is(snapshot->failure, ERROR_RETRY) || error_is(snapshot->failure, ERROR_FULL);
     end->outcome = is_temporary ? PB__SNAPSHOT_END__OUTCOME__ABORTED : PB__SNAPSHOT_END__OUTCOME__FAILED;
-    end->cause = snapshot->failure->message;
+    /* Spokes get this, and an error may quote a row that is not theirs. */
+    end->cause = (char *)error_public(snapshot->failure);
     end->table = snapshot->failed_table;
     log_error(snapshot->capture->who, "gave up a load", snapshot->failure);
 }

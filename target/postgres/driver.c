@@ -166,6 +166,7 @@ const TargetDriver POSTGRES_DRIVER = {
     .takes_conditions = true,
     .takes_workers = true,
     .scan = scan_table,
+    .scan_columns = scan_table_columns,
     .has_local_rows = has_local_rows,
     .load = load_table,
     .end_load = load_end,

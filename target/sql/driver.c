@@ -128,6 +128,7 @@ const TargetDriver SQL_DRIVER = {
     .apply = sql_apply,
     .truncate = sql_truncate,
     .scan = sql_scan,
+    .scan_columns = sql_scan_columns,
     .has_local_rows = sql_has_local_rows,
     .load = sql_load,
     .end_load = sql_end_load,

@@ -346,3 +346,33 @@ bool sql_scan(Target *target, const TargetTable *table, RowVisitor visit, void *
 {
     return read_decoded(sql_target(target), (DecodedScan){sql_table(table), visit, .context = context}, error);
 }
+
+typedef struct {
+    const GArray *columns;
+    Value *values;
+    RowVisitor visit;
+    void *context;
+} PickedScan;
+
+static bool pick_columns(void *context, const Value *row, GError **error)
+{
+    const PickedScan *scan = context;
+
+    for (guint i = 0; i < scan->columns->len; i++) {
+        scan->values[i] = row[index_at(scan->columns, i)];
+    }
+    return scan->visit(scan->context, scan->values, error);
+}
+
+bool sql_scan_columns(Target *target, const TargetTable *table, const GArray *columns, RowVisitor visit, void *context,
+                      GError **error)
+{
+    g_autofree Value *values = g_new(Value, columns->len);
+
+    for (guint i = 0; i < columns->len; i++) {
+        if (sql_table(table)->columns[index_at(columns, i)].name == NULL) {
+            return target_refuse_unstored(table->table->columns[index_at(columns, i)], error);
+        }
+    }
+    return sql_scan(target, table, pick_columns, &(PickedScan){columns, values, visit, context}, error);
+}

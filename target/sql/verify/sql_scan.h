@@ -11,3 +11,5 @@ MUST_CHECK bool sql_read_selected_rows(SqlTarget *target, const SqlTable *table,
                                        SqlRowVisitor visit, void *context, GError **error);
 /* For the TargetDriver. */
 MUST_CHECK bool sql_scan(Target *target, const TargetTable *table, RowVisitor visit, void *context, GError **error);
+MUST_CHECK bool sql_scan_columns(Target *target, const TargetTable *table, const GArray *columns, RowVisitor visit,
+                                 void *context, GError **error);
