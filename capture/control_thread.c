@@ -69,7 +69,8 @@ static bool serve_requests(ControlState *state, GError **error)
     }
     /* Poll before a mark, so that whoever waits for it misses no schema change. Poll before a snapshot, so that it
      * includes the tables that capture still has to prepare. */
-    if ((is_asked || clock_ms() >= state->cutter->poll_due_ms) && !catalog_poll(state->cutter, error)) {
+    if ((is_asked || clock_ms() >= state->cutter->poll_due_ms) &&
+        (!mark_emitter_note_poll(&state->emitter, error) || !catalog_poll(state->cutter, error))) {
         return false;
     }
     return emit_marks(state, marks, error) && cut_request_step(&state->request, error);

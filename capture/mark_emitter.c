@@ -1,5 +1,6 @@
 #include "capture/mark_emitter.h"
 
+#include "capture/common/context.h"
 #include "postgres/definition/sequences.h"
 #include "proto/message.h"
 
@@ -10,6 +11,16 @@ enum {
 void mark_emitter_clear(MarkEmitter *emitter)
 {
     g_clear_pointer(&emitter->sent, g_hash_table_unref);
+    g_clear_pointer(&emitter->poll_snapshot, g_free);
+}
+
+bool mark_emitter_note_poll(MarkEmitter *emitter, GError **error)
+{
+    g_autoptr(PGresult) snapshot = database_query(emitter->database, "SELECT pg_current_snapshot()", NULL, error);
+
+    g_free(emitter->poll_snapshot);
+    emitter->poll_snapshot = snapshot != NULL ? result_copy(snapshot, 0, 0) : NULL;
+    return snapshot != NULL;
 }
 
 /* Uses a very short lock_timeout, because it holds the locks of other sequences while it waits. */
@@ -68,6 +79,10 @@ bool mark_emitter_emit(MarkEmitter *emitter, const Pb__Plan *plan, uint64_t toke
 
     g_byte_array_prepend(bytes, (const uint8_t *)&big_endian, sizeof big_endian);
     g_autofree char *text = g_base64_encode(bytes->data, bytes->len);
-    return database_execute(emitter->database, "SELECT pg_logical_emit_message(true, $1, decode($2, 'base64'))",
-                            PARAMETERS(emitter->prefix, text), error);
+    return database_execute(emitter->database,
+                            "SELECT pg_logical_emit_message(true, $1, decode($2, 'base64')), "
+                            "pg_logical_emit_message(true, $1 || $3, $4::text)",
+                            PARAMETERS(emitter->prefix, text, POLL_PREFIX_END,
+                                       emitter->poll_snapshot != NULL ? emitter->poll_snapshot : ""),
+                            error);
 }

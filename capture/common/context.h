@@ -3,6 +3,9 @@
 
 #include "postgres/client/dsn.h"
 
+/* With this after `mark_prefix`, a logical message has the snapshot from before the catalog was last polled. */
+#define POLL_PREFIX_END " poll"
+
 typedef struct {
     char *name;
     char *who; /* for the log */

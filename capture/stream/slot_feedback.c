@@ -35,8 +35,10 @@ static bool ask_setting(SlotFeedback *feedback, GError **error)
 
 static bool put_status(const SlotFeedback *feedback, const Database *replication, uint64_t flushed_lsn)
 {
+    /* A server that shuts down waits until all is written. Where it can, it is to wait until the slot has moved. */
+    const uint64_t written_lsn = feedback->is_matched ? feedback->synced_lsn : feedback->slot_lsn;
     /* The written, flushed and applied positions, and the time. The last byte is 0: no reply is wanted. */
-    const uint64_t fields[] = {feedback->synced_lsn, flushed_lsn, feedback->synced_lsn,
+    const uint64_t fields[] = {written_lsn, flushed_lsn, feedback->synced_lsn,
                                (uint64_t)(g_get_real_time() - pgoutput_time(0))};
     uint8_t status[1 + sizeof fields + 1] = {'r'};
 
@@ -48,9 +50,10 @@ static bool put_status(const SlotFeedback *feedback, const Database *replication
 
 bool slot_feedback_send(SlotFeedback *feedback, Database *replication, uint64_t synced_lsn, GError **error)
 {
-    const bool is_due = synced_lsn > feedback->slot_lsn && clock_ms() - feedback->asked_ms >= ASK_MS;
+    const bool is_due =
+        synced_lsn > feedback->slot_lsn && (feedback->is_shutting_down || clock_ms() - feedback->asked_ms >= ASK_MS);
 
-    if (is_due && !ask_setting(feedback, error)) {
+    if (is_due && !feedback->is_shutting_down && !ask_setting(feedback, error)) {
         return false;
     }
     const bool moves_slot = is_due && !feedback->is_matched;

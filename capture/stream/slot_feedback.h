@@ -8,11 +8,13 @@
 
 #include "capture/common/slot.h"
 
-/* Set only the first three fields. The first two are borrowed. */
+/* Set only the first four fields. The first two are borrowed. */
 typedef struct {
     const ReplicationSlot *slot;
     Database *database; /* for SQL */
     uint64_t slot_lsn;  /* where the slot stands */
+
+    bool is_shutting_down; /* the server is, so no commit waits and the setting cannot be read */
 
     uint64_t synced_lsn;
     int64_t asked_ms;

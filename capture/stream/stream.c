@@ -15,7 +15,10 @@
 
 enum {
     TCP_NAP_US = 4000,
-    UNIX_NAP_US = 200,     /* a Unix socket holds only a few hundred messages, so a longer nap would block the server */
+    UNIX_NAP_US = 200,   /* a Unix socket holds only a few hundred messages, so a longer nap would block the server */
+    SESSION_END_MS = 20, /* the server ends its sessions one after another */
+    SHUTDOWN_MS = 2000,
+    LAST_QUERY_MS = 250,
     KEEP_BUFFERS_MS = 3000 /* after a huge row, in case more come */
 };
 
@@ -29,6 +32,7 @@ struct Stream {
     char *message;
     ReadAhead ahead;
     int64_t huge_row_ms; /* when the last huge row came over these connections; 0 for never */
+    int64_t shutdown_ms; /* when the source was seen to shut down; 0 before that */
     GError *warning;
     GError *standby_wait; /* the server's first warning that it waits for a standby */
 };
@@ -269,5 +273,51 @@ bool stream_acknowledge(Stream *stream, uint64_t lsn, GError **error)
         backlog_reader_acknowledge(stream->backlog, lsn);
         return true;
     }
-    return slot_feedback_send(&stream->feedback, stream->replication, lsn, error);
+    g_autoptr(GError) failure = NULL;
+    return slot_feedback_send(&stream->feedback, stream->replication, lsn, &failure) ||
+           (stream_outlasts(stream, &failure, error) &&
+            slot_feedback_send(&stream->feedback, stream->replication, lsn, error));
+}
+
+/* A server that shuts down ends its ordinary sessions, and accepts no new one. */
+static bool is_shutting_down(const Stream *stream)
+{
+    Database *sql = stream->sql;
+    const CaptureContext *capture = stream->slot->capture;
+    g_autoptr(GError) failure = NULL;
+
+    if (PQstatus(sql->connection) == CONNECTION_OK &&
+        (!latch_sleep(sql->latch, SESSION_END_MS, NULL) || database_check_idle(sql, &failure))) {
+        return false;
+    }
+    g_clear_error(&failure);
+    g_autoptr(Database) another = database_connect(capture->dsn, CONNECT_SQL, capture->who, sql->latch, &failure);
+    return error_is(failure, ERROR_RETRY) && !latch_is_cancelled(sql->latch);
+}
+
+bool stream_outlasts(Stream *stream, GError **failure, GError **error)
+{
+    if (stream->shutdown_ms == 0 && stream->backlog == NULL && error_is(*failure, ERROR_RETRY) &&
+        PQstatus(stream->replication->connection) == CONNECTION_OK && is_shutting_down(stream)) {
+        stream->shutdown_ms = clock_ms();
+        stream->feedback.is_shutting_down = true;
+    }
+    return (stream->shutdown_ms != 0 && clock_ms() - stream->shutdown_ms < SHUTDOWN_MS) || error_pass(error, failure);
+}
+
+void stream_acknowledge_last(Stream *stream, uint64_t lsn)
+{
+    if (stream->backlog != NULL || stream->replication == NULL || stream->sql == NULL ||
+        PQtransactionStatus(stream->sql->connection) != PQTRANS_IDLE) {
+        return;
+    }
+    g_autoptr(Latch) uncancelled = latch_new();
+    g_autoptr(GError) ignored = NULL;
+    Latch *own = stream->sql->latch;
+
+    stream->sql->latch = uncancelled;
+    stream->sql->deadline_ms = clock_ms() + LAST_QUERY_MS;
+    stream->feedback.asked_ms = 0;
+    G_GNUC_UNUSED const bool is_sent = slot_feedback_send(&stream->feedback, stream->replication, lsn, &ignored);
+    stream->sql->latch = own;
 }

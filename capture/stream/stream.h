@@ -36,3 +36,11 @@ MUST_CHECK bool stream_acknowledge(Stream *stream, uint64_t lsn, GError **error)
 /* Call it often between transactions, when every commit that starts before `read_lsn` has been read. It reconnects now
  * and then if acknowledgements cannot move the slot, and after a huge row. The last event is then no longer valid. */
 MUST_CHECK bool stream_restart_if_due(Stream *stream, uint64_t read_lsn, GError **error);
+
+/* pg_upgrade refuses a slot that has not been read to its end. These two let the slot get there. */
+
+/* Call it when another connection to the source has failed. If the source is shutting down, it waits for the stream,
+ * which may then go on for a short time. Otherwise this fails with `*failure`, which it takes over. */
+MUST_CHECK bool stream_outlasts(Stream *stream, GError **failure, GError **error);
+/* Tries briefly to move the slot to `lsn`, even if the latch is cancelled. Only stream_close() may follow. */
+void stream_acknowledge_last(Stream *stream, uint64_t lsn);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "capture/stream/commit_batching.h"
 #include "capture/stream/decoder.h"
+#include "capture/stream/seen_transactions.h"
 #include "capture/stream/trail_syncer.h"
 
 enum {
@@ -31,6 +32,7 @@ typedef struct {
     BlockEncoder encoder;
     BlockBuilder builder;
     Decoder *decoder;
+    SeenTransactions *seen;
     CommitBatching batching;
 
     int64_t source_now_us;
@@ -53,7 +55,10 @@ static bool has_backlog(const StreamLoop *loop)
 
 static bool check_threads(const StreamLoop *loop, GError **error)
 {
-    return trail_syncer_check(loop->syncer, error) && thread_check(loop->context.control, error);
+    g_autoptr(GError) failure = NULL;
+
+    return trail_syncer_check(loop->syncer, error) &&
+           (thread_check(loop->context.control, &failure) || stream_outlasts(loop->context.stream, &failure, error));
 }
 
 static uint64_t synced_lsn(const StreamLoop *loop)
@@ -165,6 +170,7 @@ static bool take_data(StreamLoop *loop, const StreamEvent *event, GError **error
     if (decoder_in_transaction(loop->decoder)) {
         loop->behind_us = event->sent_us - loop->commit_us;
     }
+    seen_transactions_take(loop->seen, &message);
     return decoder_take(loop->decoder, &message, error);
 }
 
@@ -302,8 +308,13 @@ bool stream_loop_run(const StreamLoopContext *context, GError **error)
     loop.builder = block_builder_new(&loop.encoder, &context->start, take_block, &loop);
     loop.decoder = decoder_new(&loop.builder, context->current_plan, context->capture->mark_prefix, probe);
     loop.syncer = trail_syncer_start(context->writer, &context->capture->trail, context->runner);
+    loop.seen = seen_transactions_load(context->capture, &context->start);
     read_events(&loop, error);
     trail_syncer_free(loop.syncer);
+    const Position synced = trail_readable(trail_writer_trail(context->writer));
+    stream_acknowledge_last(context->stream, synced_lsn(&loop));
+    seen_transactions_save(loop.seen, &synced);
+    seen_transactions_free(loop.seen);
     decoder_free(loop.decoder);
     catalog_probe_free(probe);
     block_builder_clear(&loop.builder);

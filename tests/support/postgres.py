@@ -1,5 +1,6 @@
 """Throwaway PostgreSQL clusters on loopback, and the databases in them."""
 import os
+import re
 import secrets
 import shutil
 import subprocess
@@ -120,6 +121,10 @@ def _initdb(programs: Path, data: Path, password: str) -> None:
          "--encoding=UTF8", "--locale=C", str(data), user=SERVER_USER)
 
 
+def _has_checksums(programs: Path, data: Path) -> bool:
+    return re.search(r"checksum version: +0", _run(programs / "pg_controldata", str(data), user=SERVER_USER)) is None
+
+
 class Template:
     """The files of a new cluster, which are much faster to copy than to make. Its copies share a system identifier."""
 
@@ -209,6 +214,27 @@ class Cluster:
     def restore(self) -> None:
         shutil.rmtree(self.data)
         (self._directory / "backup").rename(self.data)
+
+    def upgrade(self, programs: Path) -> None:
+        """Stops the server, runs pg_upgrade with `programs`, and starts the result on the same port."""
+        if self._is_running():
+            self.stop()
+        old = self.data.rename(self._directory / "old")
+        _initdb(programs, self.data, self.password)
+        # pg_upgrade needs equal settings, and initdb turns checksums on from PostgreSQL 18.
+        if _has_checksums(programs, self.data) and not _has_checksums(self.programs, old):
+            _run(programs / "pg_checksums", "--disable", "--no-sync", str(self.data), user=SERVER_USER)
+        shutil.copyfile(old / "postgresql.conf", self.data / "postgresql.conf")
+        port = str(self.port.number)
+        done = subprocess.run([programs / "pg_upgrade", "--no-sync", "--link", "--username=postgres",
+                               "-b", self.programs, "-d", old, "-D", self.data, "-p", port, "-P", port],
+                              user=SERVER_USER, cwd=self._directory, text=True, capture_output=True,
+                              env={**os.environ, "PGPASSWORD": self.password})
+        if done.returncode != 0:
+            raise Failure(f"pg_upgrade exited {done.returncode}: {done.stdout[-1500:]}")
+        shutil.rmtree(old)
+        self.programs = programs
+        self.start()
 
     def crash(self) -> None:
         self.stop("immediate")
