@@ -1,6 +1,7 @@
 #include "capture/ddl/catalog_probe.h"
 
 #include "base/clock.h"
+#include "capture/common/visibility.h"
 #include "capture/ddl/catalog_probe.sql.h"
 #include "capture/ddl/partial_change.h"
 #include "capture/event_trigger/trigger_versions.sql.h"
@@ -54,18 +55,6 @@ Database *catalog_probe_connect(CatalogProbe *probe, GError **error)
 void catalog_probe_replan(CatalogProbe *probe)
 {
     g_clear_pointer(&probe->labels_snapshot, g_free);
-}
-
-/* Whether a snapshot, as in "xmin:xmax:open,open", sees a transaction that has committed. */
-static bool snapshot_sees(const char *snapshot, uint32_t xid)
-{
-    char *rest = snapshot != NULL ? strchr(snapshot, ':') : NULL;
-    bool sees = rest != NULL && (int32_t)(xid - (uint32_t)g_ascii_strtoull(rest + 1, &rest, 10)) < 0;
-
-    while (sees && rest[0] != '\0' && rest[1] != '\0') {
-        sees = (uint32_t)g_ascii_strtoull(rest + 1, &rest, 10) != xid;
-    }
-    return sees;
 }
 
 /* A commit is in the log before other sessions see it, so this repeats the query until it sees `xid`. The column `flag`
