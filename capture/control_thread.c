@@ -14,6 +14,7 @@ enum {
 typedef struct {
     Cutter *cutter;
     CutRequest request;
+    CutRequest standby_fill;
     GaugeReader gauges;
     MarkEmitter emitter;
     int64_t gauges_due_ms;
@@ -56,6 +57,22 @@ static bool check_source(ControlState *state, GError **error)
     return gauges_report(&state->gauges, context->slot, context->database, error);
 }
 
+/* The standby's fill is copied beside the active hub's snapshot, so neither waits long for the other. But only one cut
+ * is placed at a time, and the active hub's goes first. */
+static bool step_cut_requests(ControlState *state, GError **error)
+{
+    Pb__CutRequest *fill = hub_requests_take_fill(state->cutter->context.hub_requests);
+
+    if (fill != NULL) {
+        cut_request_replace(&state->standby_fill, fill);
+    }
+    if (state->request.waiting != NULL) {
+        cut_request_postpone(&state->standby_fill);
+    }
+    return cut_request_step(&state->request, error) &&
+           (state->request.waiting != NULL || cut_request_step(&state->standby_fill, error));
+}
+
 /* One round. It makes only a few cuts, for which the queue must have room. */
 static bool serve_requests(ControlState *state, GError **error)
 {
@@ -73,23 +90,27 @@ static bool serve_requests(ControlState *state, GError **error)
         (!mark_emitter_note_poll(&state->emitter, error) || !catalog_poll(state->cutter, error))) {
         return false;
     }
-    return emit_marks(state, marks, error) && cut_request_step(&state->request, error);
+    return emit_marks(state, marks, error) && step_cut_requests(state, error);
 }
 
 static bool wait_for_work(const ControlState *state, Latch *latch, GError **error)
 {
     const int64_t due_ms = MIN(MIN(state->cutter->poll_due_ms, state->gauges_due_ms), next_heartbeat_ms(state));
+    const bool is_busy = cut_request_is_busy(&state->request) || cut_request_is_busy(&state->standby_fill);
 
     /* A query consumes the wake-ups that arrive while it runs, so check once more before sleeping. */
     return hub_requests_are_waiting(state->cutter->context.hub_requests) ||
-           latch_wait(latch, cut_request_is_busy(&state->request) ? BUSY_MS : clock_until(due_ms), error);
+           latch_wait(latch, is_busy ? BUSY_MS : clock_until(due_ms), error);
 }
 
 bool control_run(void *data, Latch *latch, GError **error)
 {
     Cutter *cutter = data;
     const CutterContext *context = &cutter->context;
-    ControlState state = {cutter, .request = {.cutter = cutter, .busy = busy_tables_new(context->runner)},
+    BusyTables *busy = busy_tables_new(context->runner);
+    ControlState state = {cutter,
+                          .request = {cutter, HUB_ACTIVE, .busy = busy},
+                          .standby_fill = {cutter, HUB_STANDBY, .busy = busy},
                           .gauges = {.runner = context->runner, .hub_requests = context->hub_requests},
                           .emitter = {.database = context->database, .prefix = context->capture->mark_prefix},
                           .last_heartbeat_ms = clock_ms()};
@@ -99,7 +120,8 @@ bool control_run(void *data, Latch *latch, GError **error)
                                                : latch_sleep(latch, BUSY_MS, error))) {
     }
     cut_request_replace(&state.request, NULL);
-    busy_tables_free(state.request.busy);
+    cut_request_replace(&state.standby_fill, NULL);
+    busy_tables_free(busy);
     mark_emitter_clear(&state.emitter);
     gauge_reader_clear(&state.gauges);
     return false;

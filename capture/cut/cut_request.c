@@ -27,6 +27,13 @@ void cut_request_replace(CutRequest *request, Pb__CutRequest *next)
     snapshot_export_reset(&request->export, &request->cutter->context);
 }
 
+void cut_request_postpone(CutRequest *request)
+{
+    if (request->export.recording != 0) {
+        snapshot_export_reset(&request->export, &request->cutter->context);
+    }
+}
+
 bool cut_request_is_busy(const CutRequest *request)
 {
     return request->waiting != NULL || request->snapshot != NULL || busy_tables_are_waiting(request->busy);
@@ -54,14 +61,21 @@ static bool answer_with_snapshot(CutRequest *request, Pb__Plan *plan, SnapshotRe
     g_autoptr(SnapshotJobs) jobs = snapshot_jobs_new(cut);
     if (jobs->exist) {
         g_autoptr(Pb__Cut) whole = cut_with_appended(cut);
-        const SnapshotInput input = {g_steal_pointer(&unused), failure, request->export.left_out, request->busy};
+        const bool is_for_both = cut->purpose == PB__PURPOSE__ROW_STORE_FILL && request->hub == HUB_ACTIVE &&
+                                 hub_requests_has_standby(context->hub_requests);
+        const SnapshotInput input = {g_steal_pointer(&unused), failure, request->export.left_out, request->busy,
+                                     is_for_both};
         request->snapshot =
             snapshot_start(context->capture, whole, &input, hub_requests_latch(context->hub_requests), error);
         if (request->snapshot == NULL) {
             return false;
         }
-        hub_requests_offer_snapshot(context->hub_requests, HUB_ACTIVE, cut->snapshot,
+        hub_requests_offer_snapshot(context->hub_requests, request->hub, cut->snapshot,
                                     snapshot_trail(request->snapshot));
+        if (snapshot_second_trail(request->snapshot) != NULL) {
+            hub_requests_offer_snapshot(context->hub_requests, HUB_STANDBY, cut->snapshot,
+                                        snapshot_second_trail(request->snapshot));
+        }
     }
     cutter_queue(request->cutter, g_steal_pointer(&cut), lsn, failure == NULL ? UINT64_MAX : 0);
     return true;
@@ -152,7 +166,7 @@ bool cut_request_step(CutRequest *request, GError **error)
     if (request->snapshot != NULL && snapshot_has_ended(request->snapshot)) {
         g_clear_pointer(&request->snapshot, snapshot_free);
     }
-    if (request->snapshot == NULL) {
+    if (request->snapshot == NULL && request->hub == HUB_ACTIVE) {
         busy_tables_review(request->busy);
     }
     if (request->waiting != NULL && !request->needs_snapshot && !try_without_snapshot(request, error)) {

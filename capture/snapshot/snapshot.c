@@ -33,6 +33,7 @@ struct Snapshot {
     GError *failure;
     char *failed_table; /* borrowed */
     TrailWriter *writer;
+    TrailWriter *second_writer; /* may be NULL */
     BlockEncoder encoder;
     BlockBuilder builder;
     Thread *thread;
@@ -283,6 +284,9 @@ static bool run(void *context, Latch *latch G_GNUC_UNUSED, GError **error)
     record_write_message(snapshot->builder.records, RECORD_SNAPSHOT_END, 0, &end);
     if (!end_block(snapshot, error)) {
         trail_discard(snapshot_trail(snapshot));
+        if (snapshot->second_writer != NULL) {
+            trail_discard(snapshot_second_trail(snapshot));
+        }
         return false;
     }
     return true;
@@ -311,6 +315,17 @@ static void note_busy_tables(Snapshot *snapshot, GHashTable *left_out)
     }
 }
 
+static bool write_block(void *context, const Block *block, GError **error)
+{
+    const Snapshot *snapshot = context;
+    TrailWriter *second = snapshot->second_writer;
+
+    if (second != NULL && (trail_writer_lacks_room(second) || !trail_writer_sink(second, block, NULL))) {
+        trail_discard(trail_writer_trail(second));
+    }
+    return trail_writer_sink(snapshot->writer, block, error);
+}
+
 Snapshot *snapshot_start(const CaptureContext *capture, const Pb__Cut *cut, const SnapshotInput *input, Latch *parent,
                          GError **error)
 {
@@ -337,7 +352,11 @@ Snapshot *snapshot_start(const CaptureContext *capture, const Pb__Cut *cut, cons
     if (reader->database != NULL) {
         reader->database->latch = reader->latch;
     }
-    snapshot->builder = block_builder_new(&snapshot->encoder, &(Position){0}, trail_writer_sink, writer);
+    if (input->is_for_both_hubs) {
+        g_autofree char *second = g_strconcat(directory, "-standby", NULL);
+        snapshot->second_writer = trail_writer_open_temporary(second, &capture->trail, NULL);
+    }
+    snapshot->builder = block_builder_new(&snapshot->encoder, &(Position){0}, write_block, snapshot);
     snapshot->thread = thread_start("snapshot", run, snapshot, reader->latch, parent);
     return snapshot;
 }
@@ -348,6 +367,7 @@ void snapshot_free(Snapshot *snapshot)
     block_builder_clear(&snapshot->builder);
     block_encoder_clear(&snapshot->encoder);
     trail_writer_close(snapshot->writer);
+    g_clear_pointer(&snapshot->second_writer, trail_writer_close);
     snapshot_reader_free(snapshot->reader);
     snapshot_tables_free(snapshot->tables);
     message_free(snapshot->cut);
@@ -358,6 +378,11 @@ void snapshot_free(Snapshot *snapshot)
 Trail *snapshot_trail(const Snapshot *snapshot)
 {
     return trail_writer_trail(snapshot->writer);
+}
+
+Trail *snapshot_second_trail(const Snapshot *snapshot)
+{
+    return snapshot->second_writer != NULL ? trail_writer_trail(snapshot->second_writer) : NULL;
 }
 
 bool snapshot_has_ended(const Snapshot *snapshot)

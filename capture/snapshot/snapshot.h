@@ -16,6 +16,7 @@ typedef struct {
     const GError *failure;  /* why the snapshot could not be taken, or NULL */
     GHashTable *left_out;   /* as in SnapshotExport; may be NULL */
     BusyTables *busy;       /* must outlive the snapshot */
+    bool is_for_both_hubs;
 } SnapshotInput;
 
 /* Copies `cut`, and takes over the reader. Wakes `parent` when the thread ends. */
@@ -25,4 +26,6 @@ Snapshot *snapshot_start(const CaptureContext *capture, const Pb__Cut *cut, cons
 void snapshot_free(Snapshot *snapshot);
 
 Trail *snapshot_trail(const Snapshot *snapshot);
+/* The same blocks for the standby, or NULL. It never delays the snapshot: it is discarded if it cannot be written. */
+Trail *snapshot_second_trail(const Snapshot *snapshot);
 bool snapshot_has_ended(const Snapshot *snapshot);

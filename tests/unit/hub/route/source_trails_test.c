@@ -18,7 +18,7 @@ static void take_event(void *context G_GNUC_UNUSED, RouteEvent event)
     } else if (event.kind == ROUTE_EVENT_MARK) {
         marked[0] = event.token;
         marked[1] = event.sequence;
-    } else {
+    } else if (event.kind != ROUTE_EVENT_GAP) {
         cr_assert(event.kind == ROUTE_EVENT_UNFILLED && event.labels[0] == NULL);
         g_strfreev(event.labels);
     }
