@@ -81,7 +81,7 @@ static bool upgrade(const ReplicationSlot *slot, Database *database, const Pb__C
 
     return sql != NULL && upgrade_run(&(StepRunner){database, slot->capture->who, NULL}, sql, error) &&
            (cut == NULL || cut->plan->spec == NULL ||
-            (catalog_read_event_trigger(database, cut->plan->spec, slot->name, &trigger, error) &&
+            (catalog_read_event_trigger(database, slot->name, &trigger, error) &&
              event_trigger_read_key(database, &trigger, cut->plan, error)));
 }
 

@@ -50,16 +50,16 @@ bool check_event_trigger(SourceReport *report, Database *database, GError **erro
 {
     const EventTriggerState *trigger = &report->event_trigger;
 
-    if (!catalog_read_event_trigger(database, report->spec, report->slot, &report->event_trigger, error)) {
+    if (!catalog_try_event_trigger(database, report->spec, report->slot, &report->event_trigger, error)) {
         return false;
     }
     if (!trigger->is_wanted && !report->spec->polls) {
         Finding *finding =
             findings_add(report->findings, SEVERITY_WARNING, "polling", report->dsn->place,
-                         "only a superuser may create event triggers, so capture polls for schema changes: every table "
-                         "gets REPLICA IDENTITY FULL, and after most schema changes the table is copied again");
-        finding_remedy(finding,
-                       "prepare as a superuser, or accept this by setting `event_trigger: false` on the source");
+                         "this user may not create event triggers, so capture polls for schema changes: every table "
+                         "gets REPLICA IDENTITY FULL, and more schema changes have their table copied again");
+        finding_remedy(finding, "prepare as a superuser or as a managed service's administrator, or accept this by "
+                                "setting `event_trigger: false` on the source");
     }
     const bool upgrades = report->upgrade[0] != '\0';
     report->event_trigger_is_stale = trigger->is_wanted && (!trigger->has_entries || upgrades);

@@ -46,17 +46,6 @@ static bool has_number(const uint32_t *numbers, size_t count, uint32_t number)
     return false;
 }
 
-/* The configuration names columns. If a name has passed to another column, the same rule now selects other rows. */
-static bool takes_a_name(const Pb__Column *column, const Pb__Table *before)
-{
-    for (size_t i = 0; i < before->n_columns; i++) {
-        if (before->columns[i]->attnum != column->attnum && strcmp(before->columns[i]->name, column->name) == 0) {
-            return true;
-        }
-    }
-    return table_is_unsent_column(before, column->name);
-}
-
 static bool keeps_rows(const Pb__Table *table, const Pb__Table *before)
 {
     const Pb__SourceState *state = before->on_source;
@@ -66,7 +55,7 @@ static bool keeps_rows(const Pb__Table *table, const Pb__Table *before)
 
     /* A column that is no longer generated has values that the log has never shown. */
     for (size_t i = 0; keeps && i < table->n_columns; i++) {
-        keeps = !takes_a_name(table->columns[i], before) &&
+        keeps = !table_change_takes_name(table->columns[i], before) &&
                 !has_number(state->unsent_numbers, state->n_unsent_numbers, table->columns[i]->attnum);
     }
     return keeps;

@@ -11,6 +11,7 @@
 #include "plan/table.h"
 #include "plan/table_links.h"
 #include "plan/type_oids.h"
+#include "postgres/catalog/column_names.h"
 #include "postgres/definition/column_definitions.h"
 #include "postgres/definition/definition.h"
 #include "postgres/definition/definition_adapt.h"
@@ -63,6 +64,26 @@ static bool compares_alike(const Pb__Column *column, const Pb__Column *earlier)
            strcmp(earlier->collation, column->collation) == 0;
 }
 
+bool table_change_takes_name(const Pb__Column *column, const Pb__Table *before)
+{
+    for (size_t i = 0; i < before->n_columns; i++) {
+        if (before->columns[i]->attnum != column->attnum && strcmp(before->columns[i]->name, column->name) == 0) {
+            return true;
+        }
+    }
+    return table_is_unsent_column(before, column->name);
+}
+
+static bool is_read_by_map(const Pb__Table *table, const Pb__Column *column)
+{
+    for (size_t i = 0; i < table->n_map; i++) {
+        if (column_names_contain(table->map[i]->names, table->map[i]->n_names, column->name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool table_change_check_rule(const Pb__Plan *plan, Pb__Table *table, const Pb__Table *before)
 {
     g_autoptr(GHashTable) constants = plan_constants(plan);
@@ -81,6 +102,13 @@ bool table_change_check_rule(const Pb__Plan *plan, Pb__Table *table, const Pb__T
 
         if (!compares_alike(column, earlier) || !enum_labels_are_kept_by_column(column, earlier)) {
             table_request_load(table, PB__LOAD_REASON__RULE_COLUMN_CHANGED, NULL);
+        } else if (table_change_takes_name(column, before)) {
+            table_request_load(table, PB__LOAD_REASON__COLUMN_RENAMED, NULL);
+        }
+    }
+    for (size_t i = 0; i < table->n_columns; i++) {
+        if (is_read_by_map(table, table->columns[i]) && table_change_takes_name(table->columns[i], before)) {
+            table_request_load(table, PB__LOAD_REASON__COLUMN_RENAMED, NULL);
         }
     }
     table->change->renames_labels = !enum_labels_are_kept(table, before, LABELS_SAME_NAMES);

@@ -12,8 +12,10 @@
 Pb__Table *table_change_from_event(const Pb__Plan *plan, const Pb__Table *before, const DdlEvent *event);
 Pb__Table *table_change_lose(const Pb__Table *before);
 
-/* The steps that partial_change.h shares. */
+/* The steps that partial_change.h and column_change.h share. */
 
+/* Whether another column had that name. The configuration names columns, so it then means something else. */
+bool table_change_takes_name(const Pb__Column *column, const Pb__Table *before);
 /* Requests a load unless no leaf was rewritten, each new leaf was empty, and the rows of each leaf that is gone can be
  * found by its bounds. Adds those bounds to the change. Returns false if the table is lost. */
 bool table_change_compare_leaves(const Pb__Plan *plan, Pb__Table *table, const Pb__Table *before,

@@ -12,7 +12,7 @@ END $$;
 
 -- `context` has the text of a statement that a function runs.
 CREATE FUNCTION trailhub.ddl_make_way(tag text, context text, path text) RETURNS void LANGUAGE plpgsql
-    SET search_path = pg_catalog, pg_temp SET trailhub.is_preparing = on SET standard_conforming_strings = on SET jit = off
+    SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on SET jit = off
 AS $$
 DECLARE
     identifier constant text := '(?:"(?:[^"]|"")+"|[^\s".;,()*]+)';
@@ -60,7 +60,9 @@ DECLARE
 BEGIN
     GET DIAGNOSTICS context = PG_CONTEXT;
     IF pg_catalog.texteq(pg_catalog.current_setting('trailhub.is_preparing', true), 'on') IS NOT TRUE THEN
+        PERFORM pg_catalog.set_config('trailhub.is_preparing', 'on', true);
         PERFORM trailhub.ddl_make_way(tg_tag, context, pg_catalog.current_setting('search_path'));
+        PERFORM pg_catalog.set_config('trailhub.is_preparing', '', true);
     END IF;
 EXCEPTION WHEN OTHERS THEN
     RAISE LOG 'trailhub cannot unpublish a table before a statement: %', SQLERRM;

@@ -86,11 +86,12 @@ bool event_trigger_read_state(Database *database, Pb__Plan *plan, GError **error
 {
     EventTriggerState trigger;
 
-    if (!catalog_read_event_trigger(database, plan->spec, plan->publication, &trigger, error)) {
+    if (!catalog_read_event_trigger(database, plan->publication, &trigger, error)) {
         return false;
     }
     g_autoptr(PGresult) versions = database_query(database, TRIGGER_VERSIONS_SQL, NULL, error);
     plan->log_oid = trigger.has_entries ? trigger.key_oid : 0;
+    plan->trigger_may_miss = trigger.has_entries && trigger.may_miss;
     message_take_text(&plan->trigger_versions,
                       versions != NULL && plan->log_oid != 0 ? result_copy(versions, 0, 0) : NULL);
     return versions != NULL && event_trigger_read_key(database, &trigger, plan, error);

@@ -9,7 +9,8 @@ DO $$ DECLARE granting text; BEGIN
               FROM pg_class, aclexplode(relacl) WHERE oid = 'trailhub.ddl_key'::regclass AND grantee <> relowner
              UNION ALL
             SELECT format('GRANT SELECT ON trailhub.ddl_key TO %I', rolname) FROM pg_roles
-             WHERE rolreplication AND NOT rolsuper AND has_table_privilege(oid, 'trailhub.prepared_slots', 'SELECT')
+             WHERE (rolreplication OR pg_has_role(oid, to_regrole('rds_replication'), 'MEMBER')) AND NOT rolsuper
+               AND has_table_privilege(oid, 'trailhub.prepared_slots', 'SELECT')
         LOOP
             EXECUTE granting;
         END LOOP;
@@ -47,12 +48,13 @@ BEGIN
     END IF;
 END $$;
 
+-- The trigger runs these functions with its owner's rights, so their owners must have those rights already.
 CREATE FUNCTION trailhub.ddl_watched(OUT publication name, OUT entries jsonb) RETURNS SETOF record LANGUAGE plpgsql AS $$
 BEGIN
     FOR publication IN
         SELECT pubname FROM pg_publication, LATERAL (SELECT * FROM pg_proc WHERE proname = pubname OFFSET 0) AS p
          WHERE starts_with(pubname, 'trailhub_') AND pronamespace = 'trailhub'::regnamespace
-           AND (SELECT rolsuper FROM pg_roles WHERE oid = proowner)
+           AND pg_has_role(proowner, (SELECT proowner FROM pg_proc WHERE oid = 'trailhub.ddl_watched'::regproc), 'MEMBER')
     LOOP
         EXECUTE format('SELECT trailhub.%I()', publication) INTO entries;
         RETURN NEXT;

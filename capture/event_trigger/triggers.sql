@@ -174,7 +174,7 @@ END $$;
 
 -- Without the three planner settings, a query's plan would depend on statistics that a catalog often lacks.
 CREATE FUNCTION trailhub.ddl_handle(event text) RETURNS void LANGUAGE plpgsql STABLE
-    SET trailhub.is_preparing = on SET lock_timeout = 100 SET client_min_messages = error SET jit = off
+    SET lock_timeout = 100 SET client_min_messages = error SET jit = off
     SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off
     SET enable_indexscan = on SET enable_nestloop = on SET max_parallel_workers_per_gather = 0
     SET plan_cache_mode = force_generic_plan SET quote_all_identifiers = off SET standard_conforming_strings = on
@@ -202,7 +202,10 @@ AS $$
 BEGIN
     -- What ALTER TABLE drops is handled at the end of that command.
     IF current_setting('trailhub.is_preparing', true) IS DISTINCT FROM 'on' AND (tg_event, tg_tag) <> ('sql_drop', 'ALTER TABLE') THEN
+        -- Only a superuser may give a function a SET clause for this. After an error, the rollback resets it.
+        PERFORM set_config('trailhub.is_preparing', 'on', true);
         PERFORM trailhub.ddl_handle(tg_event);
+        PERFORM set_config('trailhub.is_preparing', '', true);
     END IF;
 EXCEPTION WHEN OTHERS THEN
     RAISE LOG 'trailhub cannot log a schema change: %', SQLERRM;

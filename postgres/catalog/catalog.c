@@ -3,6 +3,7 @@
 #include "postgres/catalog/column_enums.sql.h"
 #include "postgres/catalog/columns.sql.h"
 #include "postgres/catalog/event_trigger_state.sql.h"
+#include "postgres/catalog/event_trigger_trial.sql.h"
 #include "postgres/catalog/hypertables.sql.h"
 #include "postgres/catalog/identity_full_conflicts.sql.h"
 #include "postgres/catalog/leaves.sql.h"
@@ -111,17 +112,33 @@ CatalogTable *catalog_table_from(Pb__Table *bare, const Pb__TableSpec *spec, con
     return table;
 }
 
-bool catalog_read_event_trigger(Database *database, const Pb__Spec *spec, const char *publication,
-                                EventTriggerState *trigger, GError **error)
+bool catalog_read_event_trigger(Database *database, const char *publication, EventTriggerState *trigger, GError **error)
 {
     g_autoptr(PGresult) state = database_query(database, EVENT_TRIGGER_STATE_SQL, PARAMETERS(publication), error);
 
     if (state != NULL) {
-        *trigger = (EventTriggerState){(uint32_t)result_integer(state, 0, 0), result_bool(state, 0, 1),
-                                       result_bool(state, 0, 2), false};
-        trigger->is_wanted = !spec->polls && (trigger->has_entries || trigger->may_install);
+        *trigger = (EventTriggerState){.key_oid = (uint32_t)result_integer(state, 0, 0),
+                                       .has_entries = result_bool(state, 0, 1),
+                                       .is_ours = result_bool(state, 0, 2),
+                                       .may_miss = result_bool(state, 0, 3)};
     }
     return state != NULL;
+}
+
+bool catalog_try_event_trigger(Database *database, const Pb__Spec *spec, const char *publication,
+                               EventTriggerState *trigger, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+
+    if (!catalog_read_event_trigger(database, publication, trigger, error)) {
+        return false;
+    }
+    /* On a standby, the trial itself fails. */
+    g_autoptr(PGresult) trial = database_query(database, EVENT_TRIGGER_TRIAL_SQL, NULL, &failure);
+    trigger->may_install = trigger->is_ours && trial != NULL && result_bool(trial, 0, 0);
+    trigger->is_wanted = !spec->polls && (trigger->has_entries || trigger->may_install);
+    return trial != NULL ? database_execute(database, "ROLLBACK", NULL, error)
+                         : database_recover(database, &failure, error);
 }
 
 /* `for_leaves` are the parameters of leaves.sql. */
@@ -190,19 +207,17 @@ static bool read_parts(Database *database, const GPtrArray *tables, const char *
     return read_hypertables(database, by_oid, oids->str, publication, error) && read_layouts(database, tables, error);
 }
 
-static bool choose_identities(Database *database, const GPtrArray *tables, const Pb__Spec *spec,
+static bool choose_identities(Database *database, const GPtrArray *tables, const EventTriggerState *trigger,
                               const char *publication, CatalogUse use, GError **error)
 {
     g_auto(IdentityPolicy) policy = {0};
-    EventTriggerState trigger = {.is_wanted = true};
 
-    if ((use == CATALOG_FOR_PREPARE && !catalog_read_event_trigger(database, spec, publication, &trigger, error)) ||
-        !identity_policy_read(&policy, database, tables, publication, use, error)) {
+    if (!identity_policy_read(&policy, database, tables, publication, use, error)) {
         return false;
     }
     /* Without the trigger, DDL could leave a published table without a replica identity, and its updates would then
      * fail. */
-    policy.logs_all = !trigger.is_wanted;
+    policy.logs_all = !trigger->is_wanted;
     for (guint i = 0; i < tables->len; i++) {
         CatalogTable *table = tables->pdata[i];
         if (table->indexes != NULL) {
@@ -212,8 +227,8 @@ static bool choose_identities(Database *database, const GPtrArray *tables, const
     return true;
 }
 
-static GPtrArray *read_tables(Database *database, const Pb__Spec *spec, const char *publication, CatalogUse use,
-                              GError **error)
+static GPtrArray *read_tables(Database *database, const Pb__Spec *spec, const EventTriggerState *trigger,
+                              const char *publication, CatalogUse use, GError **error)
 {
     g_autoptr(GString) schemas = array_new();
     g_autoptr(GString) names = array_new();
@@ -233,7 +248,7 @@ static GPtrArray *read_tables(Database *database, const Pb__Spec *spec, const ch
         g_ptr_array_add(tables, read_table(result, row, database, spec));
     }
     return result != NULL && read_parts(database, tables, publication, error) &&
-                   choose_identities(database, tables, spec, publication, use, error)
+                   choose_identities(database, tables, trigger, publication, use, error)
                ? g_steal_pointer(&tables)
                : NULL;
 }
@@ -241,12 +256,15 @@ static GPtrArray *read_tables(Database *database, const Pb__Spec *spec, const ch
 GPtrArray *catalog_read(Database *database, const Pb__Spec *spec, const char *publication, CatalogUse use,
                         GError **error)
 {
+    EventTriggerState trigger = {.is_wanted = true};
+
     if (PQtransactionStatus(database->connection) != PQTRANS_IDLE) {
-        return read_tables(database, spec, publication, use, error);
+        return read_tables(database, spec, &trigger, publication, use, error);
     }
-    if (!database_execute(database, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", NULL, error)) {
+    if ((use == CATALOG_FOR_PREPARE && !catalog_try_event_trigger(database, spec, publication, &trigger, error)) ||
+        !database_execute(database, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", NULL, error)) {
         return NULL;
     }
-    g_autoptr(GPtrArray) tables = read_tables(database, spec, publication, use, error);
+    g_autoptr(GPtrArray) tables = read_tables(database, spec, &trigger, publication, use, error);
     return tables != NULL && database_execute(database, "COMMIT", NULL, error) ? g_steal_pointer(&tables) : NULL;
 }

@@ -32,8 +32,8 @@ def running(log: Path, *words: object) -> Iterator[subprocess.Popen[bytes]]:
             process.kill()
 
 
-def preloadable(source: Path, directory: Path) -> str:
-    """Compiles a library for LD_PRELOAD into `directory`, and returns its path."""
+def preloadable(source: Path, directory: Path, *options: str) -> str:
+    """Compiles a library for LD_PRELOAD or for a server into `directory`, and returns its path."""
     library = directory / source.with_suffix(".so").name
-    run("cc", "-shared", "-fPIC", "-o", library, source)
+    run("cc", "-shared", "-fPIC", *options, "-o", library, source)
     return str(library)

@@ -93,12 +93,14 @@ HAZARDS = {
     "a rewrite": (
         f"alter table doc add x int default 1; {WRITE} alter table doc alter x type int using id;", BELOW_TENANT),
     "a type without a rewrite": (f"{WRITE} alter table tenant alter note type varchar; {WRITE}", set()),
-    "a NULL before NOT NULL": ("alter table doc add x int default 1; insert into doc (id, tenant, x) values (3, 1, null);"
-                               "update doc set x = 2; alter table doc alter x set not null;", BELOW_TENANT),
+    "a NULL before NOT NULL": (
+        "alter table doc add x int default 1; insert into doc (id, tenant, x) values (3, 1, null);"
+        "update doc set x = 2; alter table doc alter x set not null;", BELOW_TENANT),
     "the key's column is renamed": (f"{WRITE} alter table tenant rename id to number; {WRITE}", set()),
     "a keyless follower gains and loses columns": (
-        "alter table line add x int default 1; update line set x = 2 where doc = 102; insert into line values (1, 6, 1);"
-        "alter table line drop amount; delete from line where ctid = (select min(ctid) from line where doc = 1);", {"public.line"}),
+        "alter table line add x int default 1; update line set x = 2 where doc = 102;"
+        "insert into line values (1, 6, 1); alter table line drop amount;"
+        "delete from line where ctid = (select min(ctid) from line where doc = 1);", {"public.line"}),
 }
 
 
@@ -127,11 +129,14 @@ def test_an_excluded_column_stays_so_under_a_new_name_without_a_load(rig, mode):
 @pytest.mark.slow
 def test_a_child_with_columns_of_its_own_needs_no_load(rig, mode):
     rig.config["sources"]["hq"]["event_trigger"] = False
-    rig.define("""create table call (id int, zone text, note text); create table long_call (minutes int) inherits (call);
-                  insert into call values (1, 'n', 'a'); insert into long_call values (2, 'n', 'b', 9);""", call=BY_ZONE)
+    rig.define("""create table call (id int, zone text, note text);
+                  create table long_call (minutes int) inherits (call);
+                  insert into call values (1, 'n', 'a'); insert into long_call values (2, 'n', 'b', 9);""",
+               call=BY_ZONE)
     rig.replicate()
-    rig.deliver("""update call set note = 'c'; alter table call add caller text default 'x'; update call set id = id + 2;
-                   alter table call rename note to remark; update call set caller = remark;""", mode)
+    rig.deliver("""update call set note = 'c'; alter table call add caller text default 'x';
+                   update call set id = id + 2; alter table call rename note to remark;
+                   update call set caller = remark;""", mode)
     rig.assert_exact()
     assert rig.copied_tables() == ["public.call"]
 
