@@ -31,15 +31,16 @@ static int64_t next_heartbeat_ms(const ControlState *state)
 static bool emit_marks(ControlState *state, const GPtrArray *tokens, GError **error)
 {
     for (guint i = 0; i < tokens->len; i++) {
-        if (!mark_emitter_emit(&state->emitter, state->cutter->plan, *(uint64_t *)tokens->pdata[i], error)) {
-            return false;
-        }
+        mark_emitter_add(&state->emitter, *(uint64_t *)tokens->pdata[i]);
+    }
+    if (!mark_emitter_emit(&state->emitter, state->cutter->plan, error)) {
+        return false;
     }
     if (clock_ms() < next_heartbeat_ms(state)) {
         return true;
     }
     state->last_heartbeat_ms = clock_ms();
-    return mark_emitter_emit(&state->emitter, state->cutter->plan, 0, error);
+    return mark_emitter_emit_heartbeat(&state->emitter, state->cutter->plan, error);
 }
 
 static bool check_source(ControlState *state, GError **error)
@@ -96,7 +97,8 @@ static bool serve_requests(ControlState *state, GError **error)
 static bool wait_for_work(const ControlState *state, Latch *latch, GError **error)
 {
     const int64_t due_ms = MIN(MIN(state->cutter->poll_due_ms, state->gauges_due_ms), next_heartbeat_ms(state));
-    const bool is_busy = cut_request_is_busy(&state->request) || cut_request_is_busy(&state->standby_fill);
+    const bool is_busy = mark_emitter_is_waiting(&state->emitter) || cut_request_is_busy(&state->request) ||
+                         cut_request_is_busy(&state->standby_fill);
 
     /* A query consumes the wake-ups that arrive while it runs, so check once more before sleeping. */
     return hub_requests_are_waiting(state->cutter->context.hub_requests) ||

@@ -4,13 +4,10 @@
 #include "postgres/definition/sequences.h"
 #include "proto/message.h"
 
-enum {
-    LOCKED_MS = 100
-};
-
 void mark_emitter_clear(MarkEmitter *emitter)
 {
     g_clear_pointer(&emitter->sent, g_hash_table_unref);
+    g_clear_pointer(&emitter->waiting, g_array_unref);
     g_clear_pointer(&emitter->poll_snapshot, g_free);
 }
 
@@ -23,28 +20,22 @@ bool mark_emitter_note_poll(MarkEmitter *emitter, GError **error)
     return snapshot != NULL;
 }
 
-/* Uses a very short lock_timeout, because it holds the locks of other sequences while it waits. */
-static Pb__Sequences *read_sequences(Database *database, const Pb__Plan *plan, bool must_read_all, GError **error)
+/* Leaves `*sequences` NULL if one is locked. Uses a very short lock_timeout, because it holds the locks of other
+ * sequences while it waits. */
+static bool read_sequences(Database *database, const Pb__Plan *plan, Pb__Sequences **sequences, GError **error)
 {
-    for (;;) {
-        g_autoptr(GError) failure = NULL;
-        g_autoptr(Pb__Sequences) found = sequences_find(database, plan->tables, plan->n_tables, plan->spec, error);
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(Pb__Sequences) found = sequences_find(database, plan->tables, plan->n_tables, plan->spec, error);
 
-        if (found == NULL || sequences_read_values(database, found->sequences, found->n_sequences,
-                                                   "SET LOCAL lock_timeout = 1; ", &failure)) {
-            return g_steal_pointer(&found);
-        }
-        if (!database_failed_with(database, LOCK_NOT_AVAILABLE) && !database_failed_with(database, UNDEFINED_TABLE)) {
-            error_pass(error, &failure);
-            return NULL;
-        }
-        if (!must_read_all) {
-            return MESSAGE_NEW(sequences);
-        }
-        if (!latch_sleep(database->latch, LOCKED_MS, error)) {
-            return NULL;
-        }
+    if (found == NULL) {
+        return false;
     }
+    if (sequences_read_values(database, found->sequences, found->n_sequences, "SET LOCAL lock_timeout = 1; ",
+                              &failure)) {
+        *sequences = g_steal_pointer(&found);
+    }
+    return failure == NULL || database_failed_with(database, LOCK_NOT_AVAILABLE) ||
+           database_failed_with(database, UNDEFINED_TABLE) || error_pass(error, &failure);
 }
 
 static GBytes *pack_sequences(MarkEmitter *emitter, const Pb__Sequences *found, bool wants_all)
@@ -67,13 +58,8 @@ static GBytes *pack_sequences(MarkEmitter *emitter, const Pb__Sequences *found, 
     return message_pack(&to_send);
 }
 
-bool mark_emitter_emit(MarkEmitter *emitter, const Pb__Plan *plan, uint64_t token, GError **error)
+static bool commit_mark(MarkEmitter *emitter, const Pb__Sequences *found, uint64_t token, GError **error)
 {
-    g_autoptr(Pb__Sequences) found = read_sequences(emitter->database, plan, token != 0, error);
-
-    if (found == NULL) {
-        return false;
-    }
     g_autoptr(GByteArray) bytes = g_bytes_unref_to_array(pack_sequences(emitter, found, token != 0));
     const uint64_t big_endian = GUINT64_TO_BE(token);
 
@@ -85,4 +71,35 @@ bool mark_emitter_emit(MarkEmitter *emitter, const Pb__Plan *plan, uint64_t toke
                             PARAMETERS(emitter->prefix, text, POLL_PREFIX_END,
                                        emitter->poll_snapshot != NULL ? emitter->poll_snapshot : ""),
                             error);
+}
+
+void mark_emitter_add(MarkEmitter *emitter, uint64_t token)
+{
+    emitter->waiting = emitter->waiting != NULL ? emitter->waiting : g_array_new(FALSE, FALSE, sizeof token);
+    g_array_append_val(emitter->waiting, token);
+}
+
+bool mark_emitter_emit(MarkEmitter *emitter, const Pb__Plan *plan, GError **error)
+{
+    g_autoptr(Pb__Sequences) found = NULL;
+    bool ok = emitter->waiting == NULL || read_sequences(emitter->database, plan, &found, error);
+    g_autoptr(GArray) tokens = found != NULL ? g_steal_pointer(&emitter->waiting) : NULL;
+
+    for (guint i = 0; ok && tokens != NULL && i < tokens->len; i++) {
+        ok = commit_mark(emitter, found, g_array_index(tokens, uint64_t, i), error);
+    }
+    return ok;
+}
+
+bool mark_emitter_is_waiting(const MarkEmitter *emitter)
+{
+    return emitter->waiting != NULL;
+}
+
+bool mark_emitter_emit_heartbeat(MarkEmitter *emitter, const Pb__Plan *plan, GError **error)
+{
+    g_autoptr(Pb__Sequences) found = NULL;
+
+    return read_sequences(emitter->database, plan, &found, error) &&
+           commit_mark(emitter, found != NULL ? found : &(Pb__Sequences)PB__SEQUENCES__INIT, 0, error);
 }
