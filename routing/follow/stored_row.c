@@ -57,17 +57,19 @@ uint64_t stored_row_read(Cursor bytes, const Pb__Table *table, const Pb__RowStor
     return count;
 }
 
-/* Without a firm key, all the columns are the key. */
-static bool has_same_key(const Pb__Table *before, const Pb__Table *table)
+static bool keeps_key(const Pb__Table *before, const Pb__Table *table)
 {
-    if (table_has_firm_key(before) || table_has_firm_key(table)) {
-        return table_has_same_key(table, before);
+    return (!table_has_firm_key(before) && !table_has_firm_key(table)) || table_has_same_key(table, before);
+}
+
+bool stored_table_needs_new_keys(const Pb__Table *before, const Pb__Table *table)
+{
+    bool is_same = before->n_columns == table->n_columns;
+
+    for (size_t i = 0; is_same && i < table->n_columns; i++) {
+        is_same = before->columns[i]->attnum == table->columns[i]->attnum;
     }
-    bool same = before->n_columns == table->n_columns;
-    for (size_t i = 0; same && i < table->n_columns; i++) {
-        same = before->columns[i]->attnum == table->columns[i]->attnum;
-    }
-    return same;
+    return !is_same && !table_has_firm_key(table);
 }
 
 /* Whether the column's values have the same text as before. */
@@ -79,7 +81,7 @@ static bool keeps_text(const Pb__Column *earlier, const Pb__Column *column)
 
 void stored_table_apply_change(Pb__RowStoreTable *entry, const Pb__Table *before, const Pb__Table *table)
 {
-    bool stays_valid = !table->change->needs_load && !table->change->renames_labels && has_same_key(before, table);
+    bool stays_valid = !table->change->needs_load && !table->change->renames_labels && keeps_key(before, table);
 
     for (size_t i = 0; stays_valid && i < table->n_columns; i++) {
         const Pb__Column *column = table->columns[i];

@@ -19,3 +19,5 @@ static inline uint64_t stored_version(const Pb__Table *table)
 /* After a table change from `before` to `table`: keeps the stored rows valid if possible, and otherwise gives the entry
  * a version that does not match. */
 void stored_table_apply_change(Pb__RowStoreTable *entry, const Pb__Table *before, const Pb__Table *table);
+/* Without a firm key, a row is stored under all its values. So rows that stay valid may need other keys. */
+bool stored_table_needs_new_keys(const Pb__Table *before, const Pb__Table *table);

@@ -229,6 +229,51 @@ static GArray *key_of(const Pb__Table *table)
     return parts;
 }
 
+/* Adds that many copies of the work space's row to `rows`. */
+static void add_rows(StoredTables *tables, const TableInStore *stored, StoreMap *rows, uint64_t count)
+{
+    Cursor found;
+
+    row_key_append(g_string_truncate(tables->key, 0), stored->key, tables->row);
+    const Cursor key = cursor_over_string(tables->key);
+    const uint64_t equal_rows =
+        !table_has_firm_key(stored->table) && store_map_get(rows, key, &found) ? cursor_varint(&found) : 0;
+    stored_row_write(tables->bytes, stored->table, tables->row, equal_rows + count);
+    store_map_put(rows, key, cursor_over_string(tables->bytes));
+}
+
+/* Stores each row under the key that it has now, and empties `from`. */
+static void move_rows(StoredTables *tables, const TableInStore *stored, StoreMap *from, StoreMap *to)
+{
+    g_autoptr(GString) key = g_string_new(NULL);
+    g_autoptr(GString) bytes = g_string_new(NULL);
+    Cursor value;
+
+    while (store_map_next(from, key, &value)) {
+        append_bytes(g_string_truncate(bytes, 0), value);
+        add_rows(tables, stored, to,
+                 stored_row_read(cursor_over_string(bytes), stored->table, stored->inventory_entry, tables->row));
+    }
+    store_map_empty(from);
+}
+
+/* The indexes hold the old keys, so they are built again. */
+static void give_new_keys(StoredTables *tables, const TableInStore *stored)
+{
+    g_autofree char *name = map_name("rows", stored->table->oid);
+    StoreMap *rows = row_store_map(tables->store, name);
+    StoreMap *moved = row_store_map(tables->store, "moved rows");
+
+    move_rows(tables, stored, rows, moved);
+    move_rows(tables, stored, moved, rows);
+    for (guint i = 0; i < stored->links->to_anchors->len; i++) {
+        const FollowLink *link = stored->links->to_anchors->pdata[i];
+        g_autofree char *index = map_name("index", link->index_hash);
+
+        g_hash_table_remove(tables->complete, index);
+    }
+}
+
 static void find_filled(StoredTables *tables, bool is_new, const Pb__Table *before)
 {
     g_autoptr(Pb__Inventory) inventory = read_inventory(tables->store);
@@ -251,6 +296,10 @@ static void find_filled(StoredTables *tables, bool is_new, const Pb__Table *befo
                 !(is_new && table->change->needs_load)) {
                 stored->inventory_entry = message_copy(entry);
             }
+        }
+        if (stored->inventory_entry != NULL && before != NULL && before->oid == table->oid &&
+            stored_table_needs_new_keys(before, table)) {
+            give_new_keys(tables, stored);
         }
     }
 }
@@ -338,18 +387,6 @@ Pb__LoadReason stored_table_stall_reason(const StoredTables *tables, const Table
     return PB__LOAD_REASON__ROWS_NOT_STORED;
 }
 
-static void fill_row(StoredTables *tables, const TableInStore *stored, const Value *row)
-{
-    Cursor found;
-
-    row_key_append(g_string_truncate(tables->key, 0), stored->key, row);
-    const Cursor key = cursor_over_string(tables->key);
-    const uint64_t equal_rows =
-        !table_has_firm_key(stored->table) && store_map_get(stored->rows, key, &found) ? cursor_varint(&found) : 0;
-    stored_row_write(tables->bytes, stored->table, row, equal_rows + 1);
-    store_map_put(stored->rows, key, cursor_over_string(tables->bytes));
-}
-
 bool stored_tables_fill(StoredTables *tables, const Record *record, GError **error)
 {
     if (record_table(record, tables->plan, error) == NULL) {
@@ -375,7 +412,7 @@ bool stored_tables_fill(StoredTables *tables, const Record *record, GError **err
     if (stored->rows == NULL || record->kind != RECORD_INSERT || body.failed) {
         return error_set(error, ERROR_CORRUPT, "a record of kind %u is out of place in a snapshot", record->kind);
     }
-    fill_row(tables, stored, tables->row);
+    add_rows(tables, stored, stored->rows, 1);
     return row_store_check(tables->store, error);
 }
 

@@ -100,12 +100,13 @@ HAZARDS = {
     "a keyless follower gains and loses columns": (
         "alter table line add x int default 1; update line set x = 2 where doc = 102;"
         "insert into line values (1, 6, 1); alter table line drop amount;"
-        "delete from line where ctid = (select min(ctid) from line where doc = 1);", {"public.line"}),
+        "delete from line where ctid = (select min(ctid) from line where doc = 1);", set()),
 }
 
 
 @pytest.mark.parametrize("hazard", HAZARDS)
-@pytest.mark.in_ci("a replacement is renamed", "a swap is undone", "vacuum full of a partition")
+@pytest.mark.in_ci("a replacement is renamed", "a swap is undone", "vacuum full of a partition",
+                   "a keyless follower gains and loses columns")
 def test_a_change_in_a_backlog_is_exact_or_has_its_table_copied_again(rig, hazard):
     changes, loads = HAZARDS[hazard]
     replicate(rig)

@@ -38,6 +38,7 @@ def test_the_administrator_installs_upgrades_and_removes_the_trigger(rig, manage
     rig.source.query("comment on function trailhub.ddl_trigger() is 'of an earlier release'")
     rig.start_role("run")
     rig.wait_for_log("run", "upgrades the schema trailhub")
+    rig.wait()
     # Polling would copy both tables again.
     rig.source.script(AS_ADMINISTRATOR + """
         create table part3 partition of part for values in (3); insert into part values (3, 'n');
