@@ -1,11 +1,13 @@
 #include "capture/hub_connections.h"
 
+#include "base/clock.h"
 #include "capture/common/slot.h"
 #include "capture/reload_check.h"
 #include "net/agent_directory.h"
 #include "net/hub_links.h"
 #include "net/replies.h"
 #include "trail/sender.h"
+#include "trail/snapshot_stream.h"
 
 enum {
     TASK_THREADS = 4
@@ -27,7 +29,9 @@ struct HubConnections {
     HubLinks *links;
     HubConnection hubs[HUBS_MAX];
     size_t count;
-    const HubConnection *active; /* may be NULL */
+    const HubConnection *active;  /* may be NULL */
+    const HubConnection *awaited; /* it was active, and may come back for its cut or snapshot; or NULL */
+    int64_t awaited_until_ms;
     ReloadCheck *reload_check;
     Alarm *status_file_alarm;
 };
@@ -102,10 +106,28 @@ static void report_end(const HubConnections *all)
     runner_publish(all->runner);
 }
 
+/* The report tells a hub that has reconnected whether its request still stands. */
+static void report_snapshot(const HubConnections *all, uint64_t snapshot)
+{
+    runner_edit(all->runner)->snapshot = snapshot;
+    runner_publish(all->runner);
+}
+
+static void drop_snapshot(HubConnections *all)
+{
+    all->awaited = NULL;
+    hub_requests_lose_hub(all->requests, HUB_ACTIVE);
+    report_snapshot(all, 0);
+}
+
 static void on_status_file_due(void *context)
 {
-    const HubConnections *all = context;
+    HubConnections *all = context;
 
+    if (all->awaited != NULL && clock_ms() >= all->awaited_until_ms) {
+        drop_snapshot(all);
+    }
+    hub_requests_release_snapshots(all->requests);
     if (count_connected(all) == 0) {
         report_end(all);
         status_file_write(all->capture->directory, all->runner);
@@ -142,10 +164,14 @@ static void on_choice(void *context, bool is_chosen)
     HubConnections *all = hub->all;
     g_autoptr(Trail) trail = hub_requests_changes(all->requests);
 
+    if (is_chosen && all->awaited != NULL && all->awaited != hub) {
+        drop_snapshot(all);
+    }
     all->active = is_chosen ? hub : NULL;
+    all->awaited = is_chosen ? NULL : hub;
     if (!is_chosen) {
         abandon_reload_check(all);
-        hub_requests_lose_hub(all->requests, HUB_ACTIVE);
+        all->awaited_until_ms = clock_ms() + CAPTURE_PATIENCE_MS;
     } else if (all->count > 1) {
         report_end(all);
         hub_requests_cancel_cut(all->requests, HUB_STANDBY);
@@ -187,7 +213,12 @@ static bool take_from_active(const HubConnection *hub, const Pb__Frame *frame, G
             frame->proposal->spec != NULL ? reload_check_start(all->capture, hub->conn, frame->proposal) : NULL;
         return true;
     case PB__FRAME__BODY_CUT:
-        hub_requests_ask_cut(all->requests, HUB_ACTIVE, frame->cut);
+        if (frame->cut->snapshot == 0) {
+            drop_snapshot(all);
+        } else {
+            hub_requests_ask_cut(all->requests, HUB_ACTIVE, frame->cut);
+            report_snapshot(all, frame->cut->snapshot);
+        }
         return true;
     default:
         return trail_sender_take(hub->sender, frame, error);
@@ -259,8 +290,9 @@ static void on_closed(void *context, Connection *conn G_GNUC_UNUSED, const GErro
     g_clear_pointer(&hub->sender, trail_sender_free);
     hub_requests_set_has_standby(all->requests, false);
     if (count_connected(all) == 0) {
-        hub_requests_forget(all->requests);
-    } else if (all->active != NULL) {
+        hub_requests_forget_marks(all->requests);
+    }
+    if (count_connected(all) == 0 || all->active != NULL) {
         hub_requests_lose_hub(all->requests, HUB_STANDBY);
     }
 }

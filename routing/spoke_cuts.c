@@ -62,6 +62,7 @@ bool spoke_cuts_send(const Pb__Cut *cut, const Position *position, BlockBuilder 
         }
         view->snapshot = is_concerned ? cut->snapshot : 0;
         view->purpose = is_concerned ? cut->purpose : PB__PURPOSE__LOAD;
+        view->is_for_seed = is_concerned && cut_seeded_spoke(cut) != NULL;
         ok = block_builder_cut(outputs[spoke], position, view, error);
     }
     return ok;

@@ -11,6 +11,7 @@ void apply_report(ApplyState *state)
     if (position->sequence != state->first.sequence || position->epoch != state->first.epoch) {
         snapshot_store_remove_copies(state->snapshots);
     }
+    seed_pass(&state->snapshots->seed, state->runner, position);
     Pb__Report *report = runner_edit(state->runner);
     position_to_message(position, report->position);
     if (state->states_changed) {

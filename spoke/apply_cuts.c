@@ -20,6 +20,9 @@ bool apply_gap(ApplyState *state, const BlockHead *head, GError **error)
     Target *target = state->target;
     const Position before = {.epoch = head->through.epoch, .sequence = head->after};
 
+    if (!seed_check_gap(&state->snapshots->seed, target->source, &target->position, &before, error)) {
+        return false;
+    }
     if (target->position.epoch != 0 && target->position.sequence != 0) {
         g_autofree char *tables = g_strconcat("the tables of ", target->source, NULL);
         g_autofree char *lsn = g_strdup_printf(LSN_FORMAT, LSN_ARGUMENTS(target->position.lsn));
@@ -81,7 +84,7 @@ static bool apply_snapshot(ApplyState *state, const Pb__Cut *cut, GError **error
     report_loading(state, true);
     switch (cut->purpose) {
     case PB__PURPOSE__LOAD:
-        ok = load_run(&context, &state->retry->lacks_objects, error);
+        ok = load_run(&context, &state->current, &state->retry->lacks_objects, error);
         state->retry->load_failed |= !ok;
         ok = ok && apply_read_states(state, cut, error);
         break;

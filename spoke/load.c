@@ -5,6 +5,7 @@
 #include "proto/message.h"
 #include "target/error_hints.h"
 #include "target/object_columns.h"
+#include "trail/seed_file.h"
 
 #include <inttypes.h>
 
@@ -132,7 +133,7 @@ static bool start_table(Loader *loader, const Record *record, GError **error)
     if (loader->definition == NULL) {
         return false;
     }
-    /* An earlier try has brought a table that is live. */
+    /* An earlier try, or a seed file, has brought a table that is live. */
     const bool is_live = states->entries[loader->index].state == TABLE_LIVE;
     loader->is_skipped = is_live || needs_another_table_first(loader);
     if (loader->is_skipped && !is_live) {
@@ -268,13 +269,18 @@ static bool has_work(const TableStates *states)
     return false;
 }
 
-bool load_run(const SnapshotContext *context, bool *lacks_objects, GError **error)
+bool load_run(const SnapshotContext *context, const Position *position, bool *lacks_objects, GError **error)
 {
     TableStates *states = context->states;
     g_autofree Loader *loader = g_new0(Loader, 1);
     g_auto(SnapshotReceiver) snapshot = {.visit = load_record, .context = loader};
+    Seed *seed = &context->store->seed;
+    bool is_skipped = !has_work(states);
 
-    if (!has_work(states)) {
+    if (!is_skipped && !seed_check_load(seed, context->runner, states->cut, position, &is_skipped, error)) {
+        return false;
+    }
+    if (is_skipped) {
         return true;
     }
     loader->context = context;
@@ -284,6 +290,10 @@ bool load_run(const SnapshotContext *context, bool *lacks_objects, GError **erro
         snapshot_read(&snapshot, context, states->cut->snapshot, error) && end_load(loader, &snapshot, error);
     if (!ok) {
         explain_failure(loader, lacks_objects, error);
+        if (seed_has_snapshot(seed, states->cut->snapshot) && !error_is(*error, ERROR_RETRY)) {
+            error_hint(error, "the rows come from the seed file; after a fix on the source, " SEED_HINT, seed->spoke,
+                       seed->spoke);
+        }
     } else if (snapshot_is_complete(&snapshot) && loader->loaded_tables > 0) {
         log_info(states->target->who, "loaded %" PRIu64 " row%s into %u table%s", loader->loaded_rows,
                  loader->loaded_rows == 1 ? "" : "s", loader->loaded_tables, loader->loaded_tables == 1 ? "" : "s");

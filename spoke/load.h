@@ -11,4 +11,4 @@
  * A table that capture aborts, or that needs another table first, is left for the next load. If a value names an object
  * that the target lacks, this sets `*lacks_objects` and fails with ERROR_RETRY. The next load passes that on to the
  * driver. */
-MUST_CHECK bool load_run(const SnapshotContext *context, bool *lacks_objects, GError **error);
+MUST_CHECK bool load_run(const SnapshotContext *context, const Position *position, bool *lacks_objects, GError **error);

@@ -95,16 +95,21 @@ static bool complete_copy(const SnapshotContext *context, SnapshotStreamOptions 
 static bool read_or_resume(SnapshotReceiver *snapshot, const SnapshotContext *context, uint64_t name, GError **error)
 {
     SnapshotStore *store = context->store;
-    const SnapshotStreamOptions options = {link_to_hub(context),
-                                           context->states->target->source,
-                                           name,
-                                           snapshot->on_connection,
-                                           snapshot->context,
-                                           COPY_IF_ROOM,
-                                           store->directory,
-                                           store->config,
-                                           store->who};
+    SnapshotStreamOptions options = {link_to_hub(context),
+                                     context->states->target->source,
+                                     name,
+                                     snapshot->on_connection,
+                                     snapshot->context,
+                                     COPY_IF_ROOM,
+                                     store->directory,
+                                     store->config,
+                                     store->who};
 
+    if (seed_has_snapshot(&store->seed, name)) {
+        options.copy_use = COPY_ONLY;
+        options.directory = store->seed.directory;
+        return read_stream(snapshot, context, &options, error);
+    }
     if (snapshot_store_has_given_up(store, context->states->cut->snapshot)) {
         error_set(&snapshot->cause, ERROR_RETRY, "it was given up after a failure");
         return true;

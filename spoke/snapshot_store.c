@@ -14,11 +14,13 @@ SnapshotStore snapshot_store_new(const Config *config, const char *spoke, const 
     /* The name comes from the hub, and must not lead out of the directory. */
     g_autofree char *name = g_uri_escape_string(source, NULL, FALSE);
 
-    return (SnapshotStore){who, &config->trail, g_strconcat(own, "/snapshot-", name, NULL), .may_have_copies = true};
+    return (SnapshotStore){who, &config->trail, g_strconcat(own, "/snapshot-", name, NULL), .may_have_copies = true,
+                           .seed = seed_new(config->data_dir, spoke, source)};
 }
 
 void snapshot_store_clear(SnapshotStore *store)
 {
+    seed_clear(&store->seed);
     g_free(store->directory);
 }
 

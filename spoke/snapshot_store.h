@@ -3,6 +3,7 @@
 #pragma once
 
 #include "config/config.h"
+#include "spoke/seed.h"
 
 typedef struct {
     const char *who;
@@ -11,9 +12,10 @@ typedef struct {
     bool may_have_copies;
     uint64_t snapshot; /* the last that has failed */
     unsigned failures;
+    Seed seed;
 } SnapshotStore;
 
-/* Borrows `config` and `who`. No I/O. */
+/* Borrows `config`, `spoke` and `who`. No I/O. */
 SnapshotStore snapshot_store_new(const Config *config, const char *spoke, const char *source, const char *who);
 void snapshot_store_clear(SnapshotStore *store);
 

@@ -48,17 +48,24 @@ static bool resync_table(Target *target, const char *label, GError **error)
     return target->driver->state->request_load(target, label, error);
 }
 
-static bool apply_resyncs(SpokeRequests *requests, Target *target, GError **error)
+static bool apply_resyncs(SpokeSource *source, Runner *runner, Target *target, GError **error)
 {
+    SpokeRequests *requests = &source->requests;
+
     while (requests->resync != NULL || (requests->resync = mailbox_take(requests->resyncs)) != NULL) {
         const Pb__ResyncTables *resync = requests->resync;
-        bool ok = resync->n_tables > 0 || resync_table(target, NULL, error);
+        bool ok =
+            resync->n_tables > 0 || (seed_decline(&source->snapshots.seed, error) && resync_table(target, NULL, error));
 
         for (size_t i = 0; ok && i < resync->n_tables; i++) {
             ok = resync_table(target, resync->tables[i], error);
         }
         if (!ok || !target_commit_in_place(target, error)) {
             return false;
+        }
+        if (resync->token != 0) {
+            runner_edit(runner)->recorded_resync = resync->token;
+            runner_publish(runner);
         }
         g_clear_pointer(&requests->resync, message_free);
     }
@@ -90,7 +97,8 @@ static bool skip_failed(void *context)
 static bool apply_trail(SpokeSource *source, Runner *runner, Connection *conn, Target *target, GError **error)
 {
     if (!origin_check_early(target, conn, runner_latch(runner), error) ||
-        !target->driver->read_position(target, error) || !apply_resyncs(&source->requests, target, error) ||
+        !target->driver->read_position(target, error) || !apply_resyncs(source, runner, target, error) ||
+        !seed_find(&source->snapshots.seed, runner, &target->position, error) ||
         !apply_load_first(source, target, error)) {
         return false;
     }

@@ -83,12 +83,12 @@ bool segment_rewrite(int fd, uint64_t from, uint64_t to, const char *directory, 
     return true;
 }
 
-int segment_create(const char *directory, const Segment *segment, GBytes *last_cut, uint64_t *size, GError **error)
+int segment_create_file(const char *path, const Segment *segment, GBytes *last_cut, uint64_t *size, GError **error)
 {
     const BlockHead head = {.through = segment->start, .open = segment->mid_transaction};
     const Cursor payload = last_cut != NULL ? cursor_over_bytes(last_cut) : cursor_over(NULL, 0);
     g_autoptr(GString) bytes = g_string_new(NULL);
-    g_autofree char *path = segment_path(directory, segment->number);
+    g_autofree char *directory = g_path_get_dirname(path);
     uint8_t header[HEADER_BYTES];
 
     block_encode(&head, payload.at, cursor_left(&payload), NULL, bytes);
@@ -105,6 +105,13 @@ int segment_create(const char *directory, const Segment *segment, GBytes *last_c
         return -1;
     }
     return fd;
+}
+
+int segment_create(const char *directory, const Segment *segment, GBytes *last_cut, uint64_t *size, GError **error)
+{
+    g_autofree char *path = segment_path(directory, segment->number);
+
+    return segment_create_file(path, segment, last_cut, size, error);
 }
 
 static bool fail_to_read(const SegmentScan *scan, GError **error)

@@ -33,6 +33,8 @@ MUST_CHECK bool segments_remove(const char *directory, uint64_t first, uint64_t 
 
 /* Creates the file without a sync, and returns it open for appending, or -1. `last_cut` may be NULL. */
 int segment_create(const char *directory, const Segment *segment, GBytes *last_cut, uint64_t *size, GError **error);
+/* The same for a file of any name. */
+int segment_create_file(const char *path, const Segment *segment, GBytes *last_cut, uint64_t *size, GError **error);
 MUST_CHECK bool segment_write(int fd, Cursor bytes, uint64_t offset, const char *directory, GError **error);
 /* Reads the bytes between those offsets and writes them again, so that the next sync covers them. */
 MUST_CHECK bool segment_rewrite(int fd, uint64_t from, uint64_t to, const char *directory, GError **error);

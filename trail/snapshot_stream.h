@@ -10,7 +10,7 @@ typedef struct SnapshotStream SnapshotStream;
 
 /* How long capture and the hub wait for each other, before they give up a snapshot that is under way. */
 enum {
-    CAPTURE_PATIENCE_MS = 0
+    CAPTURE_PATIENCE_MS = 120000
 };
 
 /* Returns a new reference to the present connection, or NULL. Whoever replaces that wakes the waiting thread. */

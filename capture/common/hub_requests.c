@@ -10,7 +10,7 @@ enum {
 };
 
 typedef struct {
-    Trail *trail; /* NULL once it is taken */
+    Trail *trail; /* NULL once it is withdrawn */
     uint64_t name;
 } SnapshotOffer;
 
@@ -119,11 +119,27 @@ void hub_requests_lose_hub(HubRequests *requests, HubRole hub)
     hub_requests_cancel_cut(requests, hub);
 }
 
-void hub_requests_forget(HubRequests *requests)
+void hub_requests_forget_marks(HubRequests *requests)
 {
     mailbox_clear(requests->marks);
-    hub_requests_lose_hub(requests, HUB_ACTIVE);
+}
+
+void hub_requests_forget(HubRequests *requests)
+{
+    hub_requests_forget_marks(requests);
+    hub_requests_cancel_cut(requests, HUB_ACTIVE);
     hub_requests_lose_hub(requests, HUB_STANDBY);
+}
+
+void hub_requests_release_snapshots(HubRequests *requests)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&requests->lock);
+
+    for (SnapshotOffer *offer = requests->snapshots; offer < requests->snapshots + HUB_ROLES; offer++) {
+        if (offer->trail != NULL && trail_is_discarded(offer->trail)) {
+            withdraw_snapshot(offer);
+        }
+    }
 }
 
 void hub_requests_set_has_standby(HubRequests *requests, bool has_standby)
@@ -190,7 +206,7 @@ Trail *hub_requests_take_snapshot(HubRequests *requests, HubRole hub, uint64_t n
 
     for (SnapshotOffer *offer = &requests->snapshots[hub]; offer < requests->snapshots + HUB_ROLES; offer++) {
         if (offer->name == name && offer->trail != NULL) {
-            return g_steal_pointer(&offer->trail);
+            return trail_ref(offer->trail);
         }
     }
     return NULL;

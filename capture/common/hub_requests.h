@@ -28,10 +28,13 @@ MUST_CHECK bool hub_requests_ask_mark(HubRequests *requests, uint64_t token, GEr
 /* Replaces that hub's earlier request for a cut. */
 void hub_requests_ask_cut(HubRequests *requests, HubRole hub, const Pb__CutRequest *request);
 void hub_requests_cancel_cut(HubRequests *requests, HubRole hub);
-/* Cancels that hub's cut, and discards a snapshot that it has not taken. */
+/* Cancels that hub's cut, and discards its snapshot. */
 void hub_requests_lose_hub(HubRequests *requests, HubRole hub);
-/* The same for both hubs, and forgets the marks too. The hubs will ask again. */
+void hub_requests_forget_marks(HubRequests *requests);
+/* Forgets the marks and the cuts. The hubs will ask again. The active hub can still read a snapshot that is copied. */
 void hub_requests_forget(HubRequests *requests);
+/* Frees the disk space of the snapshots that a hub has finished reading. */
+void hub_requests_release_snapshots(HubRequests *requests);
 /* Whether two hubs are connected. */
 void hub_requests_set_has_standby(HubRequests *requests, bool has_standby);
 bool hub_requests_has_standby(HubRequests *requests);
@@ -51,8 +54,8 @@ bool hub_requests_are_waiting(HubRequests *requests);
 void hub_requests_offer_changes(HubRequests *requests, Trail *trail);
 /* A new reference, or NULL. */
 Trail *hub_requests_changes(HubRequests *requests);
-/* Discards the last snapshot that was offered to that hub, unless it was taken. */
+/* Discards the last snapshot that was offered to that hub. */
 void hub_requests_offer_snapshot(HubRequests *requests, HubRole hub, uint64_t name, Trail *trail);
-/* A new reference, or NULL. A snapshot can be taken only once. A hub that has become active may still take what it was
+/* A new reference, or NULL. A hub that has become active may still take what it was
  * offered as the standby. */
 Trail *hub_requests_take_snapshot(HubRequests *requests, HubRole hub, uint64_t name);

@@ -55,10 +55,15 @@ static void on_opened(void *context, Connection *conn)
     connection_send(conn, ((const Client *)context)->exchange->request);
 }
 
-static bool on_received(void *context, Connection *conn G_GNUC_UNUSED, Pb__Frame *frame, GError **error)
+static bool on_received(void *context, Connection *conn, Pb__Frame *frame, GError **error)
 {
     Client *client = context;
 
+    if (frame->body_case == PB__FRAME__BODY_PROGRESS && frame->progress->is_recorded &&
+        client->exchange->request->body_case == PB__FRAME__BODY_WAIT) {
+        client->exchange->request->wait->is_recorded = true;
+        return true;
+    }
     if (frame->body_case == PB__FRAME__BODY_PROGRESS && frame->progress->notice[0] != '\0') {
         g_autofree char *notice = error_printable(frame->progress->notice);
         progress_erase(&client->bar);
@@ -67,6 +72,10 @@ static bool on_received(void *context, Connection *conn G_GNUC_UNUSED, Pb__Frame
     }
     if (frame->body_case == PB__FRAME__BODY_PROGRESS) {
         show_progress(client, frame->progress->load, frame->progress->waiting_for);
+        return true;
+    }
+    if (client->exchange->on_part != NULL && frame->body_case == client->exchange->part) {
+        client->exchange->on_part(client->exchange->context, conn, frame_body(frame));
         return true;
     }
     if (client->exchange->parts != NULL && frame->body_case == client->exchange->part) {

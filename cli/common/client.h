@@ -31,6 +31,8 @@ typedef struct {
     Pb__Frame__BodyCase part;   /* the kind of frame that may come before the answer */
     GPtrArray *parts;           /* gets copies of their bodies, even if the exchange fails */
     Ending *ending;             /* filled in unless it is NULL */
+    void (*on_part)(void *context, Connection *conn, const void *body); /* instead of `parts`; it must not block */
+    void *context;
 } Exchange;
 
 /* Returns the answer, and shows the hub's progress on a terminal until then. After a timeout, the error says what the

@@ -13,7 +13,8 @@ bool resync_check_pauses(const HubState *hub, const char *spoke, GError **error)
     return ok || error_prefix(error, "nothing is loaded: ");
 }
 
-bool resync_ask(const HubState *hub, Connection *conn, const Pb__Wait *request, GError **error)
+bool resync_ask(const HubState *hub, Connection *conn, const Pb__Wait *request, uint64_t token, size_t *asked,
+                GError **error)
 {
     if (!named_tables_check(hub, request->tables, request->n_tables, error)) {
         return false;
@@ -21,6 +22,7 @@ bool resync_ask(const HubState *hub, Connection *conn, const Pb__Wait *request, 
     for (size_t i = 0; i < hub->source_count; i++) {
         const Pb__Plan *plan = hub->sources[i]->routing.cut->plan;
         g_autoptr(Pb__ResyncTables) resync = MESSAGE_NEW(resync_tables);
+        resync->token = token;
         resync->source = g_strdup(hub->sources[i]->config->name);
         for (size_t k = 0; request->n_tables > 0 && k < plan->n_tables; k++) {
             if (named_tables_include(request->tables, request->n_tables, plan->tables[k])) {
@@ -29,6 +31,7 @@ bool resync_ask(const HubState *hub, Connection *conn, const Pb__Wait *request, 
         }
         if (request->n_tables == 0 || resync->n_tables > 0) {
             CONNECTION_SEND(conn, RESYNC, resync, resync);
+            *asked += 1;
         }
     }
     return true;

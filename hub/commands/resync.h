@@ -5,7 +5,8 @@
 
 /* Asks for the tables that `request` names, or for all. If one is unknown, fails with ERROR_CONFIG and asks for
  * none. */
-MUST_CHECK bool resync_ask(const HubState *hub, Connection *conn, const Pb__Wait *request, GError **error);
+MUST_CHECK bool resync_ask(const HubState *hub, Connection *conn, const Pb__Wait *request, uint64_t token,
+                           size_t *asked, GError **error);
 /* Fails if the spoke or a capture is paused. The tables would get no changes, and no load would come. */
 MUST_CHECK bool resync_check_pauses(const HubState *hub, const char *spoke, GError **error);
 

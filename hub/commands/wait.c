@@ -32,6 +32,7 @@ typedef struct {
     OperatorRequest request;
     Pb__Wait *resync;        /* the message, if the command is `resync` */
     Connection *resync_conn; /* a reference to the connection over which the spoke was asked */
+    size_t resync_sources;   /* for how many sources it was asked */
     GPtrArray *spokes;       /* their names; those that a reload removes are skipped */
     int64_t began_ms;
     uint64_t token;
@@ -272,14 +273,35 @@ static bool review_source(HubWait *wait, const HubSource *source, GError **error
            (!source->has_capture || review_routing(wait, source, &awaited(wait, source)->mark, error));
 }
 
-/* The spoke keeps the request only in memory until its target has recorded it. So it is asked again after it
- * reconnects. Only a mark that comes after the request proves that the request was carried out. */
+/* The operator hears of it too, because the command may outlive this hub. */
+static bool notice_recorded_resync(HubWait *wait, const HubSpoke *spoke)
+{
+    const HubState *hub = wait->request.hub;
+    Pb__WaitProgress progress = PB__WAIT_PROGRESS__INIT;
+    size_t recorded = 0;
+
+    for (size_t i = 0; i < hub->source_count; i++) {
+        recorded += hub_subscriber(hub->sources[i], spoke)->report->recorded_resync == wait->token;
+    }
+    if (recorded > 0 && recorded == wait->resync_sources) {
+        wait->resync->is_recorded = progress.is_recorded = true;
+        CONNECTION_SEND(wait->request.conn, PROGRESS, progress, &progress);
+    }
+    return wait->resync->is_recorded;
+}
+
+/* The spoke keeps the request only in memory until its target has recorded it. Until then, it is asked again
+ * after it reconnects, but not later, when that would undo finished tables. Only a mark that comes after the request
+ * proves that the request was carried out. */
 static bool ask_for_resync(HubWait *wait, GError **error)
 {
     const HubSpoke *spoke = hub_state_spoke(wait->request.hub, wait->spokes->pdata[0]);
 
     if (spoke == NULL) {
         return error_set(error, ERROR_PROBLEM, "a reload has removed the spoke");
+    }
+    if (wait->resync->is_recorded || notice_recorded_resync(wait, spoke)) {
+        return true;
     }
     if (wait->resync_conn == NULL && !resync_check_pauses(wait->request.hub, spoke->config->name, error)) {
         return false;
@@ -296,7 +318,8 @@ static bool ask_for_resync(HubWait *wait, GError **error)
     wait->resync_conn = connection_ref(spoke->conn);
     wait->token = token_new();
     await_all_sources(wait);
-    return resync_ask(wait->request.hub, spoke->conn, wait->resync, error);
+    wait->resync_sources = 0;
+    return resync_ask(wait->request.hub, spoke->conn, wait->resync, wait->token, &wait->resync_sources, error);
 }
 
 void hub_waits_review(const HubState *hub)

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "hub/state/standing.h"
+#include "trail/seed_file.h"
 
 enum {
     RECHECK_MS = 100
@@ -28,6 +29,15 @@ static bool awaits_newer_report(const HubSource *source, int64_t joined_ms)
     return true;
 }
 
+/* A trail begins with a cut even if the changes after it are purged. The spoke would notice only after the load. */
+static bool has_purged_seed(const HubSource *source, const HubSpoke *spoke, Trail *trail)
+{
+    const Position cut = position_from_message(hub_subscriber(source, spoke)->report->next_seed_cut);
+
+    return cut.epoch == source->routing.epoch && hub_source_is_active(source) &&
+           !trail_holds_all_after(trail, cut.sequence - 1);
+}
+
 bool spoke_position_find_trail(const HubSource *source, const HubSpoke *spoke, const Pb__Subscribe *wanted,
                                int64_t joined_ms, Trail **trail, GError **error)
 {
@@ -50,6 +60,9 @@ bool spoke_position_find_trail(const HubSource *source, const HubSpoke *spoke, c
             "the target has changes that source %s no longer has: the source was restored together with its trails",
             source->config->name);
         return error_hint(error, RESET_HINT, source->config->name);
+    }
+    if (found != NULL && has_purged_seed(source, spoke, found)) {
+        return seed_error_too_old(error, spoke->config->name, source->config->name);
     }
     const bool serves =
         found != NULL && can_tell &&

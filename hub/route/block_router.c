@@ -5,6 +5,7 @@
 #include "plan/partial_cut.h"
 #include "proto/message.h"
 #include "routing/router.h"
+#include "routing/snapshot/snapshot_jobs.h"
 #include "trail/reader.h"
 #include "trail/snapshot_receiver.h"
 
@@ -112,6 +113,17 @@ static bool fill_row_store(BlockRouter *blocks, GError **error)
     return true;
 }
 
+/* A spoke that is new, or was dropped, needs the changes from its seed file on, and none before. */
+static void keep_changes_after_seed(const BlockRouter *blocks, const char *spoke)
+{
+    g_autoptr(GHashTable) trails = spoke_trails_by_name(blocks->options.outbound);
+    Trail *trail = g_hash_table_lookup(trails, spoke);
+
+    if (trail != NULL && (trail_progress(trail).is_dropped || trail_progress(trail).acknowledged.sequence == 0)) {
+        trail_acknowledge(trail, &blocks->routed);
+    }
+}
+
 /* The spokes have missed the changes of a stalled table. So it needs a load, even if this cut fills the row store. */
 static bool handle_new_cut(BlockRouter *blocks, uint64_t sequence, GError **error)
 {
@@ -127,6 +139,9 @@ static bool handle_new_cut(BlockRouter *blocks, uint64_t sequence, GError **erro
     }
     /* A fill may be only for the other hub. */
     g_auto(GStrv) unfilled = stored_tables_unfilled(stored);
+    if (cut_seeded_spoke(cut) != NULL) {
+        keep_changes_after_seed(blocks, cut_seeded_spoke(cut));
+    }
     if (cut->purpose != PB__PURPOSE__ROW_STORE_FILL || cut->snapshot == 0 || unfilled[0] == NULL) {
         return true;
     }

@@ -9,9 +9,15 @@
 #include "plan/row_digest.h"
 #include "routing/snapshot/snapshot_jobs.h"
 
+enum {
+    ABSENCE_REVIEW_MS = 1000
+};
+
 typedef struct HubSnapshots {
     SnapshotState state;
-    uint64_t capture_session; /* at the request */
+    uint64_t capture_session; /* at the request, or at the last review */
+    uint64_t capture_attempt; /* at the request */
+    uint64_t cancelled;       /* the last that capture was told to drop, in this session */
     uint64_t rules_version;   /* at the request */
     SnapshotThread *thread;   /* in the phase ROUTING */
     uint64_t sent_rows;       /* to all spokes together, after that phase */
@@ -96,16 +102,25 @@ uint64_t snapshots_request(HubSource *source, Pb__CutRequest *request)
     request->snapshot = token_new();
     snapshot_state_request(&snapshots->state, request->snapshot, request->purpose);
     snapshots->capture_session = source->capture.session;
+    snapshots->capture_attempt = source->capture.report->attempt;
     snapshots->rules_version = source->rules.version;
     CONNECTION_SEND(source->capture.conn, CUT, cut, request);
     alarm_wake(source->hub->review);
     return request->snapshot;
 }
 
+static void cancel_at_capture(const HubSource *source, uint64_t id)
+{
+    if (source->capture.conn != NULL) {
+        CONNECTION_SEND(source->capture.conn, CUT, cut, &(Pb__CutRequest)PB__CUT_REQUEST__INIT);
+        source->snapshots->cancelled = id;
+    }
+}
+
 void snapshots_withdraw(HubSource *source, uint64_t id)
 {
-    if (snapshot_state_is_requested(snapshots_state(source), id) && source->capture.conn != NULL) {
-        CONNECTION_SEND(source->capture.conn, CUT, cut, &(Pb__CutRequest)PB__CUT_REQUEST__INIT);
+    if (snapshot_state_is_requested(snapshots_state(source), id)) {
+        cancel_at_capture(source, id);
         advance(source, SNAPSHOT_ON_WITHDRAW);
     }
 }
@@ -121,7 +136,7 @@ static void add_spools(const HubSource *source, size_t index)
         return;
     }
     if (spools_of(source, name) == NULL) {
-        g_hash_table_insert(source->snapshots->spools, g_strdup(name), spools_new());
+        g_hash_table_insert(source->snapshots->spools, g_strdup(name), spools_new(source->hub->tasks));
     }
     spools_add(spools_of(source, name), source->routing.cut, source->routing.cut_sequence, rows,
                snapshot_thread_spool(source->snapshots->thread, index, SPOOL_DIGESTS));
@@ -157,7 +172,7 @@ void snapshots_take_cut(HubSource *source)
 {
     const Pb__Cut *cut = source->routing.cut;
 
-    if (snapshot_state_is_requested(snapshots_state(source), cut->snapshot) && source->capture.conn != NULL) {
+    if (snapshot_state_is_requested(snapshots_state(source), cut->snapshot)) {
         advance(source, SNAPSHOT_ON_CUT);
         advance(source, start_routing(source, cut));
     }
@@ -195,20 +210,47 @@ static bool rule_change_is_requested(const SnapshotState *state)
     return state->phase == SNAPSHOT_REQUESTED && state->purpose == PB__PURPOSE__RULE_CHANGE;
 }
 
+/* A request and its snapshot outlive a connection. Capture's report says which one it keeps. */
+static void review_capture(HubSource *source)
+{
+    HubSnapshots *snapshots = source->snapshots;
+    const HubCapture *capture = &source->capture;
+    const Pb__Report *report = capture->report;
+    const bool is_active = hub_source_is_active(source);
+
+    if (report == NULL || (!is_active && capture->choice.term == 0)) {
+        return;
+    }
+    if (snapshots->capture_session != capture->session) {
+        snapshots->capture_session = capture->session;
+        snapshots->cancelled = 0;
+        const bool is_kept =
+            is_active && report->snapshot == snapshots->state.id && report->attempt == snapshots->capture_attempt;
+        if (snapshots->state.phase == SNAPSHOT_REQUESTED && !is_kept) {
+            advance(source, SNAPSHOT_ON_FAIL);
+        }
+    }
+    if (is_active && report->snapshot != 0 && report->snapshot != snapshots->cancelled &&
+        !snapshot_state_is_active(&snapshots->state)) {
+        cancel_at_capture(source, report->snapshot);
+    }
+}
+
 void snapshots_review(HubSource *source)
 {
     HubSnapshots *snapshots = source->snapshots;
     const SnapshotState *state = &snapshots->state;
 
+    if (snapshots->thread != NULL) {
+        snapshot_thread_set_capture(snapshots->thread, source->capture.conn);
+    }
     if (state->phase == SNAPSHOT_ROUTING && snapshot_thread_progress(snapshots->thread).has_ended) {
         const SnapshotProgress progress = snapshot_thread_progress(snapshots->thread);
         advance(source, progress.is_complete ? SNAPSHOT_ON_ALL_ROUTED : SNAPSHOT_ON_FAIL);
         snapshots->sent_rows = progress.sent;
         g_clear_pointer(&snapshots->thread, snapshot_thread_free);
     }
-    if (state->phase == SNAPSHOT_REQUESTED && snapshots->capture_session != source->capture.session) {
-        advance(source, SNAPSHOT_ON_FAIL);
-    }
+    review_capture(source);
     if (rule_change_is_requested(state) && snapshots->rules_version != source->rules.version) {
         snapshots_withdraw(source, state->id);
     }
@@ -239,8 +281,10 @@ static bool needs_load(const HubSource *source, const HubSpoke *spoke)
     }
     const SpokeSpools *spools = spools_of(source, spoke->config->name);
     g_autoptr(GPtrArray) tables = tables_to_load(source, spoke);
+    const Position seed = position_from_message(subscriber->report->last_seed_cut);
+    const uint64_t seeded = seed.epoch == source->routing.epoch ? seed.sequence : 0;
     return tables->len > 0 &&
-           subscriber_has_reached(subscriber, &source->routing, spools != NULL ? spools->sequence : 0);
+           subscriber_has_reached(subscriber, &source->routing, MAX(spools != NULL ? spools->sequence : 0, seeded));
 }
 
 static Pb__Load *describe_load(const HubSource *source, const HubSpoke *spoke)
@@ -280,6 +324,17 @@ static void request_for(HubSource *source, Pb__Purpose purpose)
     snapshots_request(source, request);
 }
 
+static gboolean is_absent_reader(void *name G_GNUC_UNUSED, void *spools, void *context G_GNUC_UNUSED)
+{
+    return !((SpokeSpools *)spools)->is_present && ((SpokeSpools *)spools)->waiting->len > 0;
+}
+
+/* Its spool may outgrow its limit, or outlast its time, and no report says so. */
+static bool has_absent_reader(const HubSource *source)
+{
+    return g_hash_table_find(source->snapshots->spools, is_absent_reader, NULL) != NULL;
+}
+
 int64_t snapshots_schedule(HubSource *source)
 {
     SnapshotNeeds needs = {snapshots_capture_is_ready(source), source->rules.in_force, source->rules.is_prepared,
@@ -299,7 +354,7 @@ int64_t snapshots_schedule(HubSource *source)
     }
     const int64_t delay_ms = snapshot_state_choose(&source->snapshots->state, &needs, clock_ms(), &purpose);
     if (delay_ms != 0) {
-        return delay_ms;
+        return delay_ms == WAIT_FOREVER && has_absent_reader(source) ? ABSENCE_REVIEW_MS : delay_ms;
     }
     request_for(source, purpose);
     return WAIT_FOREVER;
@@ -320,12 +375,17 @@ void snapshots_discard_spools(const HubSource *source, const char *spoke, uint64
     }
 }
 
+Trail *snapshots_hand_over_spool(const HubSource *source, const char *spoke, uint64_t id)
+{
+    return spools_of(source, spoke) != NULL ? spools_take(spools_of(source, spoke), id) : NULL;
+}
+
 bool snapshots_take_spool(const HubSource *source, const HubSpoke *spoke, uint64_t name, Trail **trail, GError **error)
 {
     const SnapshotState *state = snapshots_state(source);
     SpokeSpools *spools = spools_of(source, spoke->config->name);
 
-    *trail = spools != NULL ? spools_take(spools, name) : NULL;
+    *trail = spools != NULL ? spools_find(spools, name) : NULL;
     /* A spoke can see a cut a moment before the event loop hears of it. */
     return *trail != NULL ||
            (state->phase == SNAPSHOT_REQUESTED && (name == state->id || name == digests_name(state->id))) ||

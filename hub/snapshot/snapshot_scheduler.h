@@ -28,6 +28,8 @@ uint64_t snapshots_request(HubSource *source, Pb__CutRequest *request);
 /* Does nothing if the snapshot's cut has arrived. */
 void snapshots_withdraw(HubSource *source, uint64_t id);
 void snapshots_discard_spools(const HubSource *source, const char *spoke, uint64_t id);
+/* For a seed file. The caller takes the spool over, and must discard it. NULL if there is none. */
+Trail *snapshots_hand_over_spool(const HubSource *source, const char *spoke, uint64_t id);
 
 /* Sets `*trail` to a reference to the spool, or to NULL if it is about to be made. Fails if it will never be. */
 MUST_CHECK bool snapshots_take_spool(const HubSource *source, const HubSpoke *spoke, uint64_t name, Trail **trail,

@@ -12,20 +12,24 @@ typedef struct {
     uint64_t name;
     uint64_t sequence;
     Trail *trail;
+    TaskPool *pool;
 } Spool;
 
 static void spool_clear(void *data)
 {
     Spool *spool = data;
 
-    trail_discard(spool->trail);
-    trail_unref(spool->trail);
+    if (spool->trail != NULL) {
+        trail_discard(spool->trail);
+        task_pool_destroy(spool->pool, (GDestroyNotify)trail_unref, spool->trail);
+    }
 }
 
-SpokeSpools *spools_new(void)
+SpokeSpools *spools_new(TaskPool *pool)
 {
     SpokeSpools *spools = g_new0(SpokeSpools, 1);
 
+    spools->pool = pool;
     spools->waiting = g_array_new(FALSE, FALSE, sizeof(Spool));
     g_array_set_clear_func(spools->waiting, spool_clear);
     return spools;
@@ -42,22 +46,40 @@ void spools_add(SpokeSpools *spools, const Pb__Cut *cut, uint64_t sequence, Trai
     spools->snapshot = cut->snapshot;
     spools->sequence = sequence;
     spools->is_pending = true;
-    g_array_append_vals(spools->waiting, &(Spool){cut->snapshot, sequence, trail_ref(rows)}, 1);
+    g_array_append_vals(spools->waiting, &(Spool){cut->snapshot, sequence, trail_ref(rows), spools->pool}, 1);
     if (digests != NULL) {
-        const Spool spool = {digests_name(cut->snapshot), sequence, trail_ref(digests)};
+        const Spool spool = {digests_name(cut->snapshot), sequence, trail_ref(digests), spools->pool};
         g_array_append_val(spools->waiting, spool);
     }
 }
 
-Trail *spools_take(const SpokeSpools *spools, uint64_t name)
+static Spool *find_spool(const SpokeSpools *spools, uint64_t name)
 {
     for (guint i = 0; i < spools->waiting->len; i++) {
-        const Spool *spool = &g_array_index(spools->waiting, Spool, i);
+        Spool *spool = &g_array_index(spools->waiting, Spool, i);
         if (spool->name == name && !trail_is_discarded(spool->trail)) {
-            return trail_ref(spool->trail);
+            return spool;
         }
     }
     return NULL;
+}
+
+Trail *spools_find(const SpokeSpools *spools, uint64_t name)
+{
+    const Spool *spool = find_spool(spools, name);
+
+    return spool != NULL ? trail_ref(spool->trail) : NULL;
+}
+
+Trail *spools_take(SpokeSpools *spools, uint64_t name)
+{
+    Spool *spool = find_spool(spools, name);
+    Trail *trail = spool != NULL ? g_steal_pointer(&spool->trail) : NULL;
+
+    if (spool != NULL) {
+        g_array_remove_index(spools->waiting, (guint)(spool - &g_array_index(spools->waiting, Spool, 0)));
+    }
+    return trail;
 }
 
 void spools_discard(SpokeSpools *spools, uint64_t snapshot)

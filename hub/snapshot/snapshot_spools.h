@@ -7,6 +7,7 @@
 
 /* One spoke's spools from one source. */
 typedef struct {
+    TaskPool *pool;            /* removes their files */
     GArray *waiting;           /* the spools that the spoke may still read */
     uint64_t snapshot;         /* the last that had rows for the spoke */
     uint64_t sequence;         /* of that snapshot's cut */
@@ -15,14 +16,16 @@ typedef struct {
     int64_t expected_until_ms; /* a spoke that has just left counts as present until then */
 } SpokeSpools;
 
-SpokeSpools *spools_new(void);
+SpokeSpools *spools_new(TaskPool *pool);
 /* Discards the spools that are left. */
 void spools_free(SpokeSpools *spools);
 
 /* `digests` may be NULL. */
 void spools_add(SpokeSpools *spools, const Pb__Cut *cut, uint64_t sequence, Trail *rows, Trail *digests);
 /* A new reference, or NULL. */
-Trail *spools_take(const SpokeSpools *spools, uint64_t name);
+Trail *spools_find(const SpokeSpools *spools, uint64_t name);
+/* The same, but the caller takes it over, and the spoke cannot get it. */
+Trail *spools_take(SpokeSpools *spools, uint64_t name);
 void spools_discard(SpokeSpools *spools, uint64_t snapshot);
 
 typedef struct {

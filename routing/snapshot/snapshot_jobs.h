@@ -9,6 +9,12 @@
 /* The `former` plan for a rule change from `before` to `after`. NULL if no spoke can be sent just the difference. */
 Pb__Plan *snapshot_jobs_former_plan(const Pb__Plan *before, const Pb__Plan *after);
 
+/* The spoke whose seed file gets the cut's snapshot, or NULL. No other spoke then gets any of it. */
+static inline const char *cut_seeded_spoke(const Pb__Cut *cut)
+{
+    return cut->n_loads == 1 && cut->loads[0]->is_for_seed ? cut->loads[0]->spoke : NULL;
+}
+
 typedef struct {
     bool *spokes; /* whether each spoke gets it; NULL if none does */
     /* For a rule change; otherwise NULL. */
