@@ -20,7 +20,8 @@ struct CatalogProbe {
     const CaptureContext *capture;
     Latch *latch;
     Database *database;
-    GHashTable *labels; /* the version of each in the database */
+    GHashTable *last_seen; /* from a table's OID to the highest attnum that its rows have had */
+    GHashTable *labels;    /* the version of each in the database */
     uint64_t labels_version;
     char *labels_digest;
     char *labels_snapshot; /* in which they were read */
@@ -29,7 +30,7 @@ struct CatalogProbe {
 
 CatalogProbe *catalog_probe_new(const CaptureContext *capture, Latch *latch)
 {
-    const CatalogProbe probe = {capture, latch,
+    const CatalogProbe probe = {capture, latch, .last_seen = g_hash_table_new(NULL, NULL),
                                 .labels = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL)};
 
     return g_memdup2(&probe, sizeof probe);
@@ -38,6 +39,7 @@ CatalogProbe *catalog_probe_new(const CaptureContext *capture, Latch *latch)
 void catalog_probe_free(CatalogProbe *probe)
 {
     g_clear_pointer(&probe->database, database_close);
+    g_hash_table_unref(probe->last_seen);
     g_hash_table_unref(probe->labels);
     g_free(probe->labels_digest);
     g_free(probe->labels_snapshot);
@@ -123,9 +125,12 @@ static bool compare_columns(CatalogProbe *probe, const ProbedChange *change, con
     if (is_current && answer->reason == PB__LOAD_REASON__NO_LOAD && !change->table->on_source->is_ahead) {
         return true;
     }
-    if (!leaf_layout_read(probe->database, change->table, leaf, change->columns, &layout, error)) {
+    void *oid = GUINT_TO_POINTER(change->table->oid);
+    uint32_t last_seen = GPOINTER_TO_UINT(g_hash_table_lookup(probe->last_seen, oid));
+    if (!leaf_layout_read(probe->database, change->table, leaf, change->columns, &last_seen, &layout, error)) {
         return false;
     }
+    g_hash_table_insert(probe->last_seen, oid, GUINT_TO_POINTER(last_seen));
     const bool is_rewritten =
         !is_current && (rows_count(rows) == 0 || leaf->file != rows_integer(rows, 0, FILE_NUMBER));
     if (layout != NULL && !is_rewritten && (is_current ? layout->can_convert : layout->is_as_planned)) {

@@ -53,7 +53,7 @@ static int *read_type_lengths(Database *database, const GArray *logged, GError *
 }
 
 /* Borrows from the table. */
-static LeafColumn leaf_column_from(const Pb__Table *table, const Rows *rows, int row)
+static LeafColumn leaf_column_from(const Pb__Table *table, uint32_t last_seen, const Rows *rows, int row)
 {
     const Pb__SourceState *state = table->on_source;
     LeafColumn column = {(uint32_t)rows_integer(rows, row, ATTNUM), COLUMN_NEW, NULL,
@@ -70,6 +70,8 @@ static LeafColumn leaf_column_from(const Pb__Table *table, const Rows *rows, int
 
         column.age = COLUMN_OLD;
         column.name = is_unchanged ? planned->logged_name : NULL;
+    } else if (column.attnum <= last_seen) {
+        column.age = COLUMN_OLD;
     }
     return column;
 }
@@ -134,7 +136,7 @@ static LeafLayout *lay_out(const Pb__Table *table, const Pb__Leaf *leaf, const R
 }
 
 bool leaf_layout_read(Database *database, const Pb__Table *table, const Pb__Leaf *leaf, const GArray *logged,
-                      LeafLayout **layout, GError **error)
+                      uint32_t *last_seen, LeafLayout **layout, GError **error)
 {
     g_autoptr(Rows) rows = read_leaf_columns(database, table, leaf, error);
     g_autofree int *type_lengths = rows != NULL ? read_type_lengths(database, logged, error) : NULL;
@@ -145,13 +147,17 @@ bool leaf_layout_read(Database *database, const Pb__Table *table, const Pb__Leaf
         return false;
     }
     for (int row = 0; row < rows_count(rows); row++) {
-        const LeafColumn column = leaf_column_from(table, rows, row);
+        const LeafColumn column = leaf_column_from(table, *last_seen, rows, row);
 
         g_array_append_val(columns, column);
     }
-    if (column_match(columns, logged, type_lengths, attnums)) {
-        *layout = lay_out(table, leaf, rows, columns, logged, attnums);
+    if (!column_match(columns, logged, type_lengths, attnums)) {
+        return true;
     }
+    for (guint i = 0; i < logged->len; i++) {
+        *last_seen = MAX(*last_seen, attnums[i]);
+    }
+    *layout = lay_out(table, leaf, rows, columns, logged, attnums);
     return true;
 }
 

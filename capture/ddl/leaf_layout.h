@@ -15,9 +15,10 @@ typedef struct {
     bool can_convert;   /* the table has each logged column that still exists, and `fills` has all its others */
 } LeafLayout;
 
-/* `logged` has LoggedColumns. Leaves `*layout` NULL if they cannot be told apart. Takes no locks. */
+/* `logged` has LoggedColumns. Leaves `*layout` NULL if they cannot be told apart. `*last_seen` is the highest attnum
+ * that earlier rows of the table had, or 0; this raises it. Takes no locks. */
 MUST_CHECK bool leaf_layout_read(Database *database, const Pb__Table *table, const Pb__Leaf *leaf, const GArray *logged,
-                                 LeafLayout **layout, GError **error);
+                                 uint32_t *last_seen, LeafLayout **layout, GError **error);
 void leaf_layout_free(LeafLayout *layout);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LeafLayout, leaf_layout_free)
 
