@@ -70,6 +70,15 @@ groups:
           summary: Spoke {{ $labels.spoke }} has stopped
           remedy: trailhub status
 
+      # Between its tries the spoke is stopped or offline, but each try ends those alerts.
+      - alert: TrailhubLoadKeepsFailing
+        expr: max_over_time(trailhub_spoke_load_failed[5m]) == 1 and trailhub_spoke_awaiting_tables > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Spoke {{ $labels.spoke }} tries a load again that has failed before
+          remedy: trailhub status
+
       - alert: TrailhubSpokeOffline
         expr: trailhub_spoke_state{state="offline"} == 1
         for: 5m

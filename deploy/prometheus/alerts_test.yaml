@@ -19,6 +19,25 @@ tests:
               summary: The hub at hub does not answer
               remedy: Start it. Captures keep their changes until their trails are full.
 
+  - name: a load fails again and again, until it ends
+    interval: 1m
+    input_series:
+      - series: trailhub_spoke_load_failed{source="hq", spoke="eu"}
+        values: 1 0 0 1 0 0 1 1 1 0 0
+      - series: trailhub_spoke_awaiting_tables{source="hq", spoke="eu"}
+        values: 1x8 0 0
+    alert_rule_test:
+      - eval_time: 6m
+        alertname: TrailhubLoadKeepsFailing
+        exp_alerts:
+          - exp_labels: {severity: critical, source: hq, spoke: eu}
+            exp_annotations:
+              summary: Spoke eu tries a load again that has failed before
+              remedy: trailhub status
+      - eval_time: 9m
+        alertname: TrailhubLoadKeepsFailing
+        exp_alerts: []
+
   - name: the only hub vanishes
     interval: 1m
     input_series:

@@ -35,6 +35,7 @@ const FEWEST_POINTS = 20; // that a chart has room for, so that the first few ar
 /** @type {Record<string, string | undefined>} */
 const TONES = {streaming: "healthy", routing: "healthy", loading: "busy", paused: "warning",
                active: "healthy", standby: "healthy", waiting: "warning", unready: "warning"};
+/** @type {Record<string, string>} */
 const SIGNS = {healthy: "", busy: "~", warning: "!", error: "×"}; // for readers who cannot tell the colours apart
 const LARGE_CROWD = 200;
 
@@ -203,11 +204,12 @@ function drawLink(link, detail) {
   /** @type {Point[]} */
   const points = [...past, [link.lag, rate, link.state]];
   const isIngest = link.spoke === INGEST;
+  const lagLabel = link.level === "normal" ? "lag" : `lag ${SIGNS[toneOfLag(link)]}`;
   const title = isIngest ? `Oracle → ${link.source}` : link.spoke || link.source;
   return html("article", {class: `link ${link.severity}`, "data-link": keyOf(link)},
               html("div", {}, html("h3", {}, title), html("p", {class: "state"}, stateOf(link)),
                    html("p", {class: "detail"}, detail)),
-              drawChart({label: "lag", tone: toneOfLag(link), floor: 5, format: duration},
+              drawChart({label: lagLabel, tone: toneOfLag(link), floor: 5, format: duration},
                         points.map(point => point[0]), points.map(point => point[2])),
               drawChart({label: isIngest ? "applied" : "routed", tone: "busy", floor: 1,
                          format: value => `${count(value)}/s`},
