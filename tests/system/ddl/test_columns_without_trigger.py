@@ -1,4 +1,7 @@
 """Without the event trigger, a column that changes without a rewrite needs no load, unless the change is ambiguous."""
+import os
+import random
+
 import pytest
 
 from support.host import wait_until
@@ -156,3 +159,43 @@ def test_a_capture_that_is_killed_between_two_changes_still_converts_the_rows(ri
     rig.start_role("capture hq")
     rig.assert_exact()
     assert rig.copied_tables()[first_load:] == []
+
+
+COLUMNS = "select attname from pg_attribute where attrelid = %s::regclass and attnum > 0 and not attisdropped"
+FIXED = {"id", "zone", "tenant", "doc"}
+NAMES = {"note", "size", "body", "title", "amount", "x", "y"}
+
+
+def random_statement(source, chance):
+    """Few names and types, so that one column often looks like another."""
+    table = chance.choice(["tenant", "doc", "line"])
+    columns = sorted(set(source.column(COLUMNS, table)) - FIXED)
+    name = chance.choice(sorted(NAMES - set(columns)) or ["none"])
+    column, number = chance.choice(columns or ["none"]), chance.randrange(100)
+    statements = [MOVE, "insert into line (doc) values (1), (102)"]
+    if name != "none":
+        statements += [f"alter table {table} add {name} {kind} {default}"
+                       for kind in ("int", "text") for default in ("", f"default '{number}'")]
+    if columns:
+        statements += [f"update {table} set {column} = ({number} + random() * 1000)::int"] * 6
+        statements += [f"alter table {table} drop {column}"] * 3
+    if columns and name != "none":
+        statements += [f"alter table {table} rename {column} to {name}"] * 3
+    return chance.choice(statements)
+
+
+@pytest.mark.parametrize("seed", os.environ.get("TRAILHUB_TEST_SEED", "1").split())
+@pytest.mark.slow
+def test_random_column_changes_leave_the_spokes_exact(rig, mode, seed):
+    chance = random.Random(f"{seed} {mode}")
+    replicate(rig)
+    for _ in range(10):
+        if mode == "backlog":
+            rig.roles["run"].stop()
+        for _ in range(chance.randint(2, 16)):
+            print(statement := random_statement(rig.source, chance))
+            rig.source.query(statement)
+        if mode == "backlog":
+            rig.start_role("run")
+        rig.assert_exact()
+        print("-- exact", rig.load_reasons())

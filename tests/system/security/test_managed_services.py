@@ -1,5 +1,7 @@
 """A managed service's administrator is no superuser, but may create event triggers and be a replica."""
 import contextlib
+import re
+from pathlib import Path
 
 import psycopg2
 import pytest
@@ -84,6 +86,37 @@ def test_a_skipped_trigger_sends_no_excluded_column(rig, managed, mode):
     rig.deliver(swap("a", "b") + "update part set zone = 'x';" + swap("a", "b"), mode)
     rig.assert_exact()
     assert "sesame" not in rig.command("trail", "dump", "spoke", "n").stdout
+
+
+@pytest.mark.slow
+def test_the_trigger_can_be_dropped_for_an_upgrade_as_the_guide_says(rig, managed):
+    guide = (Path(__file__).parents[3] / "docs/how-to/use-a-managed-server.md").read_text()
+    rig.define(AS_ADMINISTRATOR + ITEMS, item=BY_ZONE)
+    rig.replicate()
+    rig.source.script(AS_ADMINISTRATOR + re.search("DROP EVENT TRIGGER.*", guide)[0])
+    assert rig.source.value(TRIGGERS) == 0
+    rig.wait()
+    rig.command("prepare")
+    assert rig.source.value(TRIGGERS) == 4
+    rig.source.query("update item set qty = 0")
+    rig.assert_exact()
+    assert rig.load_reasons() == {}
+
+
+@pytest.mark.slow
+def test_a_user_that_only_reads_can_use_the_administrators_trigger(rig, managed):
+    rig.define(AS_ADMINISTRATOR + ITEMS + PARTS, item=BY_ZONE, part=BY_ZONE)
+    rig.prepare()
+    rig.source_cluster.create_user("reader")
+    rig.source.query("alter role reader replication; grant usage on schema trailhub to reader;"
+                     "grant select on all tables in schema public, trailhub to reader")
+    rig.config["sources"]["hq"]["dsn"] = rig.source.dsn_as("reader")
+    rig.start_role("run")
+    rig.wait()
+    rig.source.script(AS_ADMINISTRATOR + "create table part3 partition of part for values in (3);"
+                      "insert into part values (3, 'n'); alter table item rename qty to n; update item set n = 0")
+    rig.assert_exact()
+    assert rig.load_reasons() == {}
 
 
 @pytest.mark.slow
