@@ -5,7 +5,7 @@ import pytest
 
 from support.background import Background
 from support.host import wait_until
-from system.kinds import kinds
+from system.kinds import on_each_kind
 from system.lock_waits import run_unhindered
 from system.rig import BY_ZONE, ITEMS
 
@@ -17,10 +17,10 @@ CUSTOMERS = """
     insert into stage values (1, 1), (2, 2);
     insert into detail values (1, 10), (2, 20), (2, 20);"""
 FOLLOWING = {"cust": BY_ZONE, "stage": {"follow": "public.cust"}, "detail": {"follow": "public.stage"}}
-# It has several blocks of rows, and is read between `item` and `last`.
+# `large` has many blocks of rows, and is read between `item` and `last`.
 LARGE = """
     create table large (id int primary key, zone text, note text);
-    insert into large select g, (array['n', 's'])[g % 2 + 1], repeat(md5(g::text), 30) from generate_series(1, 6000) g;
+    insert into large select g, (array['n', 's'])[g % 2 + 1], repeat(md5(g::text), 30) from generate_series(1, 24000) g;
     create table last (id int primary key, zone text);
     insert into last values (1, 'n'), (2, 's');"""
 
@@ -58,6 +58,10 @@ def test_a_lock_that_stays_delays_only_its_table_and_those_that_follow_it(rig):
             assert rig.north.value("select qty from item where id = 1") == 10
             rig.command("resync", "n", "public.item")
             assert rig.copied_tables().count("public.cust") <= 3, "once each for the row store, the load and `verify`"
+
+            rig.tables["public.item"]["where"] += " and id > 1"
+            rig.reload()
+            wait_until(lambda: rig.north.column("select id from item") == [2], "the rule changes")
         finally:
             locker.query("commit")
             write.join()
@@ -100,7 +104,8 @@ def test_all_tables_load_and_verify_beside_a_statement_each_second(rig, proxy_to
 
 
 def interrupt_large(rig, proxy, start):
-    """Takes a lock on `large` once some of its rows have been read, and returns with the lock held."""
+    """Locks `large` once some of its rows have been read, and returns with the lock held. The rest is more than the
+    sockets can buffer, so the source is still sending it."""
     proxy.bytes_per_second = 2_000_000
     goal = proxy.passed_bytes + 2_000_000
     result = start()
@@ -111,11 +116,10 @@ def interrupt_large(rig, proxy, start):
     return result
 
 
-@kinds("postgres", "sqlite", "mariadb")
+@on_each_kind
 @pytest.mark.in_ci("postgres")
 def test_a_table_that_gives_way_in_the_middle_keeps_its_old_rows_while_the_others_go_on(rig, proxy_to, target_kind):
-    rig.define(ITEMS + LARGE + "insert into large select -id, zone, note from large, generate_series(0, 0);"
-               "insert into large select id * 100000, zone, note from large;", item=BY_ZONE, large=BY_ZONE, last=BY_ZONE)
+    rig.define(ITEMS + LARGE, item=BY_ZONE, large=BY_ZONE, last=BY_ZONE)
     del rig.config["spokes"]["s"], rig.spokes["s"]
     rig.prepare()
     proxy = read_through_proxy(rig, proxy_to)
@@ -171,5 +175,20 @@ def test_locks_on_tables_of_every_shape_block_neither_the_plan_nor_the_first_cut
         rig.north.query("delete from item")
         rig.command("verify", "--repair", expect=1)
         assert count(rig.north, "item") == 2 and waiter.status is None
+        locker.query("commit")
+    rig.assert_exact()
+
+
+@pytest.mark.slow
+def test_a_table_that_may_name_a_locked_new_table_waits_for_it_without_being_read_again(rig):
+    rig.define(ITEMS + "create table a_note (id int primary key, about regclass); insert into a_note values (1, 'item');",
+               a_note={}, item=BY_ZONE)
+    rig.prepare()
+    with rig.source.session() as locker:
+        locker.query("begin; lock table item")
+        rig.start_role("run")
+        rig.wait_for_log("run", "leaves public.a_note for the next load")
+        rig.wait(expect=1, seconds=4)
+        assert rig.copied_tables() == ["public.a_note"]
         locker.query("commit")
     rig.assert_exact()

@@ -22,12 +22,12 @@ def test_made_up_process_ids_are_accepted_and_a_load_still_gives_way(rig, proxy_
     rig.config["spokes"]["n"]["dsn"] = dsn_with_made_up_pids(rig.north, proxy_to)
     rig.prepare()
     rig.source.query(f"alter database {rig.source.name} reset role")
-    # A load locks its tables and then asks for their sizes; this one never gets an answer.
-    rig.source.query("alter function pg_relation_size(regclass) rename to real_size;"
-                     "create function pg_catalog.pg_relation_size(regclass) returns bigint "
-                     "language sql as 'select 0::bigint from pg_sleep(3600)'")
+    # A load locks a table and then checks its file; this one never gets an answer.
+    rig.source.query("alter function pg_relation_filenode(regclass) rename to real_filenode;"
+                     "create function pg_catalog.pg_relation_filenode(regclass) returns oid "
+                     "language sql as 'select 0::oid from pg_sleep(3600)'")
     rig.start_role("run")
-    run_unhindered(rig.source, "lock table item; drop function pg_relation_size(regclass);"
-                               "alter function real_size rename to pg_relation_size", sleeps(rig.source))
+    run_unhindered(rig.source, "lock table item; drop function pg_relation_filenode(regclass);"
+                               "alter function real_filenode rename to pg_relation_filenode", sleeps(rig.source))
     rig.source.query("update item set zone = 's' where id = 1")
     rig.assert_exact()

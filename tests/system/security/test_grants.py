@@ -202,13 +202,13 @@ def test_a_user_that_only_reads_finds_other_users_writers(rig, users):
 def test_a_load_by_a_user_that_only_reads_gives_way_to_another_users_statement(rig, users):
     rig.define(ITEMS + PINGS, item=BY_ZONE, ping=BY_ZONE)
     hand_over_to_reader(rig)
-    # A load locks its tables and then asks for their sizes; this one never gets an answer.
-    rig.source.query("alter function pg_relation_size(regclass) rename to real_size;"
-                     "create function pg_catalog.pg_relation_size(regclass) returns bigint "
-                     "language sql as 'select 0::bigint from pg_sleep(3600)'")
+    # A load locks a table and then checks its file; this one never gets an answer.
+    rig.source.query("alter function pg_relation_filenode(regclass) rename to real_filenode;"
+                     "create function pg_catalog.pg_relation_filenode(regclass) returns oid "
+                     "language sql as 'select 0::oid from pg_sleep(3600)'")
     rig.start_role("run")
-    run_unhindered(rig.source, "lock table item; drop function pg_relation_size(regclass);"
-                               "alter function real_size rename to pg_relation_size", sleeps(rig.source))
+    run_unhindered(rig.source, "lock table item; drop function pg_relation_filenode(regclass);"
+                               "alter function real_filenode rename to pg_relation_filenode", sleeps(rig.source))
     rig.assert_exact()
     assert "makes way" in rig.roles["run"].stderr
 
