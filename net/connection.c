@@ -30,6 +30,7 @@ struct Connection {
     Identity peer;
     bool is_open;
     bool has_standby;
+    bool has_timed_out;
     GError *refusal;
     Rejection rejection;
     Alarm *tick;
@@ -182,6 +183,11 @@ bool connection_has_standby(const Connection *conn)
 Rejection connection_rejection(const Connection *conn)
 {
     return conn->rejection;
+}
+
+bool connection_has_timed_out(const Connection *conn)
+{
+    return conn->has_timed_out;
 }
 
 const Identity *connection_peer(const Connection *conn)
@@ -375,6 +381,7 @@ static void on_tick(void *context)
     if (clock_ms() >= conn->deadline_ms && !is_queued(conn)) {
         g_autoptr(GError) cause = NULL;
         error_set(&cause, ERROR_RETRY, "the peer has been silent for too long");
+        conn->has_timed_out = true;
         close_and_notify(conn, cause);
         return;
     }

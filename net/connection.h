@@ -62,6 +62,9 @@ typedef enum {
 /* For a `closed` handler: whether the peer has refused this end. */
 Rejection connection_rejection(const Connection *conn);
 
+/* For a `closed` handler: whether it was closed because the peer was silent. */
+bool connection_has_timed_out(const Connection *conn);
+
 const Identity *connection_peer(const Connection *conn);
 /* Borrowed. NULL for a guest, and once the connection is closed. */
 X509 *connection_peer_certificate(const Connection *conn);

@@ -230,21 +230,25 @@ Dialer *dialer_new_guest(Loop *loop, const Config *config, const Pin *pin, const
     return dialer;
 }
 
-void dialer_redial(Dialer *dialer)
-{
-    connection_close(dialer->conn);
-    g_clear_pointer(&dialer->conn, connection_unref);
-    dialer->opened_ms = 0;
-    alarm_wake(dialer->redial);
-}
-
-void dialer_free(Dialer *dialer)
+static void hang_up(Dialer *dialer)
 {
     g_clear_pointer(&dialer->lookup, address_lookup_cancel);
     if (dialer->conn != NULL) {
         connection_close(dialer->conn);
-        connection_unref(dialer->conn);
+        g_clear_pointer(&dialer->conn, connection_unref);
     }
+}
+
+void dialer_redial(Dialer *dialer)
+{
+    hang_up(dialer);
+    dialer->opened_ms = 0;
+    alarm_set(dialer->redial, 0);
+}
+
+void dialer_free(Dialer *dialer)
+{
+    hang_up(dialer);
     if (dialer->who != NULL) {
         log_forget(dialer->who);
     }

@@ -18,6 +18,6 @@ Dialer *dialer_new_at(Loop *loop, const Config *config, const ConfigAddress *hub
 /* Connects without a certificate, and accepts only a hub whose key matches `pin`. Borrows `pin`. */
 Dialer *dialer_new_guest(Loop *loop, const Config *config, const Pin *pin, const ConnectionHandlers *handlers,
                          void *context);
-/* Closes the connection, calls no handler, and dials again. */
+/* Dials again now. Closes the connection, or gives up a try that is under way, and calls no handler for that. */
 void dialer_redial(Dialer *dialer);
 void dialer_free(Dialer *dialer);

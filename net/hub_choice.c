@@ -60,7 +60,8 @@ HubPreference hub_choice_for_capture(const HubView views[HUBS_MAX], int present)
     if (best == NO_HUB) {
         return (HubPreference){NO_HUB, false};
     }
-    /* A hub that lacks rows would have tables copied again, so the other gets time to come back. */
+    /* The other hub gets time to come back if this one would have tables copied again, or if only its connection was
+     * cut. A load that is under way goes on only with the same hub. */
     const HubView *other = &views[hub_other(best)];
     const bool is_clear = hub_view_has_rows(&views[best])
                               ? other->is_down || is_empty(other) || hub_view_has_rows(other)

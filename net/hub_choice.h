@@ -12,7 +12,7 @@ enum {
 /* What an agent knows of one hub. */
 typedef struct {
     bool is_heard;    /* it is connected, and has sent `standing` */
-    bool is_down;     /* the last connection has failed or ended, and the hub has not been heard since */
+    bool is_down;     /* the last try has failed, or the hub has gone silent; a connection that was cut is not enough */
     bool has_refused; /* it was chosen, and has refused this agent */
     Pb__Standing standing;
 } HubView;

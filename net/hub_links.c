@@ -151,6 +151,17 @@ static void review(void *context)
     }
 }
 
+/* When this host's own network comes back, a hub must not lose for being later in its back-off. */
+static void try_again(HubLink *link)
+{
+    HubView *view = &link->links->views[link->index];
+
+    if (link->conn == NULL && view->is_down && !link->is_refused) {
+        view->is_down = false;
+        dialer_redial(link->dialer);
+    }
+}
+
 static void on_opened(void *context, Connection *conn)
 {
     HubLink *link = context;
@@ -161,6 +172,8 @@ static void on_opened(void *context, Connection *conn)
     }
     if (!config_has_standby(link->links->config)) {
         choose(link);
+    } else if (link->links->chosen == NO_HUB) {
+        try_again(&link->links->links[hub_other(link->index)]);
     }
 }
 
@@ -204,10 +217,11 @@ static void on_closed(void *context, Connection *conn, const GError *cause)
     HubLink *link = context;
     HubLinks *links = link->links;
     const bool was_chosen = links->chosen == link->index;
+    const bool was_open = link->conn != NULL;
 
     forget_connection(link);
     link->is_refused = !error_is(cause, ERROR_RETRY);
-    links->views[link->index].is_down = true;
+    links->views[link->index].is_down = !was_open || link->is_refused || connection_has_timed_out(conn);
     links->views[link->index].has_refused = was_chosen && link->is_refused;
     links->chosen = was_chosen ? NO_HUB : links->chosen;
     if (was_chosen && is_capture(links)) {
