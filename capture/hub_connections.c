@@ -54,8 +54,10 @@ static size_t count_connected(const HubConnections *all)
 static bool find_trail(void *context, const Pb__Subscribe *wanted, Trail **trail, GError **error)
 {
     const HubConnection *hub = context;
+    /* A hub that is back resumes its snapshot before it has been chosen again. */
+    const HubRole role = hub == hub->all->awaited ? HUB_ACTIVE : role_of(hub);
 
-    *trail = wanted->snapshot != 0 ? hub_requests_take_snapshot(hub->all->requests, role_of(hub), wanted->snapshot)
+    *trail = wanted->snapshot != 0 ? hub_requests_take_snapshot(hub->all->requests, role, wanted->snapshot)
                                    : hub_requests_changes(hub->all->requests);
     if (*trail == NULL) {
         return error_set(error, ERROR_RETRY, "capture has no such trail");
