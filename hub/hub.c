@@ -58,7 +58,8 @@ static void review_source(HubSource *source)
     for (size_t i = 0; i < source->hub->spoke_count; i++) {
         const HubSpoke *spoke = source->hub->spokes[i];
         Trail *trail = routing_state_trail(&source->routing, spoke->config->name);
-        if (trail != NULL) {
+        /* Otherwise the other hub says how the spoke is doing. */
+        if (trail != NULL && (spoke->conn != NULL || source->hub->other.report == NULL)) {
             trail_set_consumer(trail, subscriber_consumer(hub_subscriber(source, spoke)));
         }
     }
@@ -83,6 +84,7 @@ static void review(void *context)
         delay_ms = next_ms != WAIT_FOREVER ? MIN(delay_ms, next_ms) : delay_ms;
     }
     hub_waits_review(state);
+    alarm_wake(state->check_duty);
     const int64_t standing_ms = standing_review(state);
     delay_ms = standing_ms != WAIT_FOREVER ? MIN(delay_ms, standing_ms) : delay_ms;
     if (delay_ms != INT64_MAX) {
@@ -90,9 +92,22 @@ static void review(void *context)
     }
 }
 
+static void take_other_hubs_records(void *context)
+{
+    const Hub *hub = context;
+
+    peers_reconfigure(hub->peers);
+    alarm_wake(hub->state->check_certificates);
+    alarm_wake(hub->state->review);
+}
+
 static bool open_ports(Hub *hub, const Config *config, GError **error)
 {
     hub->peers = peers_new(hub->state);
+    if (config_has_standby(config)) {
+        hub->state->pair =
+            pair_new(hub->state, &(PairHost){reload_check_file, reload_follow, take_other_hubs_records, hub});
+    }
     hub->listener = listener_open(hub->state->loop, &config->listen, peers_accept, hub->peers, error);
     if (hub->listener == NULL) {
         return error_hint(error, HINT_ADDRESS, "hub.listen", config->path);
@@ -107,6 +122,7 @@ static void adopt_config(void *context, const Config *config)
 
     hub_state_reconfigure(hub->state, config);
     peers_reconfigure(hub->peers);
+    pair_note_change(hub->state->pair);
     hub->host.adopted(hub->host.context, config);
     alarm_wake(hub->state->review);
 }
@@ -143,6 +159,7 @@ void hub_free(Hub *hub)
     g_clear_pointer(&hub->listener, listener_free);
     peers_free(hub->peers);
     requests_abandon(hub->state, NULL);
+    g_clear_pointer(&hub->state->pair, pair_free);
     for (size_t i = 0; i < hub->state->source_count; i++) {
         snapshots_close(hub->state->sources[i]);
     }

@@ -7,6 +7,7 @@
 #include "certs/pem.h"
 #include "cli/certs/certs.h"
 #include "cli/common/client.h"
+#include "cli/common/hub_finder.h"
 #include "config/read/config_file.h"
 #include "net/node.h"
 
@@ -131,7 +132,38 @@ static Pb__Invitation *read_token(const char *token, Identity *identity, GError 
     return g_steal_pointer(&invitation);
 }
 
-static bool enrol(const Config *config, const Pb__Invitation *invitation, const Identity *identity, GError **error)
+/* Only one of two hubs accepts a token, and the token cannot say which. Sets `*address` to that hub's. */
+static Pb__Frame *ask_each_hub(const Config *config, const Exchange *exchange, char **address, GError **error)
+{
+    g_autoptr(GError) causes = NULL;
+    bool is_any_unreachable = false;
+
+    for (size_t i = 0; i < config->hubs.count; i++) {
+        g_autofree char *hub = config_format_address(&config->hubs.addresses[i]);
+        g_autoptr(Config) with_one = config_without_file(hub, error);
+        g_autoptr(GError) failure = NULL;
+
+        if (with_one == NULL) {
+            return NULL;
+        }
+        Pb__Frame *answer = client_ask(with_one, exchange, &failure);
+        if (answer != NULL) {
+            *address = g_steal_pointer(&hub);
+            return answer;
+        }
+        is_any_unreachable |= error_is(failure, ERROR_RETRY);
+        hub_finder_add_cause(&causes, failure);
+    }
+    /* That hub may have signed the key, so the key must be kept for another try. */
+    if (is_any_unreachable) {
+        causes->code = ERROR_RETRY;
+    }
+    error_pass(error, &causes);
+    return NULL;
+}
+
+static bool enrol(const Config *config, const Pb__Invitation *invitation, const Identity *identity, char **address,
+                  GError **error)
 {
     g_autoptr(GBytes) key = node_certificate_begin_enrolment(config->data_dir, identity, error);
     Pb__Enrolment request = PB__ENROLMENT__INIT;
@@ -146,10 +178,10 @@ static bool enrol(const Config *config, const Pb__Invitation *invitation, const 
     request.key.data = (uint8_t *)g_bytes_get_data(key, &request.key.len);
     Ending ending = {0};
     g_autoptr(Pb__Frame) answer =
-        client_ask(config,
-                   &(Exchange){REQUEST(ENROLMENT, enrolment, &request), PB__FRAME__BODY_CERTIFICATE,
-                               .timeout_ms = TIMEOUT_MS, .pin = &pin, .ending = &ending},
-                   error);
+        ask_each_hub(config,
+                     &(Exchange){REQUEST(ENROLMENT, enrolment, &request), PB__FRAME__BODY_CERTIFICATE,
+                                 .timeout_ms = TIMEOUT_MS, .pin = &pin, .ending = &ending},
+                     address, error);
     if (answer == NULL && error_is(*error, ERROR_RETRY)) {
         return error_hint(error,
                           "try again when the hub is running; if this host reaches it at another address, add --hub");
@@ -185,11 +217,12 @@ bool command_enrol(const Invocation *invocation, GError **error)
         return false;
     }
     config_set_data_dir(config, invocation->config->data_dir);
-    if (!enrol(config, invitation, &identity, error)) {
+    g_autofree char *address = NULL;
+    if (!enrol(config, invitation, &identity, &address, error)) {
         return false;
     }
     g_autofree char *words = identity_words(&identity);
     g_autofree char *directory = identity_directory(config->data_dir, &identity);
-    printf("enrolled as %s, with the hub at %s; its key and certificate are in %s\n", words, hub, directory);
+    printf("enrolled as %s, with the hub at %s; its key and certificate are in %s\n", words, address, directory);
     return true;
 }

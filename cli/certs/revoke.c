@@ -31,10 +31,18 @@ static bool revoke_without_hub(const Invocation *invocation, const Identity *ide
     if (!cert_records_has(config->data_dir, identity) && !certs_check_listed(config, identity, error)) {
         return false;
     }
+    if (!record_here(config, identity, validity_now(), retire, error) ||
+        (retire && !pauses_forget(config, identity, error))) {
+        return false;
+    }
+    if (config_has_standby(config)) {
+        error_from_peer(error, ERROR_PROBLEM, (*failure)->message);
+        error_prefix(error, "the revocation is stored only on this host: ");
+        return error_hint(error, "the other hub catches up when the two meet; repeat the command then, to be sure");
+    }
     (void)fprintf(stderr, "cannot reach the hub; if it is running, it will disconnect %s within a minute: %.*s\n",
                   words, (int)strcspn((*failure)->message, "\n"), (*failure)->message);
-    return record_here(config, identity, validity_now(), retire, error) &&
-           (!retire || pauses_forget(config, identity, error));
+    return true;
 }
 
 /* The revocation is recorded on the hub, which enforces it, and on this host, which may issue later certificates. */

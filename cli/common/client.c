@@ -1,6 +1,7 @@
 #include "cli/common/client.h"
 
 #include "base/clock.h"
+#include "cli/common/hub_finder.h"
 #include "cli/common/progress.h"
 #include "config/errors.h"
 #include "net/dialer.h"
@@ -18,6 +19,8 @@ enum {
 typedef struct {
     const Exchange *exchange;
     Loop *loop;
+    Dialer *dialer;    /* for one hub */
+    HubFinder *finder; /* for two */
     int64_t started_ms;
     ProgressBar bar;
     char *waiting_for;
@@ -52,7 +55,11 @@ static const void *frame_body(const Pb__Frame *frame)
 
 static void on_opened(void *context, Connection *conn)
 {
-    connection_send(conn, ((const Client *)context)->exchange->request);
+    const Client *client = context;
+
+    if (!is_finished(client)) {
+        connection_send(conn, client->exchange->request);
+    }
 }
 
 static bool on_received(void *context, Connection *conn, Pb__Frame *frame, GError **error)
@@ -116,22 +123,36 @@ static void on_timeout(void *context)
     }
 }
 
-Pb__Frame *client_ask(const Config *config, const Exchange *exchange, GError **error)
+static void dial(Client *client, const Config *config)
 {
     static const ConnectionHandlers handlers = {on_opened, on_received, NULL, on_closed, NULL};
     const Identity identity = identity_of(ROLE_OPERATOR, NULL);
+    const Exchange *exchange = client->exchange;
+
+    if (exchange->pin != NULL) {
+        client->dialer = dialer_new_guest(client->loop, config, exchange->pin, &handlers, client);
+    } else if (config_has_standby(config)) {
+        const FinderMode mode = exchange->retries ? FINDER_FOLLOWS : FINDER_STAYS;
+        client->finder = hub_finder_new(client->loop, config, &identity, mode, &handlers, client);
+    } else {
+        client->dialer = dialer_new(client->loop, config, &identity, &handlers, client);
+    }
+}
+
+Pb__Frame *client_ask(const Config *config, const Exchange *exchange, GError **error)
+{
     Client client = {.exchange = exchange, .loop = loop_new(), .started_ms = clock_ms()};
-    Dialer *dialer = exchange->pin != NULL ? dialer_new_guest(client.loop, config, exchange->pin, &handlers, &client)
-                                           : dialer_new(client.loop, config, &identity, &handlers, &client);
     Alarm *timeout = alarm_new(client.loop, on_timeout, &client);
 
+    dial(&client, config);
     if (exchange->timeout_ms >= 0) {
         alarm_set(timeout, exchange->timeout_ms);
     }
     loop_run(client.loop);
     progress_erase(&client.bar);
     alarm_free(timeout);
-    dialer_free(dialer);
+    g_clear_pointer(&client.dialer, dialer_free);
+    g_clear_pointer(&client.finder, hub_finder_free);
     loop_free(client.loop);
     g_free(client.waiting_for);
     if (exchange->ending != NULL) {

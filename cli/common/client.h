@@ -1,4 +1,5 @@
-/* Sends a command's request to the hub, and waits for the answer. Every function here blocks. */
+/* Sends a command's request to the hub, or to the active one of two, and waits for the answer. Every function here
+ * blocks. */
 #pragma once
 
 #include "certs/certificate.h"

@@ -2,6 +2,7 @@
 
 #include "config/errors.h"
 #include "hub/commands/operator_request.h"
+#include "hub/state/standing.h"
 #include "net/agent_runner.h"
 #include "net/node.h"
 #include "net/replies.h"
@@ -98,7 +99,9 @@ static bool find_addressee(const HubState *hub, const Pb__AgentRequest *message,
         addressee->conn = addressee->spoke->conn;
     } else if (role != ROLE_HUB) {
         addressee->source = hub_state_source(hub, node->name);
-        addressee->conn = hub_source_connection(addressee->source, role);
+        /* A capture is connected to the standby too, but takes no requests from it. */
+        const bool obeys = role != ROLE_CAPTURE || hub_source_is_active(addressee->source);
+        addressee->conn = obeys ? hub_source_connection(addressee->source, role) : NULL;
     }
     return true;
 }
@@ -201,6 +204,7 @@ static void forward(AgentCommand *command, const Addressee *addressee, const Pb_
 
     own.token = command->token;
     own.source = source;
+    own.pause_version = pauses_get(command->request.hub->pauses, &addressee->identity).version;
     CONNECTION_SEND(addressee->conn, AGENT_REQUEST, agent_request, &own);
     command->agent = addressee->conn;
     command->identity = addressee->identity;
@@ -272,6 +276,7 @@ static bool pause_or_resume(AgentCommand *command, const Addressee *addressee, c
     if (!pauses_set(hub->pauses, agent, pauses, error)) {
         return false;
     }
+    request_share(&command->request, pauses ? "pause" : "end of the pause");
     if (pauses != before->is_paused) {
         log_info("hub", "has %s %s for the operator", pauses ? "paused" : "resumed", who);
         alarm_wake(hub->review);

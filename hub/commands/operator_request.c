@@ -19,8 +19,8 @@ static void send_progress(void *context)
     if (request->conn != NULL && connection_has_room(request->conn)) {
         CONNECTION_SEND(request->conn, PROGRESS, progress, &progress);
     }
-    /* These two give up after a time, so they need a review even if nothing changes. */
-    if (request->kind == REQUEST_VERIFY || request->kind == REQUEST_RELOAD) {
+    /* These give up after a time, so they need a review even if nothing changes. */
+    if (request->kind == REQUEST_VERIFY || request->kind == REQUEST_RELOAD || request->kind == REQUEST_OTHER_RELOAD) {
         alarm_wake(request->hub->review);
     }
     alarm_set(request->progress, PROGRESS_MS);
@@ -39,14 +39,40 @@ void *request_new(size_t size, RequestKind kind, GDestroyNotify clear, HubState 
     return request;
 }
 
+/* Both failures matter, so the command's own follows the other hub's. */
+static void send_verdict(const OperatorRequest *request, const GError *failure)
+{
+    g_autoptr(GError) unshared = NULL;
+
+    if (request->shared != NULL && request->other_failure != NULL) {
+        const char *cause = request->other_failure->message;
+        error_set(&unshared, ERROR_PROBLEM, "the %s holds on one hub, but %.*s", request->shared,
+                  (int)strcspn(cause, "\n"), cause);
+        error_hint(&unshared, "that hub catches up when the two meet again; repeat the command then, to be sure");
+    }
+    if (unshared != NULL && failure != NULL) {
+        request_notify(request, failure->message);
+    }
+    verdict_send(request->conn, unshared != NULL ? unshared : failure);
+}
+
 void request_finish(OperatorRequest *request, const GError *failure)
 {
+    if (request->conn != NULL && request->shared != NULL && request->question != NULL) {
+        request->kind = REQUEST_UNCONFIRMED;
+        request->failure = failure != NULL ? g_error_copy(failure) : NULL;
+        g_string_assign(request->waiting_for, "the other hub has not confirmed it yet");
+        return;
+    }
     if (request->conn != NULL) {
-        verdict_send(request->conn, failure);
+        send_verdict(request, failure);
     }
     if (request->clear != NULL) {
         request->clear(request);
     }
+    g_clear_pointer(&request->question, pair_question_cancel);
+    g_clear_error(&request->other_failure);
+    g_clear_error(&request->failure);
     g_queue_remove(&request->hub->requests, request);
     alarm_wake(request->hub->review);
     alarm_free(request->progress);
@@ -68,6 +94,28 @@ void requests_abandon(HubState *hub, const Connection *conn)
     }
 }
 
+void requests_fail(HubState *hub, const Connection *conn, RequestKind kind, const GError *failure)
+{
+    g_autoptr(GList) all = requests_of_kind(hub, kind);
+
+    for (const GList *each = all; each != NULL; each = each->next) {
+        if (((const OperatorRequest *)each->data)->conn == conn) {
+            request_finish(each->data, failure);
+        }
+    }
+}
+
+bool requests_await_other_hub(const HubState *hub, const Connection *conn)
+{
+    bool found = false;
+
+    for (const GList *each = hub->requests.head; each != NULL; each = each->next) {
+        const OperatorRequest *request = each->data;
+        found = found || (request->conn == conn && request->question != NULL);
+    }
+    return found;
+}
+
 GList *requests_of_kind(const HubState *hub, RequestKind kind)
 {
     GList *found = NULL;
@@ -85,6 +133,41 @@ void *requests_oldest(const HubState *hub, RequestKind kind)
     return all != NULL ? all->data : NULL;
 }
 
+static void take_answer(void *context, const GError *failure)
+{
+    OperatorRequest *request = context;
+
+    request->question = NULL;
+    request->other_failure = failure != NULL ? g_error_copy(failure) : NULL;
+    alarm_wake(request->hub->review);
+    if (request->kind == REQUEST_UNCONFIRMED) {
+        request_finish(request, request->failure);
+    }
+}
+
+void request_ask_other_hub(OperatorRequest *request, uint64_t file_digest)
+{
+    if (request->hub->pair != NULL) {
+        request->question = pair_ask(request->hub->pair, file_digest, take_answer, request);
+    }
+}
+
+void request_share(OperatorRequest *request, const char *what)
+{
+    request->shared = what;
+    request_ask_other_hub(request, 0);
+}
+
+void request_notify(const OperatorRequest *request, const char *text)
+{
+    Pb__WaitProgress progress = PB__WAIT_PROGRESS__INIT;
+
+    progress.notice = (char *)text;
+    if (request->conn != NULL) {
+        CONNECTION_SEND(request->conn, PROGRESS, progress, &progress);
+    }
+}
+
 void request_note(OperatorRequest *request, const char *role, const char *name, const char *activity, const char *cause)
 {
     if (request->waiting_for->len == 0) {
@@ -96,16 +179,14 @@ void request_note(OperatorRequest *request, const char *role, const char *name, 
 bool request_report_pause(OperatorRequest *request, Role role, const char *name, const char *consequence)
 {
     g_autoptr(GError) pause = NULL;
-    Pb__WaitProgress progress = PB__WAIT_PROGRESS__INIT;
 
     if (pauses_check(request->hub->pauses, role, name, &pause)) {
         return false;
     }
     error_prefix(&pause, "%s: ", consequence);
-    progress.notice = pause->message;
-    if (request->conn != NULL && g_hash_table_size(request->notices) < TEXT_LIST_BRIEF &&
+    if (g_hash_table_size(request->notices) < TEXT_LIST_BRIEF &&
         g_hash_table_add(request->notices, g_strdup(pause->message))) {
-        CONNECTION_SEND(request->conn, PROGRESS, progress, &progress);
+        request_notify(request, pause->message);
     }
     return true;
 }

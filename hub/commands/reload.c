@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "hub/commands/operator_request.h"
+#include "hub/commands/reload_other.h"
+#include "hub/pair/config_digest.h"
 #include "hub/snapshot/snapshot_scheduler.h"
 #include "hub/state/standing.h"
 #include "net/replies.h"
@@ -20,6 +22,7 @@ typedef struct {
 typedef struct {
     OperatorRequest request;
     Config *config;
+    bool follows; /* the other hub has reloaded already */
     Pb__Proposal__Step step;
     ReloadQuery *queries; /* for each source */
 } HubReload;
@@ -63,6 +66,11 @@ static const char *find_restart_setting(const Config *config, const Config *at_s
         !config_address_equal(&config->http, &at_start->http)) {
         return "hub.listen or hub.http";
     }
+    g_autofree char *hubs = config_format_hubs(&config->hubs);
+    g_autofree char *hubs_at_start = config_format_hubs(&at_start->hubs);
+    if ((config_has_standby(config) || config_has_standby(at_start)) && strcmp(hubs, hubs_at_start) != 0) {
+        return "hub.address";
+    }
     if (memcmp(&config->trail, &at_start->trail, sizeof config->trail) != 0) {
         return "trail";
     }
@@ -97,50 +105,107 @@ static bool check_same_agents(const HubSource *running, const Config *config, GE
     return error_hint(error, "run `trailhub prepare`, and then restart the hub");
 }
 
+/* Fails for a change that needs a restart. */
+static Config *read_file(const HubState *hub, GError **error)
+{
+    g_autoptr(Config) config = hub->reloader.read(hub->reloader.read_context, error);
+    const char *setting = config != NULL ? find_restart_setting(config, hub->start_config) : NULL;
+
+    if (setting != NULL) {
+        error_set(error, ERROR_CONFIG, "%s: %s has changed, which needs a restart", config->path, setting);
+        error_hint(error, "restart the hub; that applies the other changes too");
+        return NULL;
+    }
+    for (size_t i = 0; config != NULL && i < hub->source_count; i++) {
+        if (!check_same_agents(hub->sources[i], config, error)) {
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&config);
+}
+
+bool reload_check_file(HubState *hub, uint64_t digest, GError **error)
+{
+    g_autoptr(Config) config = read_file(hub, error);
+
+    if (config == NULL || config_digest(config) == digest) {
+        return config != NULL;
+    }
+    error_set(error, ERROR_CONFIG, "%s has other sources or spokes than the active hub's file", config->path);
+    return error_hint(error, "make the same change in the files of both hubs, and repeat the command");
+}
+
+/* Only the hub that a capture has chosen can have it check the configuration. */
+static bool is_left_to_other_hub(const HubReload *reload, const HubSource *source)
+{
+    const Pb__SourceProgress *other = other_hub_source(&source->hub->other, source->config->name);
+
+    return !hub_source_is_active(source) && (reload->follows || (other != NULL && other->is_active));
+}
+
 static bool read_config(HubReload *reload, GError **error)
 {
     const HubState *hub = reload->request.hub;
 
-    reload->config = hub->reloader.read(hub->reloader.read_context, error);
+    reload->config = read_file(hub, error);
     if (reload->config == NULL) {
         return false;
     }
-    const char *setting = find_restart_setting(reload->config, hub->start_config);
-    if (setting != NULL) {
-        error_set(error, ERROR_CONFIG, "%s: %s has changed, which needs a restart", reload->config->path, setting);
-        return error_hint(error, "restart the hub; that applies the other changes too");
-    }
     for (size_t i = 0; i < hub->source_count; i++) {
         const HubSource *source = hub->sources[i];
-        if (!check_same_agents(source, reload->config, error)) {
-            return false;
-        }
         Pb__Spec *spec = spec_from_config(reload->config, config_source(reload->config, source->config->name, NULL));
         /* A table that cannot be replicated may only need to be prepared. */
         const bool is_due =
             (source->has_capture && (source->rules.keeps_others || !message_equal(spec, source->rules.spec))) ||
             (routing_state_table_problem(&source->routing) != NULL && source->capture.conn != NULL);
-        reload->queries[i] = (ReloadQuery){spec, is_due, .seen_ms = clock_ms()};
+        reload->queries[i] =
+            (ReloadQuery){spec, is_due && !is_left_to_other_hub(reload, source), .seen_ms = clock_ms()};
     }
     return true;
+}
+
+static HubReload *reload_new(HubState *hub, Connection *conn, Pb__Proposal__Step step)
+{
+    HubReload *reload = request_new(sizeof(HubReload), REQUEST_RELOAD, reload_clear, hub, conn);
+
+    reload->step = step;
+    reload->queries = g_new0(ReloadQuery, hub->source_count);
+    return reload;
 }
 
 void reload_start(HubState *hub, Connection *conn, bool dry_run)
 {
     HubReload *earlier = requests_oldest(hub, REQUEST_RELOAD);
-    HubReload *reload = request_new(sizeof(HubReload), REQUEST_RELOAD, reload_clear, hub, conn);
+    HubReload *reload = reload_new(hub, conn, dry_run ? PB__PROPOSAL__STEP__COUNT : PB__PROPOSAL__STEP__CHECK);
     g_autoptr(GError) failure = NULL;
 
-    reload->step = dry_run ? PB__PROPOSAL__STEP__COUNT : PB__PROPOSAL__STEP__CHECK;
-    reload->queries = g_new0(ReloadQuery, hub->source_count);
     if (dry_run && earlier != NULL) {
         error_set(&failure, ERROR_PROBLEM, "another reload is running");
     }
     if (failure != NULL || !read_config(reload, &failure)) {
         finish(reload, failure);
-    } else if (earlier != NULL) {
+        return;
+    }
+    if (earlier != NULL) {
         error_set(&failure, ERROR_PROBLEM, "a later reload has replaced this one");
         request_finish(&earlier->request, failure);
+    }
+    if (!dry_run && hub->pair != NULL) {
+        request_ask_other_hub(&reload->request, config_digest(reload->config));
+    }
+}
+
+void reload_follow(HubState *hub)
+{
+    g_autoptr(GError) failure = NULL;
+
+    if (requests_oldest(hub, REQUEST_RELOAD) != NULL) {
+        return;
+    }
+    HubReload *reload = reload_new(hub, NULL, PB__PROPOSAL__STEP__CHECK);
+    reload->follows = true;
+    if (!read_config(reload, &failure)) {
+        finish(reload, failure);
     }
 }
 
@@ -242,7 +307,7 @@ static void report_pauses(HubReload *reload)
 
 static void adopt(HubReload *reload)
 {
-    const HubState *hub = reload->request.hub;
+    HubState *hub = reload->request.hub;
 
     for (size_t i = 0; i < hub->source_count; i++) {
         if (reload->queries[i].token != 0) {
@@ -252,6 +317,9 @@ static void adopt(HubReload *reload)
     hub->reloader.adopt(hub->reloader.adopt_context, reload->config);
     log_info("hub", "has reloaded %s", reload->config->path);
     report_pauses(reload);
+    if (hub->pair != NULL && !reload->follows) {
+        reload_other_start(hub, g_steal_pointer(&reload->request.conn));
+    }
 }
 
 static void review_reload(HubReload *reload)
@@ -260,6 +328,14 @@ static void review_reload(HubReload *reload)
     g_autoptr(GError) failure = NULL;
 
     g_string_truncate(reload->request.waiting_for, 0);
+    if (reload->request.question != NULL) {
+        request_note(&reload->request, "the other", "hub", "is checking its file", "");
+        return;
+    }
+    if (error_is(reload->request.other_failure, ERROR_CONFIG)) {
+        finish(reload, reload->request.other_failure);
+        return;
+    }
     for (size_t i = 0; i < hub->source_count; i++) {
         if (reload->queries[i].is_due && !review_query(reload, hub->sources[i], &reload->queries[i], &failure)) {
             finish(reload, failure);
@@ -287,6 +363,7 @@ void reload_review(HubState *hub)
 {
     HubReload *reload = requests_oldest(hub, REQUEST_RELOAD);
 
+    reload_other_review(hub);
     /* A reload that ends wakes the review again. */
     if (reload != NULL) {
         review_reload(reload);

@@ -10,3 +10,7 @@
 void reload_start(HubState *hub, Connection *conn, bool dry_run);
 void reload_take_assessment(HubSource *source, Pb__Assessment *assessment);
 void reload_review(HubState *hub);
+
+/* For PairHost. */
+MUST_CHECK bool reload_check_file(HubState *hub, uint64_t digest, GError **error);
+void reload_follow(HubState *hub);

@@ -1,20 +1,17 @@
 #include "hub/net/peers.h"
 
 #include "base/log.h"
-#include "hub/commands/agent_command.h"
 #include "hub/commands/operator_request.h"
-#include "hub/commands/reload.h"
-#include "hub/commands/verify.h"
-#include "hub/commands/wait.h"
 #include "hub/net/agent_connection.h"
 #include "hub/net/connection_limit.h"
-#include "hub/status/status.h"
-#include "net/replies.h"
+#include "hub/net/operator_connection.h"
+#include "hub/state/hub_duty.h"
 
 enum {
     MOST_UNIDENTIFIED = 1024, /* connections; more if needed for all agents to reconnect at once */
     SPARE_UNIDENTIFIED = 16,
     CERTIFICATE_CHECK_MS = 60000,
+    CONFIRMATION_CHECK_MS = 200,
     REFUSAL_PERIOD_MS = 10000,
     REFUSALS_PER_PERIOD = 20
 };
@@ -23,7 +20,7 @@ struct Peers {
     HubState *hub;
     GHashTable *all;
     ConnectionLimit *limit;
-    Alarm *certificate_check;
+    Pb__HubDuty duty;            /* as the commands were last told */
     GHashTable *logged_refusals; /* in the present period, which began with the first of them */
     unsigned unlogged_refusals;
     Alarm *period_end;
@@ -35,8 +32,9 @@ typedef struct {
     LimitEntry *limited; /* NULL once it is admitted */
     char *who;           /* its address, and its role and name once they are known */
     PeerCertificate certificate;
-    AgentConnection *agent; /* unless it is the operator or a guest */
-    bool has_requested;     /* for the operator */
+    AgentConnection *agent;     /* for an agent */
+    OperatorConnection command; /* for the operator */
+    PairLink *pair_link;        /* for a hub */
 } Peer;
 
 static void on_opened(void *context, Connection *conn)
@@ -50,6 +48,13 @@ static void on_opened(void *context, Connection *conn)
     peer->who = g_strdup_printf("%s at %s", words, address);
     /* A guest stays under the connection limit, which also bounds its time. */
     if (identity->role == ROLE_GUEST) {
+        return;
+    }
+    /* Without a standby, TLS has refused a hub's certificate already, unless that is also meant for clients. */
+    if (identity->role == ROLE_HUB && peer->peers->hub->pair != NULL) {
+        g_clear_pointer(&peer->limited, connection_limit_leave);
+        peer->pair_link = pair_link(peer->peers->hub->pair);
+        pair_link_accept(peer->pair_link, conn);
         return;
     }
     if (!hub_certs_check_and_renew(peer->peers->hub->certs, conn, &peer->certificate, &failure) ||
@@ -67,18 +72,42 @@ static void on_opened(void *context, Connection *conn)
 static void check_certificates(void *context)
 {
     Peers *peers = context;
+    int64_t delay_ms = CERTIFICATE_CHECK_MS;
     GHashTableIter each;
 
     hub_certs_renew_own(peers->hub->certs);
     g_hash_table_iter_init(&each, peers->all);
     for (Peer *peer = NULL; g_hash_table_iter_next(&each, (void **)&peer, NULL);) {
         g_autoptr(GError) failure = NULL;
-        if (peer->limited == NULL &&
-            !hub_certs_check_and_renew(peers->hub->certs, peer->conn, &peer->certificate, &failure)) {
+        if (peer->limited != NULL || peer->pair_link != NULL ||
+            hub_certs_check_and_renew(peers->hub->certs, peer->conn, &peer->certificate, &failure)) {
+            continue;
+        }
+        /* An operator who has revoked their own certificate still has to learn whether the other hub has it. */
+        if (requests_await_other_hub(peers->hub, peer->conn)) {
+            delay_ms = CONFIRMATION_CHECK_MS;
+        } else {
             connection_refuse(peer->conn, failure);
         }
     }
-    alarm_set(peers->certificate_check, CERTIFICATE_CHECK_MS);
+    alarm_set(peers->hub->check_certificates, delay_ms);
+}
+
+static void check_duty(void *context)
+{
+    Peers *peers = context;
+    const Pb__HubDuty before = peers->duty;
+    GHashTableIter each;
+
+    peers->duty = hub_duty(peers->hub);
+    if (peers->duty == before) {
+        return;
+    }
+    pair_note_change(peers->hub->pair);
+    g_hash_table_iter_init(&each, peers->all);
+    for (Peer *peer = NULL; g_hash_table_iter_next(&each, (void **)&peer, NULL);) {
+        operator_connection_take_duty(&peer->command);
+    }
 }
 
 static bool take_enrolment(const Peer *peer, const Pb__Frame *frame, GError **error)
@@ -94,55 +123,8 @@ static bool take_enrolment(const Peer *peer, const Pb__Frame *frame, GError **er
     g_autofree char *words = identity_words(&identity);
     log_info("hub", "has enrolled the %s as %s", peer->who, words);
     connection_dismiss(peer->conn);
-    alarm_wake(peer->peers->certificate_check);
-    return true;
-}
-
-static void take_revocation(const Peer *peer, Pb__Revocation *request)
-{
-    const HubState *hub = peer->peers->hub;
-    g_autoptr(GError) failure = NULL;
-
-    if (hub_certs_revoke(hub->certs, hub->config, request, &failure)) {
-        CONNECTION_SEND(peer->conn, REVOCATION, revocation, request);
-    }
-    if (failure == NULL && request->retire && hub_state_spoke(hub, request->node->name) != NULL) {
-        error_set(&failure, ERROR_PROBLEM, "spoke %s can no longer connect, but the hub still keeps a trail for it",
-                  request->node->name);
-        error_hint(&failure, "remove it from the hub's configuration, and run: trailhub reload");
-    }
-    verdict_send(peer->conn, failure);
-    check_certificates(peer->peers);
-}
-
-static bool take_from_operator(Peer *peer, const Pb__Frame *frame, GError **error)
-{
-    HubState *hub = peer->peers->hub;
-
-    if (frame->body_case == PB__FRAME__BODY_REVOCATION) {
-        take_revocation(peer, frame->revocation);
-        return true;
-    }
-    if (frame->body_case == PB__FRAME__BODY_STATUS_REQUEST) {
-        g_autoptr(Pb__Status) status = status_make(hub, frame->status_request);
-        CONNECTION_SEND(peer->conn, STATUS, status, status);
-        return true;
-    }
-    if (peer->has_requested) {
-        return error_set(error, ERROR_PROBLEM, "a connection may have only one wait, verify or reload");
-    }
-    peer->has_requested = true;
-    if (frame->body_case == PB__FRAME__BODY_WAIT) {
-        hub_wait_start(hub, peer->conn, frame->wait);
-    } else if (frame->body_case == PB__FRAME__BODY_VERIFY) {
-        hub_verify_start(hub, peer->conn, frame->verify);
-    } else if (frame->body_case == PB__FRAME__BODY_AGENT_REQUEST) {
-        agent_command_start(hub, peer->conn, frame->agent_request);
-    } else if (frame->body_case == PB__FRAME__BODY_RELOAD) {
-        reload_start(hub, peer->conn, frame->reload->dry_run);
-    } else {
-        return connection_unexpected(frame, error);
-    }
+    alarm_wake(peer->peers->hub->check_certificates);
+    pair_note_change(peer->peers->hub->pair);
     return true;
 }
 
@@ -154,11 +136,14 @@ static bool on_received(void *context, Connection *conn, Pb__Frame *frame, GErro
     if (role == ROLE_GUEST) {
         return take_enrolment(peer, frame, error);
     }
+    if (peer->pair_link != NULL) {
+        return pair_link_take(peer->pair_link, conn, frame, error);
+    }
     if (frame->body_case == PB__FRAME__BODY_INSTALLED) {
         hub_certs_take_installed(peer->peers->hub->certs, conn, &peer->certificate);
         return true;
     }
-    return role == ROLE_OPERATOR ? take_from_operator(peer, frame, error)
+    return role == ROLE_OPERATOR ? operator_connection_take(&peer->command, frame, error)
                                  : agent_connection_take(peer->agent, frame, error);
 }
 
@@ -217,6 +202,9 @@ static void end_peer(void *context, const GError *cause)
     g_autofree char *what =
         g_strdup_printf("%s %s", peer->agent != NULL ? "has lost its connection to" : "refused", peer->who);
 
+    if (peer->pair_link != NULL) {
+        pair_link_lose(peer->pair_link, peer->conn, cause);
+    }
     if (!error_is(cause, ERROR_RETRY)) {
         log_refusal(peer->peers, what, cause);
     } else if (peer->agent != NULL) {
@@ -250,6 +238,7 @@ void peers_accept(void *context, evutil_socket_t fd, const char *address)
     *peer = (Peer){.peers = peers, .who = g_strdup(address)};
     peer->limited = connection_limit_enter(peers->limit, address, peer);
     peer->conn = connection_accept(peers->hub->loop, hub_certs_tls(peers->hub->certs), fd, &handlers, peer);
+    peer->command = (OperatorConnection){.hub = peers->hub, .conn = peer->conn};
     g_hash_table_add(peers->all, peer);
 }
 
@@ -260,10 +249,12 @@ Peers *peers_new(HubState *hub)
     Peers *peers = g_new(Peers, 1);
 
     *peers = (Peers){hub, g_hash_table_new(NULL, NULL), connection_limit_new(hub->loop, most, GREETING_MS, end_peer),
-                     .certificate_check = alarm_new(hub->loop, check_certificates, peers)};
+                     .duty = hub_duty(hub)};
+    hub->check_certificates = alarm_new(hub->loop, check_certificates, peers);
+    hub->check_duty = alarm_new(hub->loop, check_duty, peers);
     peers->logged_refusals = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     peers->period_end = alarm_new(hub->loop, end_refusal_period, peers);
-    alarm_set(peers->certificate_check, CERTIFICATE_CHECK_MS);
+    alarm_set(hub->check_certificates, CERTIFICATE_CHECK_MS);
     return peers;
 }
 
@@ -285,7 +276,8 @@ void peers_free(Peers *peers)
 {
     g_list_free_full(g_hash_table_get_keys(peers->all), (GDestroyNotify)peer_free);
     g_hash_table_unref(peers->all);
-    alarm_free(peers->certificate_check);
+    alarm_free(peers->hub->check_certificates);
+    alarm_free(peers->hub->check_duty);
     connection_limit_free(peers->limit);
     end_refusal_period(peers);
     g_hash_table_unref(peers->logged_refusals);

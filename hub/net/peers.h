@@ -1,5 +1,5 @@
-/* Admits each connection to the hub, and dispatches its messages. A peer's certificate decides what it is: an agent or
- * the operator. A peer without a certificate is a guest, and may only enrol. */
+/* Admits each connection to the hub, and dispatches its messages. A peer's certificate decides what it is: an agent,
+ * the operator or the other hub. A peer without a certificate is a guest, and may only enrol. */
 #pragma once
 
 #include "hub/state/hub_state.h"

@@ -5,10 +5,12 @@
 #include "base/task.h"
 #include "hub/state/agent_state.h"
 #include "hub/state/certificates.h"
+#include "hub/state/other_hub.h"
 #include "hub/state/pauses.h"
 #include "hub/state/source_rules.h"
 
 typedef struct HubState HubState;
+typedef struct Pair Pair;
 
 typedef struct {
     HubState *hub;
@@ -36,8 +38,10 @@ typedef struct {
 struct HubState {
     Loop *loop;
     TaskPool *tasks;
-    Alarm *review;      /* wake it after any change that a snapshot or a command may be waiting for */
-    Alarm *resubscribe; /* wake it when a spoke's waiting subscription may now succeed or fail */
+    Alarm *review;             /* wake it after any change that a snapshot or a command may be waiting for */
+    Alarm *resubscribe;        /* wake it when a spoke's waiting subscription may now succeed or fail */
+    Alarm *check_certificates; /* hub/net/peers.c; wake it when a connected node may no longer be allowed */
+    Alarm *check_duty;         /* hub/net/peers.c; each review wakes it */
     int64_t started_ms;
     uint64_t identity;   /* for Welcome.hub */
     uint64_t instance;   /* for Standing.instance */
@@ -50,6 +54,8 @@ struct HubState {
     CheckpointStore *store;
     HubCerts *certs;
     Pauses *pauses;
+    Pair *pair; /* hub/pair/; NULL without a standby */
+    OtherHub other;
 
     HubSource **sources; /* in the configuration's order */
     size_t source_count;

@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "hub/snapshot/snapshot_scheduler.h"
 #include "hub/state/blocked_tables.h"
+#include "hub/status/hubs_status.h"
+#include "hub/status/hubs_view.h"
 #include "hub/status/spoke_load.h"
 #include "hub/status/status_summary.h"
 #include "net/agent_runner.h"
@@ -296,6 +298,11 @@ Pb__Status *status_make(const HubState *hub, const Pb__StatusRequest *request)
     status->lag_warning_ms = hub->config->lag_warning_ms;
     status->lag_alarm_ms = hub->config->lag_alarm_ms;
     status->uptime_us = clock_age_us(hub->started_ms);
+    hubs_status_add(hub, status);
+    hub_certs_list_expiries(hub->certs, hub->config, status);
+    if (hubs_view_is_from_standby(status)) {
+        return status;
+    }
     add_spokes(hub, request, status);
     for (size_t i = 0; i < hub->source_count; i++) {
         const HubSource *source = hub->sources[i];
@@ -309,7 +316,6 @@ Pb__Status *status_make(const HubState *hub, const Pb__StatusRequest *request)
             add_source(source, &view, request, &counts, status);
         }
     }
-    hub_certs_list_expiries(hub->certs, hub->config, status);
     return status;
 }
 
