@@ -12,6 +12,14 @@ bool state_error_deleted(GError **error)
 
 bool state_error_other_spoke(const Target *target, const char *spoke, GError **error)
 {
+    if (strcmp(spoke, DETACHED_SPOKE) == 0) {
+        error_set(error, ERROR_PROBLEM, "the target is detached, so no spoke may write to it");
+        error_hint(error, "if it is to stand alone, stop this spoke, and remove it from the hub's configuration");
+        return error_hint(error,
+                          "to make it equal to the source again, and lose all that only the site has, on the target: "
+                          "DELETE FROM %spositions",
+                          target->driver->state->table_prefix);
+    }
     error_set(error, ERROR_PROBLEM, "the target belongs to spoke %s", spoke);
     return error_hint(error,
                       "give each spoke a database of its own; if this one was renamed or copied, have its tables "

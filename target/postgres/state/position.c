@@ -102,7 +102,9 @@ static bool read_position(Target *target, const char *copies, bool *was_restored
             PARAMETERS(target->source, target->options->spoke, copies), error)) {
         /* The INSERT has waited for any transaction that was updating the row. */
         row = database_query(pg_database(target),
-                             "SELECT spoke, epoch, sequence, lsn, (extract(epoch FROM committed_at) * 1000000)::int8, "
+                             "SELECT coalesce((SELECT min(spoke) FROM trailhub.positions WHERE spoke = '" DETACHED_SPOKE
+                             "'), spoke), "
+                             "epoch, sequence, lsn, (extract(epoch FROM committed_at) * 1000000)::int8, "
                              "copies <> $2 FROM trailhub.positions WHERE source = $1",
                              PARAMETERS(target->source, copies), error);
     }

@@ -40,11 +40,14 @@ static bool query_position(SqlTarget *target, StoredPosition *stored, bool *exis
 {
     static const SqlBinding columns[] = {BIND_TEXT,    BIND_INTEGER, BIND_INTEGER,
                                          BIND_INTEGER, BIND_INTEGER, BIND_INTEGER};
-    const bool ok = sql_state_query(target,
-                                    SQL_STATEMENT("SELECT spoke, commits, epoch, sequence_number, lsn, committed_us "
-                                                  "FROM trailhub_positions WHERE source = ?",
-                                                  sql_text(target->base.source)),
-                                    &(SqlReader){columns, G_N_ELEMENTS(columns), take_position, stored}, error);
+    const bool ok = sql_state_query(
+        target,
+        SQL_STATEMENT("SELECT COALESCE((SELECT MIN(spoke) FROM trailhub_positions WHERE spoke = '" DETACHED_SPOKE
+                      "'), spoke), "
+                      "commits, epoch, sequence_number, lsn, committed_us "
+                      "FROM trailhub_positions WHERE source = ?",
+                      sql_text(target->base.source)),
+        &(SqlReader){columns, G_N_ELEMENTS(columns), take_position, stored}, error);
     g_autofree char *spoke = g_steal_pointer(&stored->spoke);
 
     *exists = spoke != NULL;
