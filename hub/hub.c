@@ -23,6 +23,18 @@ struct Hub {
     HttpServer *http;
 };
 
+static void take_gap(HubSource *source)
+{
+    /* The cut of a requested snapshot may have been in the gap. */
+    snapshots_withdraw(source, snapshots_state(source)->id);
+    /* An idle spoke's position stays before the gap, where a standby could not serve it. A mark moves every spoke. */
+    if (source->capture.conn != NULL && !hub_source_is_active(source)) {
+        Pb__Token mark = PB__TOKEN__INIT;
+        mark.token = token_new();
+        CONNECTION_SEND(source->capture.conn, MARK, mark, &mark);
+    }
+}
+
 static void take_route_event(HubSource *source, RouteEvent *event)
 {
     const bool is_whole_cut = event->kind == ROUTE_EVENT_CUT && event->cut->edit == NULL;
@@ -39,8 +51,7 @@ static void take_route_event(HubSource *source, RouteEvent *event)
     } else if (event->kind == ROUTE_EVENT_MARK) {
         hub_waits_take_mark(source, event->token, event->sequence);
     } else if (event->kind == ROUTE_EVENT_GAP) {
-        /* Its cut may have been in the gap. */
-        snapshots_withdraw(source, snapshots_state(source)->id);
+        take_gap(source);
     }
     if (is_whole_cut && (kept_others || source->rules.keeps_others)) {
         agent_connection_welcome_capture(source);

@@ -275,6 +275,11 @@ static bool review_query(HubReload *reload, HubSource *source, ReloadQuery *quer
         return error_hint(error, "repeat the command with --hub and the address of that hub");
     }
     query->seen_ms = clock_ms();
+    /* A rule change by the other hub may still be on its way here. It would count as newer than this reload. */
+    if (source->capture.catch_up_to.epoch != 0 && hub_source_readiness(source) == PB__READINESS__CATCHING_UP) {
+        request_note(&reload->request, "routing", name, "is catching up", "");
+        return true;
+    }
     if (query->token == 0 || query->token != source->rules.token) {
         source_rules_propose(&source->rules, source->capture.conn, reload->step, query->spec);
         query->token = source->rules.token;
