@@ -1,4 +1,4 @@
-/* A digest is a sum of the hashes of a table's rows. `verify` compares digests before it compares rows. */
+/* A digest is a sum of the hashes of a table's rows. Digests are compared before any rows are. */
 #pragma once
 
 #include "proto/plan.pb-c.h"
@@ -9,12 +9,6 @@
 static inline bool purpose_compares(Pb__Purpose purpose)
 {
     return purpose == PB__PURPOSE__VERIFY || purpose == PB__PURPOSE__REPAIR;
-}
-
-/* The name of the trail that holds a snapshot's digests. It is even, and every token is odd. */
-static inline uint64_t digests_name(uint64_t snapshot)
-{
-    return snapshot ^ 1;
 }
 
 /* `row` is the body of an insert record. The seed is random and is drawn after the rows were written, so nobody can

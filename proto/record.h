@@ -26,7 +26,8 @@ typedef enum {
     RECORD_SNAPSHOT_START = 'S', /* a Pb__SnapshotStart */
     RECORD_DEFINITION = 'F',     /* a Pb__TableDefinition; then inserts, and in a rule change also deletes */
     RECORD_TABLE_ABORT = 'X',    /* a text that says why; it replaces a table's records, or cancels those before it */
-    RECORD_DIGEST = 'G',         /* a Pb__Digest of the table's rows */
+    RECORD_KEPT_ROWS = 'G',      /* a Pb__KeptRows, after a definition */
+    RECORD_BUCKET_SUMS = 'H',    /* a Pb__BucketSums */
     RECORD_SNAPSHOT_END = 'E',   /* a Pb__SnapshotEnd */
 } RecordKind;
 

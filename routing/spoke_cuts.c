@@ -58,6 +58,7 @@ bool spoke_cuts_send(const Pb__Cut *cut, const Position *position, BlockBuilder 
 
             table->rule_hash = ((const uint64_t *)hashes->pdata[i])[spoke];
             table->is_in_snapshot = snapshot_jobs_has(jobs, index, spoke);
+            table->has_kept_rows = snapshot_jobs_keeps(jobs, index, spoke);
             table->former_rule_hash = snapshot_jobs_former_hash(jobs, index, spoke);
         }
         view->snapshot = is_concerned ? cut->snapshot : 0;

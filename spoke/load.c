@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "plan/generated_columns.h"
 #include "proto/message.h"
+#include "spoke/load_by_repair.h"
 #include "target/error_hints.h"
 #include "target/object_columns.h"
 #include "trail/seed_file.h"
@@ -28,12 +29,15 @@ typedef struct {
     Pb__TableDefinition *definition;
     Pb__Table *row_format;
     RowSink *sink;
+    KeptTable kept;  /* if the hub keeps the rows */
+    TableDiff *diff; /* while the old rows are still in the table, and may stay */
     uint64_t rows;
     Change change;
 } Loader;
 
 static void forget_table(Loader *loader)
 {
+    g_clear_pointer(&loader->diff, table_diff_free);
     g_clear_pointer(&loader->sink, row_sink_free);
     g_clear_pointer(&loader->row_format, message_free);
     g_clear_pointer(&loader->definition, message_free);
@@ -45,6 +49,9 @@ static bool finish_table(Loader *loader, GError **error)
 {
     if (loader->table == NULL) {
         return true;
+    }
+    if (loader->diff != NULL) {
+        return error_set(error, ERROR_CORRUPT, "the snapshot lacks its rows");
     }
     if (!loader->sink->finish(loader->sink, error)) {
         return false;
@@ -99,7 +106,7 @@ static bool needs_another_table_first(const Loader *loader)
     return false;
 }
 
-static bool open_sink(Loader *loader, GError **error)
+static bool open_sink(Loader *loader, bool may_keep_rows, GError **error)
 {
     TableStates *states = loader->states;
     const TableEntry *entry = &states->entries[loader->index];
@@ -117,9 +124,53 @@ static bool open_sink(Loader *loader, GError **error)
                                  entry->state,
                                  g_hash_table_lookup(states->stored, loader->table->label),
                                  entry->target_table,
-                                 .lacks_objects = loader->lacks_objects};
+                                 loader->lacks_objects,
+                                 may_keep_rows};
     loader->sink = states->target->driver->load(states->target, &request, error);
     return loader->sink != NULL;
+}
+
+static bool make_live(const Loader *loader, GError **error)
+{
+    return table_states_set(loader->states, loader->index, TABLE_LIVE, error) &&
+           table_states_mark_equal(loader->states, loader->index, error);
+}
+
+static bool begin_rows(Loader *loader, GError **error)
+{
+    const bool may_keep_rows =
+        loader->table->has_kept_rows && !loader->lacks_objects && loader->states->entries[loader->index].may_keep_rows;
+
+    if (!open_sink(loader, may_keep_rows, error)) {
+        return false;
+    }
+    loader->kept.index = loader->index;
+    loader->kept.row_format = loader->row_format;
+    if (!may_keep_rows) {
+        return make_live(loader, error);
+    }
+    return load_by_repair_begin(&loader->kept, &loader->diff, error) &&
+           (loader->diff != NULL || (loader->sink->empty(loader->sink, error) && make_live(loader, error)));
+}
+
+static bool take_kept_rows(Loader *loader, const Record *record, GError **error)
+{
+    g_autoptr(Pb__KeptRows) kept = kept_rows_read(record, error);
+    const uint64_t rows_before = loader->kept.snapshot->rows;
+    bool is_equal = false;
+    bool ok = kept != NULL;
+
+    if (ok && loader->diff != NULL) {
+        ok = load_by_repair_run(&loader->kept, loader->diff, kept, &is_equal, error) &&
+             (is_equal || loader->sink->empty(loader->sink, error)) && make_live(loader, error);
+        g_clear_pointer(&loader->diff, table_diff_free);
+    }
+    if (!ok || (!is_equal && !row_queries_fetch_all(&loader->kept, loader->sink, error))) {
+        return false;
+    }
+    loader->rows += kept->digest->rows;
+    loader->kept.snapshot->rows = rows_before + kept->digest->rows;
+    return true;
 }
 
 static bool start_table(Loader *loader, const Record *record, GError **error)
@@ -144,9 +195,7 @@ static bool start_table(Loader *loader, const Record *record, GError **error)
         return true;
     }
     snapshot_report_table(loader->context, loader->table);
-    return states->target->driver->begin(states->target, error) && open_sink(loader, error) &&
-           table_states_set(states, loader->index, TABLE_LIVE, error) &&
-           table_states_mark_equal(states, loader->index, error);
+    return states->target->driver->begin(states->target, error) && begin_rows(loader, error);
 }
 
 static bool roll_back(Loader *loader, GError **error)
@@ -185,7 +234,7 @@ static bool is_whole_in_block(const Record *definition, GBytes *bytes)
             g_autoptr(Pb__SnapshotEnd) end = record_read_message(&record, &pb__snapshot_end__descriptor, NULL);
             return end != NULL && end->outcome == PB__SNAPSHOT_END__OUTCOME__COMPLETE;
         }
-        if (record.kind != RECORD_INSERT && record.kind != RECORD_BEGIN) {
+        if (record.kind != RECORD_INSERT && record.kind != RECORD_KEPT_ROWS && record.kind != RECORD_BEGIN) {
             return record.kind != RECORD_TABLE_ABORT || record.table != definition->table;
         }
     }
@@ -217,8 +266,13 @@ static bool load_record(void *context, const Record *record, GBytes *bytes, GErr
     if (record->kind == RECORD_TABLE_ABORT) {
         return abort_table(loader, record, error);
     }
-    if (record->kind != RECORD_INSERT || record->table != loader->index ||
-        (loader->table == NULL && !loader->is_skipped)) {
+    if (record->table != loader->index || (loader->table == NULL && !loader->is_skipped)) {
+        return snapshot_unexpected(record, error);
+    }
+    if (record->kind == RECORD_KEPT_ROWS) {
+        return loader->is_skipped || take_kept_rows(loader, record, error);
+    }
+    if (record->kind != RECORD_INSERT || loader->diff != NULL) {
         return snapshot_unexpected(record, error);
     }
     loader->rows += !loader->is_skipped;
@@ -285,6 +339,7 @@ bool load_run(const SnapshotContext *context, const Position *position, bool *la
     }
     loader->context = context;
     loader->states = states;
+    loader->kept = (KeptTable){.context = context, .snapshot = &snapshot};
     loader->lacks_objects = *lacks_objects;
     const bool ok =
         snapshot_read(&snapshot, context, states->cut->snapshot, error) && end_load(loader, &snapshot, error);

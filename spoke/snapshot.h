@@ -1,4 +1,4 @@
-/* Reads one of the trails that come with a cut: its snapshot, or that snapshot's digests. Loads, rule changes and
+/* Reads one of the trails that come with a cut: its snapshot, or an answer about kept rows. Loads, rule changes and
  * verify all go through here, so the snapshot's progress and its outcome are tracked and reported in one place. */
 #pragma once
 

@@ -45,7 +45,7 @@ struct Spoke {
 static bool resync_table(Target *target, const char *label, GError **error)
 {
     load_reason_log(target->who, label != NULL ? label : "all tables", PB__LOAD_REASON__RESYNC, NULL);
-    return target->driver->state->request_load(target, label, error);
+    return target->driver->state->request_whole_load(target, label, error);
 }
 
 static bool apply_resyncs(SpokeSource *source, Runner *runner, Target *target, GError **error)

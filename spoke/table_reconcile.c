@@ -56,10 +56,16 @@ static bool can_take_rule_change(const TableStates *states, const Pb__Table *tab
 
 static bool request_load(TableStates *states, uint32_t index, Pb__LoadReason reason, GError **error)
 {
-    const Pb__TableChange *change = table_states_table(states, index)->change;
+    const Pb__Table *table = table_states_table(states, index);
+    const Pb__TableChange *change = table->change;
+    const StoredTableState *stored = g_hash_table_lookup(states->stored, table->label);
+    /* With other columns, most rows differ anyway. A map that is gone may have left values that nothing compares. */
+    const bool replaces_rows = reason == PB__LOAD_REASON__LOAD_HASH_CHANGED ||
+                               (stored->source_oid == table->oid && stored->column_hash != table->column_hash);
     g_autofree char *text = load_reason_describe(reason, reason == change->needs_load ? change->load_anchor : NULL);
 
-    return table_states_request_load(states, index, text, error);
+    return table_states_request_load(states, index, text, error) &&
+           (!replaces_rows || table_states_replace_rows(states, index, error));
 }
 
 /* For a table that is live or retired. NO_LOAD if its rows can stay. */

@@ -19,6 +19,7 @@ static bool read_state(TableStates *states, uint32_t index, GError **error)
         return table_error_other_source(error, label, stored->source, states->target->driver->state->table_prefix);
     }
     states->entries[index].is_diverged = stored != NULL && stored->is_diverged;
+    states->entries[index].may_keep_rows = stored != NULL && stored->is_ours && stored->load_hash != 0;
     states->entries[index].state = stored == NULL                ? TABLE_UNKNOWN
                                    : stored->state == TABLE_LIVE ? TABLE_LIVE
                                                                  : TABLE_NEEDS_LOAD;
@@ -80,6 +81,13 @@ bool table_states_request_load(TableStates *states, uint32_t index, const char *
 {
     log_info(states->target->who, "copies %s again: %s", table_states_table(states, index)->label, reason);
     return table_states_set(states, index, TABLE_NEEDS_LOAD, error);
+}
+
+bool table_states_replace_rows(TableStates *states, uint32_t index, GError **error)
+{
+    states->entries[index].may_keep_rows = false;
+    return states->target->driver->state->request_whole_load(states->target, table_states_table(states, index)->label,
+                                                             error);
 }
 
 bool table_states_mark_equal(TableStates *states, uint32_t index, GError **error)
@@ -204,6 +212,7 @@ void table_states_report(const TableStates *states, Pb__Report *report)
     g_autoptr(GPtrArray) unplanned = table_states_unplanned(states);
 
     message_clear_texts(&report->needs_load, &report->n_needs_load);
+    report->n_may_keep_rows = 0;
     message_clear_texts(&report->retired, &report->n_retired);
     while (report->n_discards > 0) {
         message_free(report->discards[--report->n_discards]);
@@ -213,6 +222,7 @@ void table_states_report(const TableStates *states, Pb__Report *report)
         /* A table with a problem cannot be loaded. Capture reports it. */
         if (states->entries[i].state != TABLE_LIVE && table_states_table(states, i)->problem[0] == '\0') {
             MESSAGE_APPEND(report, needs_load, g_strdup(table_source(table_states_table(states, i)).label));
+            MESSAGE_APPEND(report, may_keep_rows, (protobuf_c_boolean)states->entries[i].may_keep_rows);
         }
         report_discards(states, table_states_table(states, i), report);
     }

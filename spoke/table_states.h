@@ -8,6 +8,7 @@ typedef struct {
     TableState state;     /* never TABLE_RETIRED */
     bool has_rule_change; /* it is live under its former rule, and the cut's snapshot has the rows that change */
     bool is_diverged;
+    bool may_keep_rows; /* a load may compare them, instead of replacing them all */
     bool was_read_ahead;
     bool may_have_lost_values; /* as its last description said, even if it did not fit */
     TargetTable *target_table; /* NULL until it is described */
@@ -37,6 +38,8 @@ static inline const Pb__Table *table_states_table(const TableStates *states, uin
 MUST_CHECK bool table_states_set(TableStates *states, uint32_t index, TableState state, GError **error);
 /* Logs the reason. */
 MUST_CHECK bool table_states_request_load(TableStates *states, uint32_t index, const char *reason, GError **error);
+/* For a table that needs a load: that load must replace every row. */
+MUST_CHECK bool table_states_replace_rows(TableStates *states, uint32_t index, GError **error);
 /* The table equals the source again, whatever was discarded. */
 MUST_CHECK bool table_states_mark_equal(TableStates *states, uint32_t index, GError **error);
 

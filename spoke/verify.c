@@ -2,11 +2,10 @@
 
 #include "base/log.h"
 #include "plan/generated_columns.h"
-#include "plan/row_digest.h"
 #include "proto/message.h"
+#include "spoke/table_diff.h"
 #include "spoke/table_reconcile.h"
 #include "target/error_hints.h"
-#include "target/table_errors.h"
 
 #include <inttypes.h>
 
@@ -18,212 +17,183 @@ enum {
 };
 
 typedef struct {
-    Pb__TableComparison *result;     /* NULL unless the table is in the snapshot */
-    const TargetTable *target_table; /* only while its result is open */
-    Pb__Table *row_format;           /* with its appended columns, if it has any */
-    GPtrArray *described;            /* owns the TargetTable for that */
-    Pb__Digest digest;
-    bool has_digest;
-} VerifiedTable;
-
-typedef struct {
     TableStates *states;
     Target *target;
     bool repairs;
-    VerifiedTable *tables; /* one for each table of the plan */
-    size_t open_results;
+    Pb__TableComparison **results; /* for each table of the plan; NULL until it is finished */
     unsigned sampled_tables;
-    SnapshotReceiver *snapshot;
-    uint32_t index; /* of the table that is being read */
-    RowSink *sink;  /* for that table; NULL if its rows are skipped */
-    GString *record;
+
+    /* The table that the snapshot is at. */
+    KeptTable table;
+    Pb__Table *row_format;
+    Pb__TableComparison *result; /* NULL once it is in `results`; the table's further records are then skipped */
+    TableDiff *diff;
+    RowSink *sink; /* for rows that the hub has had no room to keep */
     Change change;
 } Verifier;
 
-static void close_result(Verifier *verifier, VerifiedTable *table)
+static void forget_table(Verifier *verifier)
 {
-    table->target_table = NULL;
-    verifier->open_results--;
+    g_clear_pointer(&verifier->sink, row_sink_free);
+    g_clear_pointer(&verifier->diff, table_diff_free);
+    g_clear_pointer(&verifier->row_format, message_free);
+    g_clear_pointer(&verifier->result, message_free);
 }
 
-static void set_problem(Pb__TableComparison *result, const char *problem)
+static void open_result(Verifier *verifier)
 {
+    message_free(verifier->result);
+    verifier->result = MESSAGE_NEW(table_comparison);
+    verifier->result->table = g_strdup(table_source(table_states_table(verifier->states, verifier->table.index)).label);
+}
+
+/* `problem` may be NULL. */
+static void close_result(Verifier *verifier, const char *problem)
+{
+    Pb__TableComparison *result = g_steal_pointer(&verifier->result);
+    const GPtrArray *uncompared = verifier->diff != NULL ? table_diff_target_table(verifier->diff)->uncompared : NULL;
+
+    for (guint i = 0; uncompared != NULL && i < uncompared->len; i++) {
+        MESSAGE_APPEND(result, left_out, g_strdup(uncompared->pdata[i]));
+    }
     message_take_text(&result->problem, g_strndup(problem, PROBLEM_BYTES));
+    verifier->sampled_tables += comparison_different_rows(result) > 0;
+    message_free(verifier->results[verifier->table.index]);
+    verifier->results[verifier->table.index] = result;
+    forget_table(verifier);
 }
 
-/* One table's failure does not affect the others, unless the connection is lost. `*failure` may be NULL. */
-static bool roll_back_after(Verifier *verifier, GError **failure, GError **error)
+static bool roll_back(Verifier *verifier, GError **error)
 {
-    if (error_is(*failure, ERROR_RETRY) || error_is(*failure, ERROR_CORRUPT)) {
-        return error_pass(error, failure);
+    if (verifier->sink != NULL) {
+        verifier->sink->abort(verifier->sink);
+        g_clear_pointer(&verifier->sink, row_sink_free);
     }
     return verifier->target->driver->rollback(verifier->target, error);
 }
 
-static bool digest_row(void *context, const Value *row, GError **error)
+/* One table's failure does not affect the others, unless the connection is lost. */
+static bool fail_table(Verifier *verifier, GError **failure, GError **error)
 {
-    Verifier *verifier = context;
-    VerifiedTable *table = &verifier->tables[verifier->index];
-    Record record;
-
-    g_string_truncate(verifier->record, 0);
-    record_write_row(verifier->record, RECORD_INSERT, 0, row, table->target_table->table->n_columns);
-    Cursor cursor = cursor_over(verifier->record->str, verifier->record->len);
-    if (!record_read(&cursor, &record, error)) {
-        return false;
+    if (!failure_is_of_table(*failure)) {
+        return error_pass(error, failure);
     }
-    digest_add(&table->digest, digest_hash(verifier->states->cut->snapshot, record.body.at, cursor_left(&record.body)));
-    return true;
-}
-
-/* A value that the source's encoding lacks fails the scan with ERROR_CONFLICT. Comparing the rows then finds it. */
-static bool digest_table(Verifier *verifier, uint32_t index, GError **error)
-{
-    VerifiedTable *table = &verifier->tables[index];
-    g_autoptr(GError) failure = NULL;
-
-    verifier->index = index;
-    table->has_digest =
-        verifier->target->driver->scan(verifier->target, table->target_table, digest_row, verifier, &failure);
-    if (error_is(failure, ERROR_PROBLEM)) {
-        set_problem(table->result, failure->message);
-        close_result(verifier, table);
+    if (verifier->diff != NULL && verifier->states->entries[verifier->table.index].state != TABLE_LIVE) {
+        error_hint(failure, "it is copied again instead, and `trailhub wait` waits for that");
     }
-    return roll_back_after(verifier, &failure, error);
-}
-
-/* Describes the table with the columns that the snapshot's rows have. */
-static const TargetTable *describe_table(Verifier *verifier, uint32_t index, GError **error)
-{
-    Target *target = verifier->target;
-    VerifiedTable *table = &verifier->tables[index];
-    const TargetTable *live = table_states_describe_live(verifier->states, index, error);
-
-    if (live == NULL || live->table->n_appended == 0) {
-        return live;
-    }
-    table->row_format = table_with_appended(live->table);
-    table->described = g_ptr_array_new_with_free_func((GDestroyNotify)target_table_free);
-    const bool ok = target->driver->describe(target, &(GPtrArray){(void **)&table->row_format, 1}, DESCRIBE_EXISTING,
-                                             table->described, error) &&
-                    (table->described->len > 0 || table_error_gone(error, live->table->label));
-    return ok ? table->described->pdata[0] : NULL;
-}
-
-static bool open_result(Verifier *verifier, uint32_t index, GError **error)
-{
-    VerifiedTable *table = &verifier->tables[index];
-    const TableEntry *entry = &verifier->states->entries[index];
-    g_autoptr(GError) failure = NULL;
-
-    if (entry->state != TABLE_LIVE && !(verifier->repairs && reconcile_needs_only_rows(verifier->states, index))) {
-        set_problem(table->result, "it needs to be copied");
-        table->result->needs_load = true;
-        return true;
-    }
-    const TargetTable *target_table = describe_table(verifier, index, &failure);
-    if (target_table == NULL) {
-        set_problem(table->result, failure->message);
-        return roll_back_after(verifier, &failure, error);
-    }
-    if (entry->is_diverged && target_table->has_uncompared_inputs) {
-        g_autofree char *resync = resync_command(verifier->target->options->spoke, target_table->table);
-        g_autofree char *problem =
-            g_strconcat("its discards may concern a column that cannot be compared" HINT_LEAD, resync, NULL);
-        set_problem(table->result, problem);
-        return true;
-    }
-    for (guint i = 0; i < target_table->uncompared->len; i++) {
-        MESSAGE_APPEND(table->result, left_out, g_strdup(target_table->uncompared->pdata[i]));
-    }
-    table->target_table = target_table;
-    verifier->open_results++;
-    return target_table->table->n_map > 0 || digest_table(verifier, index, error);
-}
-
-static uint64_t differing_rows(const Pb__TableComparison *result)
-{
-    return (result->missing != NULL ? result->missing->rows : 0) + (result->extra != NULL ? result->extra->rows : 0) +
-           (result->changed != NULL ? result->changed->rows : 0);
+    const bool ok = roll_back(verifier, error);
+    close_result(verifier, (*failure)->message);
+    return ok;
 }
 
 /* A table that needed a load is compared only for a repair. It now equals the snapshot, and so is live again. */
-static bool commit_table(Verifier *verifier, uint32_t index, GError **error)
+static bool commit_table(Verifier *verifier, GError **error)
 {
     TableStates *states = verifier->states;
-    const Pb__TableComparison *result = verifier->tables[index].result;
-    const bool is_equal = result->is_repaired || differing_rows(result) == 0;
+    const uint32_t index = verifier->table.index;
+    const Pb__TableComparison *result = verifier->result;
+    const bool is_equal = result->is_repaired || comparison_different_rows(result) == 0;
 
+    if (result->is_repaired) {
+        log_info(verifier->target->who, "repairs %" PRIu64 " rows of %s", comparison_different_rows(result),
+                 result->table);
+    }
+    close_result(verifier, NULL);
     return (!is_equal || table_states_mark_equal(states, index, error)) &&
            (states->entries[index].state == TABLE_LIVE || table_states_set(states, index, TABLE_LIVE, error)) &&
            target_commit_in_place(verifier->target, error);
 }
 
-/* Capture could not read the table, or not to its end. */
-static bool abort_table(Verifier *verifier, const Record *record, GError **error)
+static bool scan_table(Verifier *verifier, GError **error)
 {
-    if (record_table(record, verifier->states->cut->plan, error) == NULL) {
+    const TableEntry *entry = &verifier->states->entries[verifier->table.index];
+    g_autoptr(GError) failure = NULL;
+
+    if (entry->state != TABLE_LIVE &&
+        !(verifier->repairs && reconcile_needs_only_rows(verifier->states, verifier->table.index))) {
+        verifier->result->needs_load = true;
+        return error_set(error, ERROR_PROBLEM, "it needs to be copied");
+    }
+    verifier->diff = table_diff_new(&verifier->table, error);
+    if (verifier->diff == NULL) {
         return false;
     }
-    VerifiedTable *table = &verifier->tables[record->table];
-    g_autofree char *cause = record_read_text(record);
+    if (entry->is_diverged && table_diff_target_table(verifier->diff)->has_uncompared_inputs) {
+        g_autofree char *resync = resync_command(verifier->target->options->spoke, verifier->row_format);
 
-    if (table->target_table == NULL) {
+        g_clear_pointer(&verifier->diff, table_diff_free);
+        error_set(error, ERROR_PROBLEM, "its discards may concern a column that cannot be compared");
+        return error_hint(error, "%s", resync);
+    }
+    /* A value that the source's encoding lacks fails the scan. Comparing all rows then finds it. */
+    return (table_diff_scan(verifier->diff, &failure) || error_is(failure, ERROR_CONFLICT) ||
+            error_pass(error, &failure)) &&
+           roll_back(verifier, error);
+}
+
+static bool start_table(Verifier *verifier, const Record *record, GError **error)
+{
+    const Pb__Table *table = table_states_table(verifier->states, record->table);
+    g_autoptr(GError) failure = NULL;
+
+    verifier->table.index = record->table;
+    verifier->table.row_format = verifier->row_format = table_with_appended(table);
+    open_result(verifier);
+    return scan_table(verifier, &failure) || fail_table(verifier, &failure, error);
+}
+
+static CompareRequest compare_request(const Verifier *verifier)
+{
+    return (CompareRequest){verifier->result, verifier->sampled_tables < SAMPLED_TABLES ? SAMPLE_KEYS : 0,
+                            .repairs = verifier->repairs};
+}
+
+static bool compare_kept_rows(Verifier *verifier, const Pb__KeptRows *kept, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    DifferentRows found = DIFFERENT_NONE;
+
+    if (table_diff_search(verifier->diff, kept, &found, &failure) &&
+        table_diff_compare(verifier->diff, compare_request(verifier), &failure)) {
         return true;
     }
-    if (verifier->sink != NULL) {
-        verifier->sink->abort(verifier->sink);
-        g_clear_pointer(&verifier->sink, row_sink_free);
+    if (!table_diff_has_missed_rows(verifier->diff)) {
+        return error_pass(error, &failure);
     }
-    set_problem(table->result, cause);
-    table->result->was_busy = true;
-    close_result(verifier, table);
-    verifier->snapshot->has_enough = verifier->open_results == 0;
-    return verifier->target->driver->rollback(verifier->target, error);
+    open_result(verifier);
+    return roll_back(verifier, error) && table_diff_compare(verifier->diff, compare_request(verifier), error);
 }
 
-static bool compare_digest(void *context, const Record *record, GBytes *bytes G_GNUC_UNUSED, GError **error)
+static bool open_sink(Verifier *verifier, GError **error)
 {
-    Verifier *verifier = context;
+    const CompareRequest request = compare_request(verifier);
 
-    if (record->kind == RECORD_TABLE_ABORT) {
-        return abort_table(verifier, record, error);
-    }
-    if (record->kind != RECORD_DIGEST) {
-        return snapshot_unexpected(record, error);
-    }
-    Pb__Digest *digest = record_table(record, verifier->states->cut->plan, error) != NULL
-                             ? record_read_message(record, &pb__digest__descriptor, error)
-                             : NULL;
-    if (digest == NULL) {
+    verifier->sink =
+        verifier->target->driver->compare(verifier->target, table_diff_target_table(verifier->diff), &request, error);
+    return verifier->sink != NULL && row_queries_fetch_all(&verifier->table, verifier->sink, error);
+}
+
+static bool take_kept_rows(Verifier *verifier, const Record *record, GError **error)
+{
+    g_autoptr(Pb__KeptRows) kept = kept_rows_read(record, error);
+    g_autoptr(GError) failure = NULL;
+
+    if (kept == NULL) {
         return false;
     }
-    VerifiedTable *table = &verifier->tables[record->table];
-    const bool is_equal = table->target_table != NULL && table->has_digest && digest_equal(digest, &table->digest);
-    message_free(digest);
-    if (is_equal) {
-        table->result->rows = table->digest.rows;
-        close_result(verifier, table);
+    if (kept->has_more ? !open_sink(verifier, &failure) : !compare_kept_rows(verifier, kept, &failure)) {
+        return fail_table(verifier, &failure, error);
     }
-    return !is_equal || commit_table(verifier, record->table, error);
+    return kept->has_more || commit_table(verifier, error);
 }
 
-/* Ends the comparison of the current table's rows. `*failure` is NULL if it has succeeded. */
-static bool close_table(Verifier *verifier, GError **failure, GError **error)
+static bool take_row(Verifier *verifier, const Record *record, GError **error)
 {
-    VerifiedTable *table = &verifier->tables[verifier->index];
+    g_autoptr(GError) failure = NULL;
 
-    g_clear_pointer(&verifier->sink, row_sink_free);
-    close_result(verifier, table);
-    verifier->snapshot->has_enough = verifier->open_results == 0;
-    if (*failure == NULL) {
-        return commit_table(verifier, verifier->index, error);
-    }
-    if (verifier->states->entries[verifier->index].state != TABLE_LIVE) {
-        error_hint(failure, "it is copied again instead, and `trailhub wait` waits for that");
-    }
-    set_problem(table->result, (*failure)->message);
-    return roll_back_after(verifier, failure, error);
+    return (record_read_change(record, verifier->row_format, &verifier->change, &failure) &&
+            verifier->sink->add(verifier->sink, verifier->change.new_row, &failure)) ||
+           fail_table(verifier, &failure, error);
 }
 
 static bool finish_table(Verifier *verifier, GError **error)
@@ -231,104 +201,66 @@ static bool finish_table(Verifier *verifier, GError **error)
     g_autoptr(GError) failure = NULL;
 
     if (verifier->sink == NULL) {
-        return true;
+        return verifier->result == NULL || error_set(error, ERROR_CORRUPT, "a snapshot lacks the rows of a table");
     }
-    const Pb__TableComparison *result = verifier->tables[verifier->index].result;
-    if (verifier->sink->finish(verifier->sink, &failure) && result->is_repaired) {
-        log_info(verifier->target->who, "repairs %" PRIu64 " rows of %s", differing_rows(result), result->table);
-    }
-    verifier->sampled_tables += differing_rows(result) > 0;
-    return close_table(verifier, &failure, error);
+    const bool is_finished = verifier->sink->finish(verifier->sink, &failure);
+    g_clear_pointer(&verifier->sink, row_sink_free);
+    return is_finished ? commit_table(verifier, error) : fail_table(verifier, &failure, error);
 }
 
-static bool start_table(Verifier *verifier, const Record *record, GError **error)
+/* Capture could not read the table, or not to its end. */
+static bool abort_table(Verifier *verifier, const Record *record, GError **error)
 {
-    Target *target = verifier->target;
-    g_autoptr(GError) failure = NULL;
+    g_autofree char *cause = record_read_text(record);
+
+    if (verifier->table.index != record->table) {
+        if (!finish_table(verifier, error)) {
+            return false;
+        }
+        verifier->table.index = record->table;
+    } else if (verifier->result == NULL) {
+        return true;
+    }
+    const bool ok = roll_back(verifier, error);
+    open_result(verifier);
+    verifier->result->was_busy = true;
+    close_result(verifier, cause);
+    return ok;
+}
+
+static bool take_record(void *context, const Record *record, GBytes *bytes G_GNUC_UNUSED, GError **error)
+{
+    Verifier *verifier = context;
 
     if (record_table(record, verifier->states->cut->plan, error) == NULL) {
         return false;
     }
-    const VerifiedTable *table = &verifier->tables[record->table];
-    const CompareRequest request = {table->result, verifier->sampled_tables < SAMPLED_TABLES ? SAMPLE_KEYS : 0,
-                                    .repairs = verifier->repairs};
-    verifier->index = record->table;
-    verifier->sink =
-        table->target_table != NULL ? target->driver->compare(target, table->target_table, &request, &failure) : NULL;
-    return failure == NULL || close_table(verifier, &failure, error);
-}
-
-static bool compare_row(void *context, const Record *record, GBytes *bytes G_GNUC_UNUSED, GError **error)
-{
-    Verifier *verifier = context;
-    g_autoptr(GError) failure = NULL;
-
     if (record->kind == RECORD_DEFINITION) {
         return finish_table(verifier, error) && start_table(verifier, record, error);
     }
     if (record->kind == RECORD_TABLE_ABORT) {
-        return (record->table == verifier->index || finish_table(verifier, error)) &&
-               abort_table(verifier, record, error);
+        return abort_table(verifier, record, error);
     }
-    if (record->kind != RECORD_INSERT || record->table != verifier->index) {
+    if (record->table == verifier->table.index && verifier->result == NULL) {
+        return true;
+    }
+    if (record->table != verifier->table.index ||
+        record->kind != (verifier->sink == NULL ? RECORD_KEPT_ROWS : RECORD_INSERT)) {
         return snapshot_unexpected(record, error);
     }
-    if (verifier->sink == NULL ||
-        (record_read_change(record, verifier->tables[record->table].target_table->table, &verifier->change, &failure) &&
-         verifier->sink->add(verifier->sink, verifier->change.new_row, &failure))) {
-        return true;
-    }
-    verifier->sink->abort(verifier->sink);
-    return close_table(verifier, &failure, error);
+    return verifier->sink == NULL ? take_kept_rows(verifier, record, error) : take_row(verifier, record, error);
 }
 
-static bool read_trail(Verifier *verifier, const SnapshotContext *context, uint64_t name, SnapshotReceiver *snapshot,
-                       GError **error)
+static bool send_comparison(const SnapshotContext *context, const SnapshotReceiver *snapshot,
+                            Pb__Comparison *comparison, GError **error)
 {
-    verifier->snapshot = snapshot;
-    if (!snapshot_read(snapshot, context, name, error)) {
-        return false;
-    }
-    if (snapshot_is_complete(snapshot)) {
-        return finish_table(verifier, error);
-    }
-    if (verifier->sink != NULL) {
-        verifier->sink->abort(verifier->sink);
-    }
-    return verifier->target->driver->rollback(verifier->target, error);
-}
+    const Pb__SnapshotEnd__Outcome outcome = snapshot_receiver_outcome(snapshot);
 
-static bool compare_tables(Verifier *verifier, const SnapshotContext *context, Pb__Comparison *comparison,
-                           GError **error)
-{
-    const Pb__Cut *cut = verifier->states->cut;
-    g_auto(SnapshotReceiver) digests = {.visit = compare_digest, .context = verifier};
-    g_auto(SnapshotReceiver) rows = {.visit = compare_row, .context = verifier};
-
-    for (uint32_t i = 0; i < cut->plan->n_tables; i++) {
-        if (!cut->plan->tables[i]->is_in_snapshot) {
-            continue;
-        }
-        Pb__TableComparison *result = verifier->tables[i].result = MESSAGE_NEW(table_comparison);
-        result->table = g_strdup(table_source(cut->plan->tables[i]).label);
-        MESSAGE_APPEND(comparison, tables, result);
-        if (!open_result(verifier, i, error)) {
-            return false;
-        }
-    }
-    if (!read_trail(verifier, context, digests_name(cut->snapshot), &digests, error)) {
-        return false;
-    }
-    const bool needs_rows = verifier->open_results > 0 && snapshot_is_complete(&digests);
-    if (needs_rows && !read_trail(verifier, context, cut->snapshot, &rows, error)) {
-        return false;
-    }
-    const SnapshotReceiver *last = needs_rows ? &rows : &digests;
-    if (snapshot_receiver_outcome(last) == PB__SNAPSHOT_END__OUTCOME__FAILED) {
-        comparison->problem = g_strdup(last->end->cause);
-    }
-    if (verifier->open_results > 0 && comparison->problem[0] == '\0') {
+    if (outcome == PB__SNAPSHOT_END__OUTCOME__ABORTED) {
         return true;
+    }
+    if (outcome == PB__SNAPSHOT_END__OUTCOME__FAILED) {
+        comparison->problem = g_strdup(snapshot->end->cause);
     }
     g_autoptr(Connection) conn = snapshot_connection(context, error);
     if (conn != NULL) {
@@ -341,23 +273,25 @@ bool verify_run(const SnapshotContext *context, const Position *position, GError
 {
     TableStates *states = context->states;
     g_autofree Verifier *verifier = g_new0(Verifier, 1);
-    g_autofree VerifiedTable *tables = g_new0(VerifiedTable, states->cut->plan->n_tables + 1);
-    g_autoptr(GString) record = g_string_new(NULL);
+    g_autofree Pb__TableComparison **results = g_new0(Pb__TableComparison *, states->cut->plan->n_tables + 1);
     g_autoptr(Pb__Comparison) comparison = MESSAGE_NEW(comparison);
+    g_auto(SnapshotReceiver) snapshot = {.visit = take_record, .context = verifier};
 
     verifier->states = states;
     verifier->target = states->target;
     verifier->repairs = states->cut->purpose == PB__PURPOSE__REPAIR;
-    verifier->tables = tables;
-    verifier->record = record;
+    verifier->results = results;
+    verifier->table = (KeptTable){context, &snapshot, .index = UINT32_MAX};
     comparison->source = g_strdup(states->target->source);
     comparison->snapshot = states->cut->snapshot;
     comparison->position = message_from_position(position);
-    const bool ok = compare_tables(verifier, context, comparison, error);
-    g_clear_pointer(&verifier->sink, row_sink_free);
+    const bool ok = snapshot_read(&snapshot, context, states->cut->snapshot, error) &&
+                    (snapshot_is_complete(&snapshot) ? finish_table(verifier, error) : roll_back(verifier, error));
+    forget_table(verifier);
     for (size_t i = 0; i < states->cut->plan->n_tables; i++) {
-        g_clear_pointer(&tables[i].described, g_ptr_array_unref);
-        message_free(tables[i].row_format);
+        if (results[i] != NULL) {
+            MESSAGE_APPEND(comparison, tables, results[i]);
+        }
     }
-    return ok || error_prefix(error, "comparing: ");
+    return (ok && send_comparison(context, &snapshot, comparison, error)) || error_prefix(error, "comparing: ");
 }

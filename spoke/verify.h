@@ -1,7 +1,6 @@
 /* The spoke's side of `verify`: compares the tables in a cut's snapshot with the target's, and repairs them if asked.
  *
- * The spoke computes a digest of each of its tables while the hub computes the source's. It reads the snapshot's rows
- * only if a digest differs. */
+ * It takes one table after the other, as in spoke/table_diff.h. */
 #pragma once
 
 #include "spoke/snapshot.h"

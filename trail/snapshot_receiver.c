@@ -21,9 +21,16 @@ Pb__SnapshotEnd__Outcome snapshot_receiver_outcome(const SnapshotReceiver *snaps
     return snapshot->end != NULL ? snapshot->end->outcome : PB__SNAPSHOT_END__OUTCOME__ABORTED;
 }
 
+void snapshot_receiver_abort(SnapshotReceiver *snapshot, const GError *cause)
+{
+    snapshot->end = MESSAGE_NEW(snapshot_end);
+    snapshot->end->cause = g_strdup(cause->message);
+}
+
 static bool take_records(SnapshotReceiver *snapshot, GBytes *bytes, GError **error)
 {
     Cursor records = cursor_over_bytes(bytes);
+    g_autoptr(GError) failure = NULL;
     Record record;
 
     while (cursor_left(&records) > 0 && !snapshot->has_enough) {
@@ -36,8 +43,8 @@ static bool take_records(SnapshotReceiver *snapshot, GBytes *bytes, GError **err
         }
         snapshot->rows += record.kind == RECORD_INSERT || record.kind == RECORD_DELETE;
         if (record.kind != RECORD_BEGIN && snapshot->visit != NULL &&
-            !snapshot->visit(snapshot->context, &record, bytes, error)) {
-            return false;
+            !snapshot->visit(snapshot->context, &record, bytes, &failure)) {
+            return snapshot->end != NULL || error_pass(error, &failure);
         }
     }
     return true;

@@ -26,6 +26,9 @@ typedef bool (*SnapshotBlockHandler)(void *context, const Block *block, Cursor r
 MUST_CHECK bool snapshot_receiver_run(SnapshotReceiver *snapshot, SnapshotStream *stream, SnapshotBlockHandler on_block,
                                       void *context, GError **error);
 
+/* For a visitor, which must then fail. The snapshot ends as if its sender had aborted it, and that is no failure. */
+void snapshot_receiver_abort(SnapshotReceiver *snapshot, const GError *cause);
+
 /* Whether no further block will be read. */
 bool snapshot_receiver_is_done(const SnapshotReceiver *snapshot);
 /* COMPLETE also if the visitor had enough. ABORTED also if the connection was lost or the latch cancelled. */

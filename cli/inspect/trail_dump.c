@@ -83,7 +83,8 @@ static const char *kind_of(const DumpEntry *entry)
         [RECORD_SNAPSHOT_START] = "snapshot_start",
         [RECORD_DEFINITION] = "definition",
         [RECORD_TABLE_ABORT] = "table_abort",
-        [RECORD_DIGEST] = "digest",
+        [RECORD_KEPT_ROWS] = "kept_rows",
+        [RECORD_BUCKET_SUMS] = "bucket_sums",
         [RECORD_SNAPSHOT_END] = "snapshot_end",
     };
 

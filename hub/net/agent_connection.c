@@ -307,6 +307,9 @@ bool agent_connection_take(AgentConnection *agent, Pb__Frame *frame, GError **er
         return take_report(agent, &frame->report, error);
     } else if (frame->body_case == PB__FRAME__BODY_COMPARISON && is_spoke) {
         hub_verifies_take_comparison(agent->hub, agent->spoke, frame->comparison);
+    } else if (frame->body_case == PB__FRAME__BODY_ROW_QUERY && is_spoke) {
+        const HubSource *source = hub_state_source(agent->hub, frame->row_query->source);
+        return source == NULL || snapshots_take_query(source, agent->spoke, frame->row_query, error);
     } else if (frame->body_case == PB__FRAME__BODY_ASSESSMENT && agent->role == ROLE_CAPTURE) {
         reload_take_assessment(agent->source, frame->assessment);
     } else {

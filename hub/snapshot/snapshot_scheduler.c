@@ -6,7 +6,6 @@
 #include "hub/snapshot/snapshot_thread.h"
 #include "hub/state/blocked_tables.h"
 #include "hub/state/standing.h"
-#include "plan/row_digest.h"
 #include "routing/snapshot/snapshot_jobs.h"
 
 enum {
@@ -129,7 +128,9 @@ void snapshots_withdraw(HubSource *source, uint64_t id)
 static void add_spools(const HubSource *source, size_t index)
 {
     const char *name = source->routing.cut->plan->spokes[index]->name;
-    Trail *rows = snapshot_thread_spool(source->snapshots->thread, index, SPOOL_ROWS);
+    Trail *rows = snapshot_thread_spool(source->snapshots->thread, index);
+    KeptRows *kept = snapshot_thread_kept_rows(source->snapshots->thread, index);
+    const HubState *hub = source->hub;
 
     if (rows == NULL || hub_state_spoke(source->hub, name) == NULL) {
         g_clear_pointer(&rows, trail_discard);
@@ -139,7 +140,8 @@ static void add_spools(const HubSource *source, size_t index)
         g_hash_table_insert(source->snapshots->spools, g_strdup(name), spools_new(source->hub->tasks));
     }
     spools_add(spools_of(source, name), source->routing.cut, source->routing.cut_sequence, rows,
-               snapshot_thread_spool(source->snapshots->thread, index, SPOOL_DIGESTS));
+               kept != NULL ? row_server_new(kept, hub->snapshots_directory, &hub->start_config->trail, hub->tasks)
+                            : NULL);
 }
 
 static SnapshotEvent start_routing(const HubSource *source, const Pb__Cut *cut)
@@ -287,8 +289,22 @@ static bool needs_load(const HubSource *source, const HubSpoke *spoke)
            subscriber_has_reached(subscriber, &source->routing, MAX(spools != NULL ? spools->sequence : 0, seeded));
 }
 
+/* The set borrows the labels. */
+static GHashTable *tables_to_compare(const Pb__Report *report)
+{
+    GHashTable *labels = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (size_t i = 0; i < MIN(report->n_needs_load, report->n_may_keep_rows); i++) {
+        if (report->may_keep_rows[i]) {
+            g_hash_table_add(labels, report->needs_load[i]);
+        }
+    }
+    return labels;
+}
+
 static Pb__Load *describe_load(const HubSource *source, const HubSpoke *spoke)
 {
+    g_autoptr(GHashTable) compared = tables_to_compare(hub_subscriber(source, spoke)->report);
     g_autoptr(GPtrArray) tables = tables_to_load(source, spoke);
     size_t first = 0;
     const size_t count = snapshot_state_choose_tables(snapshots_state(source), tables->len, &first);
@@ -296,7 +312,12 @@ static Pb__Load *describe_load(const HubSource *source, const HubSpoke *spoke)
 
     load->spoke = g_strdup(spoke->config->name);
     for (size_t i = first; i < first + count; i++) {
-        MESSAGE_APPEND(load, tables, g_strdup(tables->pdata[i % tables->len]));
+        const char *label = tables->pdata[i % tables->len];
+
+        MESSAGE_APPEND(load, tables, g_strdup(label));
+        if (g_hash_table_contains(compared, label)) {
+            MESSAGE_APPEND(load, compared, g_strdup(label));
+        }
     }
     return load;
 }
@@ -387,9 +408,16 @@ bool snapshots_take_spool(const HubSource *source, const HubSpoke *spoke, uint64
 
     *trail = spools != NULL ? spools_find(spools, name) : NULL;
     /* A spoke can see a cut a moment before the event loop hears of it. */
-    return *trail != NULL ||
-           (state->phase == SNAPSHOT_REQUESTED && (name == state->id || name == digests_name(state->id))) ||
+    return *trail != NULL || (state->phase == SNAPSHOT_REQUESTED && name == state->id) ||
            error_set(error, ERROR_RETRY, "the snapshot is gone");
+}
+
+bool snapshots_take_query(const HubSource *source, const HubSpoke *spoke, const Pb__RowQuery *query, GError **error)
+{
+    const SpokeSpools *spools = spools_of(source, spoke->config->name);
+    RowServer *server = spools != NULL ? spools_row_server(spools, query->snapshot) : NULL;
+
+    return server == NULL || row_server_take_query(server, query, error);
 }
 
 bool snapshots_is_unapplied(const HubSource *source, const HubSpoke *spoke, uint64_t id)

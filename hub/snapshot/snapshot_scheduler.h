@@ -31,6 +31,9 @@ void snapshots_discard_spools(const HubSource *source, const char *spoke, uint64
 /* For a seed file. The caller takes the spool over, and must discard it. NULL if there is none. */
 Trail *snapshots_hand_over_spool(const HubSource *source, const char *spoke, uint64_t id);
 
+/* The answer is then there as a spool, unless the rows are gone. Fails only for a query that is malformed. */
+MUST_CHECK bool snapshots_take_query(const HubSource *source, const HubSpoke *spoke, const Pb__RowQuery *query,
+                                     GError **error);
 /* Sets `*trail` to a reference to the spool, or to NULL if it is about to be made. Fails if it will never be. */
 MUST_CHECK bool snapshots_take_spool(const HubSource *source, const HubSpoke *spoke, uint64_t name, Trail **trail,
                                      GError **error);

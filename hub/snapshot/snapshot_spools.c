@@ -1,7 +1,6 @@
 #include "hub/snapshot/snapshot_spools.h"
 
 #include "base/clock.h"
-#include "plan/row_digest.h"
 
 /* Longer than a spoke takes to reconnect. On a full disk, the other spokes may have to wait this long. */
 enum {
@@ -13,12 +12,14 @@ typedef struct {
     uint64_t sequence;
     Trail *trail;
     TaskPool *pool;
+    RowServer *server; /* may be NULL; still needed after the spoke has read all of the trail */
 } Spool;
 
 static void spool_clear(void *data)
 {
     Spool *spool = data;
 
+    g_clear_pointer(&spool->server, row_server_free);
     if (spool->trail != NULL) {
         trail_discard(spool->trail);
         task_pool_destroy(spool->pool, (GDestroyNotify)trail_unref, spool->trail);
@@ -41,16 +42,12 @@ void spools_free(SpokeSpools *spools)
     g_free(spools);
 }
 
-void spools_add(SpokeSpools *spools, const Pb__Cut *cut, uint64_t sequence, Trail *rows, Trail *digests)
+void spools_add(SpokeSpools *spools, const Pb__Cut *cut, uint64_t sequence, Trail *rows, RowServer *server)
 {
     spools->snapshot = cut->snapshot;
     spools->sequence = sequence;
     spools->is_pending = true;
-    g_array_append_vals(spools->waiting, &(Spool){cut->snapshot, sequence, trail_ref(rows), spools->pool}, 1);
-    if (digests != NULL) {
-        const Spool spool = {digests_name(cut->snapshot), sequence, trail_ref(digests), spools->pool};
-        g_array_append_val(spools->waiting, spool);
-    }
+    g_array_append_vals(spools->waiting, &(Spool){cut->snapshot, sequence, trail_ref(rows), spools->pool, server}, 1);
 }
 
 static Spool *find_spool(const SpokeSpools *spools, uint64_t name)
@@ -67,8 +64,24 @@ static Spool *find_spool(const SpokeSpools *spools, uint64_t name)
 Trail *spools_find(const SpokeSpools *spools, uint64_t name)
 {
     const Spool *spool = find_spool(spools, name);
+    Trail *trail = spool != NULL ? spool->trail : NULL;
 
-    return spool != NULL ? trail_ref(spool->trail) : NULL;
+    for (guint i = 0; trail == NULL && i < spools->waiting->len; i++) {
+        const RowServer *server = g_array_index(spools->waiting, Spool, i).server;
+        trail = server != NULL ? row_server_answer(server, name) : NULL;
+    }
+    return trail != NULL ? trail_ref(trail) : NULL;
+}
+
+RowServer *spools_row_server(const SpokeSpools *spools, uint64_t snapshot)
+{
+    for (guint i = 0; i < spools->waiting->len; i++) {
+        const Spool *spool = &g_array_index(spools->waiting, Spool, i);
+        if (spool->name == snapshot) {
+            return spool->server;
+        }
+    }
+    return NULL;
 }
 
 Trail *spools_take(SpokeSpools *spools, uint64_t name)
@@ -86,7 +99,7 @@ void spools_discard(SpokeSpools *spools, uint64_t snapshot)
 {
     for (guint i = spools->waiting->len; i-- > 0;) {
         const Spool *spool = &g_array_index(spools->waiting, Spool, i);
-        if (spool->name == snapshot || spool->name == digests_name(snapshot)) {
+        if (spool->name == snapshot) {
             g_array_remove_index(spools->waiting, i);
         }
     }
@@ -104,9 +117,9 @@ void spools_review(SpokeSpools *spools, const SpoolReader *reader)
     const bool is_away = !is_present && clock_ms() >= spools->expected_until_ms;
     for (guint i = spools->waiting->len; i-- > 0;) {
         const Spool *spool = &g_array_index(spools->waiting, Spool, i);
-        bytes += trail_usage(spool->trail).bytes;
+        bytes += trail_usage(spool->trail).bytes + (spool->server != NULL ? row_server_bytes(spool->server) : 0);
         trail_set_consumer(spool->trail, is_away ? CONSUMER_AWAY : CONSUMER_LOADING);
-        if (spool->sequence <= reader->passed || trail_is_discarded(spool->trail) ||
+        if (spool->sequence <= reader->passed || (trail_is_discarded(spool->trail) && spool->server == NULL) ||
             (is_away && bytes >= reader->most_kept_bytes)) {
             g_array_remove_index(spools->waiting, i);
         }

@@ -2,8 +2,7 @@
  * it, also while the spoke is away, if there is room. */
 #pragma once
 
-#include "base/task.h"
-#include "trail/trail.h"
+#include "hub/snapshot/row_server.h"
 
 /* One spoke's spools from one source. */
 typedef struct {
@@ -20,12 +19,14 @@ SpokeSpools *spools_new(TaskPool *pool);
 /* Discards the spools that are left. */
 void spools_free(SpokeSpools *spools);
 
-/* `digests` may be NULL. */
-void spools_add(SpokeSpools *spools, const Pb__Cut *cut, uint64_t sequence, Trail *rows, Trail *digests);
-/* A new reference, or NULL. */
+/* Takes over `server`, which has the rows that are kept for the spoke, or is NULL. */
+void spools_add(SpokeSpools *spools, const Pb__Cut *cut, uint64_t sequence, Trail *rows, RowServer *server);
+/* A new reference to the spool or the answer with that name, or NULL. */
 Trail *spools_find(const SpokeSpools *spools, uint64_t name);
 /* The same, but the caller takes it over, and the spoke cannot get it. */
 Trail *spools_take(SpokeSpools *spools, uint64_t name);
+/* NULL if none of that snapshot's rows are kept. */
+RowServer *spools_row_server(const SpokeSpools *spools, uint64_t snapshot);
 void spools_discard(SpokeSpools *spools, uint64_t snapshot);
 
 typedef struct {

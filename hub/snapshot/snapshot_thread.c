@@ -6,6 +6,7 @@
 #include "net/connection_slot.h"
 #include "plan/row_digest.h"
 #include "routing/snapshot/snapshot_router.h"
+#include "trail/disk_space.h"
 #include "trail/snapshot_receiver.h"
 #include "trail/writer.h"
 
@@ -19,6 +20,7 @@ enum {
 typedef struct {
     TrailWriter *writer; /* NULL if it is not needed */
     BlockBuilder builder;
+    KeptRows *kept; /* NULL if the spoke compares no table */
 } SpoolWriter;
 
 struct SnapshotThread {
@@ -26,7 +28,7 @@ struct SnapshotThread {
     Pb__Cut *cut;
     SnapshotJobs *jobs;
     BlockEncoder encoder;
-    SpoolWriter *spools; /* for each spoke of the plan, one of each SpoolKind */
+    SpoolWriter *spools; /* for each spoke of the plan */
     Latch *latch;
     ConnectionSlot *capture;
     Thread *handle;
@@ -40,28 +42,31 @@ struct SnapshotThread {
     atomic_uint_least64_t expected_rows;
 };
 
-static size_t spool_count(const SnapshotThread *thread)
+/* Kept rows are not freed as a spoke reads them, so waiting would not help. */
+static void check_room_to_keep(const SnapshotThread *thread)
 {
-    return thread->cut->plan->n_spokes * SPOOL_KINDS;
+    const SnapshotThreadOptions *options = &thread->options;
+    uint64_t bytes = 0;
+
+    for (size_t i = 0; i < thread->cut->plan->n_spokes; i++) {
+        bytes += thread->spools[i].kept != NULL ? kept_rows_bytes(thread->spools[i].kept) : 0;
+    }
+    if (bytes > 0 && disk_space_available(options->directory, options->trail, DISK_FOR_SNAPSHOT) <= 0 &&
+        bytes > trail_segment_bytes(options->directory, options->trail)) {
+        snapshot_router_stop_keeping(thread->router);
+    }
 }
 
-static SpoolWriter *spool_of(const SnapshotThread *thread, size_t spoke, SpoolKind kind)
-{
-    return &thread->spools[spoke * SPOOL_KINDS + kind];
-}
-
-/* Rows that nobody reads must not keep the other spokes waiting. A spoke that is away loses its rows. A spoke that is
- * verifying is told to read its rows now. */
+/* Rows that nobody reads must not keep the other spokes waiting. A spoke that is away loses its rows. */
 static bool await_room(const SnapshotThread *thread, GError **error)
 {
     for (size_t i = 0; i < thread->cut->plan->n_spokes; i++) {
-        const TrailWriter *writer = spool_of(thread, i, SPOOL_ROWS)->writer;
+        const TrailWriter *writer = thread->spools[i].writer;
         while (writer != NULL && trail_writer_lacks_room(writer)) {
             if (trail_consumer(trail_writer_trail(writer)) == CONSUMER_AWAY) {
                 trail_discard(trail_writer_trail(writer));
             }
-            if (!snapshot_router_end_digests(thread->router, i, error) ||
-                !latch_sleep(thread->latch, AWAIT_MS, error)) {
+            if (!latch_sleep(thread->latch, AWAIT_MS, error)) {
                 return false;
             }
         }
@@ -84,9 +89,10 @@ static bool route_block(void *context, const Block *block, Cursor records, GErro
     thread->expected_rows =
         extrapolates ? (uint64_t)((double)rows.sent * (double)rows.estimated / (double)rows.read) : rows.sent;
     for (size_t i = 0; !is_wanted && i < thread->cut->plan->n_spokes; i++) {
-        Trail *spool = snapshot_thread_spool(thread, i, SPOOL_ROWS);
+        Trail *spool = snapshot_thread_spool(thread, i);
         is_wanted = spool != NULL && !trail_is_discarded(spool);
     }
+    check_room_to_keep(thread);
     return rows.has_end ||
            (is_wanted ? await_room(thread, error) : error_set(error, ERROR_RETRY, "no spoke wants it any more"));
 }
@@ -110,10 +116,8 @@ static SnapshotRouter *make_router(SnapshotThread *thread, GError **error)
     g_autofree SnapshotOutput *outputs = g_new(SnapshotOutput, thread->cut->plan->n_spokes);
 
     for (size_t i = 0; i < thread->cut->plan->n_spokes; i++) {
-        SpoolWriter *rows = spool_of(thread, i, SPOOL_ROWS);
-        SpoolWriter *digests = spool_of(thread, i, SPOOL_DIGESTS);
-        outputs[i] = (SnapshotOutput){rows->writer != NULL ? &rows->builder : NULL,
-                                      digests->writer != NULL ? &digests->builder : NULL};
+        SpoolWriter *spool = &thread->spools[i];
+        outputs[i] = (SnapshotOutput){spool->writer != NULL ? &spool->builder : NULL, spool->kept};
     }
     return snapshot_router_new(thread->cut, thread->jobs, outputs, scratch, thread->options.counts, error);
 }
@@ -140,7 +144,7 @@ static bool route_snapshot(SnapshotThread *thread, GError **error)
     end.outcome = is_aborted ? PB__SNAPSHOT_END__OUTCOME__ABORTED : PB__SNAPSHOT_END__OUTCOME__FAILED;
     end.cause = is_routed ? NULL : failure->message;
     bool ok = is_routed || snapshot_router_send_end(router, &end, error);
-    for (size_t i = 0; ok && i < spool_count(thread); i++) {
+    for (size_t i = 0; ok && i < thread->cut->plan->n_spokes; i++) {
         ok = thread->spools[i].writer == NULL || block_builder_flush(&thread->spools[i].builder, error);
     }
     return ok;
@@ -159,23 +163,23 @@ static bool run(void *context, Latch *latch, GError **error)
     return thread->is_finished;
 }
 
-static bool open_spool(SnapshotThread *thread, size_t spoke, SpoolKind kind, GError **error)
+static bool open_spool(SnapshotThread *thread, size_t spoke, GError **error)
 {
-    SpoolWriter *spool = spool_of(thread, spoke, kind);
-    g_autofree char *directory = g_strdup_printf("%s/%016" PRIx64 "-%td", thread->options.directory,
-                                                 thread->cut->snapshot, spool - thread->spools);
+    SpoolWriter *spool = &thread->spools[spoke];
+    g_autofree char *directory =
+        g_strdup_printf("%s/%016" PRIx64 "-%zu", thread->options.directory, thread->cut->snapshot, spoke);
 
     spool->writer = trail_writer_open_temporary(directory, thread->options.trail, error);
     if (spool->writer != NULL) {
         spool->builder = block_builder_new(&thread->encoder, &(Position){0}, trail_writer_sink, spool->writer);
         trail_set_consumer(trail_writer_trail(spool->writer), CONSUMER_LOADING);
+        spool->kept = thread->jobs->compares[spoke] ? kept_rows_new(thread->options.directory) : NULL;
     }
     return spool->writer != NULL;
 }
 
 SnapshotThread *snapshot_thread_start(const SnapshotThreadOptions *options, const Pb__Cut *cut, GError **error)
 {
-    const bool compares = purpose_compares(cut->purpose);
     SnapshotThread *thread = g_new0(SnapshotThread, 1);
     size_t receivers = 0;
 
@@ -183,8 +187,8 @@ SnapshotThread *snapshot_thread_start(const SnapshotThreadOptions *options, cons
     thread->cut = message_copy(cut);
     thread->jobs = snapshot_jobs_new(thread->cut);
     /* The rows for `verify` are seldom sent, so they need not be small. */
-    thread->encoder = block_encoder_new(compares ? COMPRESS_FAST : COMPRESS_SMALL);
-    thread->spools = g_new0(SpoolWriter, spool_count(thread) + 1);
+    thread->encoder = block_encoder_new(purpose_compares(cut->purpose) ? COMPRESS_FAST : COMPRESS_SMALL);
+    thread->spools = g_new0(SpoolWriter, thread->cut->plan->n_spokes + 1);
     thread->latch = latch_new();
     thread->capture = connection_slot_new(thread->latch);
     connection_slot_set(thread->capture, options->conn);
@@ -193,7 +197,7 @@ SnapshotThread *snapshot_thread_start(const SnapshotThreadOptions *options, cons
             continue;
         }
         receivers++;
-        if (!open_spool(thread, i, SPOOL_ROWS, error) || (compares && !open_spool(thread, i, SPOOL_DIGESTS, error))) {
+        if (!open_spool(thread, i, error)) {
             snapshot_thread_free(thread);
             return NULL;
         }
@@ -206,7 +210,7 @@ SnapshotThread *snapshot_thread_start(const SnapshotThreadOptions *options, cons
 void snapshot_thread_free(SnapshotThread *thread)
 {
     g_clear_pointer(&thread->handle, thread_free);
-    for (size_t i = 0; i < spool_count(thread); i++) {
+    for (size_t i = 0; i < thread->cut->plan->n_spokes; i++) {
         SpoolWriter *spool = &thread->spools[i];
         if (spool->writer == NULL) {
             continue;
@@ -216,6 +220,7 @@ void snapshot_thread_free(SnapshotThread *thread)
         }
         trail_writer_close(spool->writer);
         block_builder_clear(&spool->builder);
+        g_clear_pointer(&spool->kept, kept_rows_unref);
     }
     g_free(thread->spools);
     block_encoder_clear(&thread->encoder);
@@ -237,11 +242,16 @@ void snapshot_thread_set_capture(SnapshotThread *thread, Connection *conn)
     connection_slot_set(thread->capture, conn);
 }
 
-Trail *snapshot_thread_spool(const SnapshotThread *thread, size_t spoke, SpoolKind kind)
+Trail *snapshot_thread_spool(const SnapshotThread *thread, size_t spoke)
 {
-    const TrailWriter *writer = spool_of(thread, spoke, kind)->writer;
+    const TrailWriter *writer = thread->spools[spoke].writer;
 
     return writer != NULL ? trail_writer_trail(writer) : NULL;
+}
+
+KeptRows *snapshot_thread_kept_rows(const SnapshotThread *thread, size_t spoke)
+{
+    return thread->spools[spoke].kept;
 }
 
 SnapshotProgress snapshot_thread_progress(const SnapshotThread *thread)

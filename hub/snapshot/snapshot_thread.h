@@ -7,6 +7,7 @@
 #include "config/config.h"
 #include "net/connection.h"
 #include "routing/output/change_counts.h"
+#include "trail/kept_rows.h"
 #include "trail/trail.h"
 
 typedef struct SnapshotThread SnapshotThread;
@@ -30,15 +31,11 @@ void snapshot_thread_abandon(SnapshotThread *thread, TaskPool *pool);
 /* Capture's present connection, or NULL. */
 void snapshot_thread_set_capture(SnapshotThread *thread, Connection *conn);
 
-typedef enum {
-    SPOOL_ROWS,
-    SPOOL_DIGESTS, /* for `verify` */
-    SPOOL_KINDS,
-} SpoolKind;
-
-/* `spoke` is an index in the cut's plan. Borrowed; NULL if the spoke has no such spool. When the disk is nearly full, a
- * spool of rows is discarded if its consumer is away. */
-Trail *snapshot_thread_spool(const SnapshotThread *thread, size_t spoke, SpoolKind kind);
+/* `spoke` is an index in the cut's plan. Borrowed; NULL if the spoke has no spool. When the disk is nearly full, a
+ * spool is discarded if its consumer is away. */
+Trail *snapshot_thread_spool(const SnapshotThread *thread, size_t spoke);
+/* The same for the rows that are kept for it. */
+KeptRows *snapshot_thread_kept_rows(const SnapshotThread *thread, size_t spoke);
 
 typedef struct {
     bool has_ended;

@@ -1,6 +1,7 @@
 #include "routing/snapshot/snapshot_jobs.h"
 
 #include "plan/capture_config.h"
+#include "plan/row_digest.h"
 #include "plan/table_links.h"
 #include "proto/message.h"
 #include "routing/snapshot/rule_diff.h"
@@ -71,6 +72,16 @@ static void add_job(SnapshotJobs *jobs, size_t table, size_t spoke)
     own->spokes[spoke] = jobs->is_concerned[spoke] = jobs->is_read[table] = jobs->exist = true;
 }
 
+static void keep_rows(SnapshotJobs *jobs, int64_t table, int64_t spoke)
+{
+    if (table >= 0 && spoke >= 0 && snapshot_jobs_has(jobs, (size_t)table, (size_t)spoke)) {
+        TableJobs *own = &jobs->tables[table];
+
+        own->kept = own->kept != NULL ? own->kept : g_new0(bool, jobs->plan->n_spokes);
+        own->kept[spoke] = jobs->compares[spoke] = true;
+    }
+}
+
 static void add_loads(SnapshotJobs *jobs, const Pb__Cut *cut)
 {
     g_autoptr(GHashTable) spokes = spokes_by_name(cut->plan->spokes, cut->plan->n_spokes);
@@ -88,6 +99,12 @@ static void add_loads(SnapshotJobs *jobs, const Pb__Cut *cut)
             } else if (spoke >= 0) {
                 add_job(jobs, (size_t)table, (size_t)spoke);
             }
+            if (purpose_compares(cut->purpose)) {
+                keep_rows(jobs, table, spoke);
+            }
+        }
+        for (size_t k = 0; k < cut->loads[i]->n_compared; k++) {
+            keep_rows(jobs, index_in(tables, cut->loads[i]->compared[k]), spoke);
         }
     }
 }
@@ -116,8 +133,12 @@ SnapshotJobs *snapshot_jobs_new(const Pb__Cut *cut)
 {
     SnapshotJobs *jobs = g_new(SnapshotJobs, 1);
 
-    *jobs = (SnapshotJobs){cut->plan, g_new0(TableJobs, cut->plan->n_tables + 1), g_new0(bool, cut->plan->n_tables + 1),
-                           g_new0(bool, cut->plan->n_spokes + 1), false};
+    *jobs = (SnapshotJobs){cut->plan,
+                           g_new0(TableJobs, cut->plan->n_tables + 1),
+                           g_new0(bool, cut->plan->n_tables + 1),
+                           g_new0(bool, cut->plan->n_spokes + 1),
+                           g_new0(bool, cut->plan->n_spokes + 1),
+                           false};
     if (cut->purpose != PB__PURPOSE__RULE_CHANGE) {
         add_loads(jobs, cut);
     } else if (cut->former != NULL) {
@@ -133,17 +154,24 @@ void snapshot_jobs_free(SnapshotJobs *jobs)
 {
     for (size_t i = 0; i < jobs->plan->n_tables; i++) {
         g_free(jobs->tables[i].spokes);
+        g_free(jobs->tables[i].kept);
         g_free(jobs->tables[i].former_hashes);
     }
     g_free(jobs->tables);
     g_free(jobs->is_read);
     g_free(jobs->is_concerned);
+    g_free(jobs->compares);
     g_free(jobs);
 }
 
 bool snapshot_jobs_has(const SnapshotJobs *jobs, size_t table, size_t spoke)
 {
     return jobs->tables[table].spokes != NULL && jobs->tables[table].spokes[spoke];
+}
+
+bool snapshot_jobs_keeps(const SnapshotJobs *jobs, size_t table, size_t spoke)
+{
+    return jobs->tables[table].kept != NULL && jobs->tables[table].kept[spoke];
 }
 
 uint64_t snapshot_jobs_former_hash(const SnapshotJobs *jobs, size_t table, size_t spoke)

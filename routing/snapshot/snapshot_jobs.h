@@ -17,6 +17,7 @@ static inline const char *cut_seeded_spoke(const Pb__Cut *cut)
 
 typedef struct {
     bool *spokes; /* whether each spoke gets it; NULL if none does */
+    bool *kept;   /* whether the hub keeps the rows for each spoke, to be compared; NULL if for none */
     /* For a rule change; otherwise NULL. */
     const Pb__Table *former;
     uint64_t *former_hashes;
@@ -27,6 +28,7 @@ typedef struct {
     TableJobs *tables;
     bool *is_read;      /* for each table: for a spoke, as an anchor, or to fill the row store */
     bool *is_concerned; /* for each spoke */
+    bool *compares;     /* for each spoke: whether any of its rows are kept */
     bool exist;         /* if not, the cut has no snapshot */
 } SnapshotJobs;
 
@@ -36,5 +38,6 @@ void snapshot_jobs_free(SnapshotJobs *jobs);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SnapshotJobs, snapshot_jobs_free)
 
 bool snapshot_jobs_has(const SnapshotJobs *jobs, size_t table, size_t spoke);
+bool snapshot_jobs_keeps(const SnapshotJobs *jobs, size_t table, size_t spoke);
 /* For a rule change; otherwise 0. */
 uint64_t snapshot_jobs_former_hash(const SnapshotJobs *jobs, size_t table, size_t spoke);

@@ -2,7 +2,6 @@
 
 #include "plan/capture_config.h"
 #include "plan/generated_columns.h"
-#include "plan/row_digest.h"
 #include "plan/table_links.h"
 #include "proto/message.h"
 #include "routing/output/row_move.h"
@@ -19,6 +18,7 @@ struct SnapshotRouter {
     GHashTable *former_constants;
     LinkGraphs graphs;
     Fanout *fanout;
+    RowKeeper *keeper;
     uint32_t *room;   /* two places for each spoke */
     bool *is_aborted; /* for each table */
     SnapshotRouterProgress progress;
@@ -26,7 +26,6 @@ struct SnapshotRouter {
     const Pb__Table *table; /* the current table, or NULL */
     uint32_t index;
     RuleDiff *diff;
-    Pb__Digest *digests;  /* for each spoke */
     uint64_t unrouted;    /* the table's rows that go to no spoke */
     bool has_rule_failed; /* for a row of the table */
     Change change;
@@ -68,7 +67,7 @@ SnapshotRouter *snapshot_router_new(const Pb__Cut *cut, const SnapshotJobs *jobs
     router->fanout = fanout_new(router->whole->plan, rows, NULL);
     router->room = g_new(uint32_t, 2 * router->spoke_count);
     router->is_aborted = g_new0(bool, cut->plan->n_tables + 1);
-    router->digests = g_new(Pb__Digest, router->spoke_count);
+    router->keeper = row_keeper_new(cut, jobs, router->outputs, router->fanout);
     return open_link_graphs(router, directory, error) ? g_steal_pointer(&router) : NULL;
 }
 
@@ -77,7 +76,7 @@ void snapshot_router_free(SnapshotRouter *router)
     g_clear_pointer(&router->diff, rule_diff_free);
     g_clear_pointer(&router->graphs.former, link_graph_free);
     g_clear_pointer(&router->graphs.present, link_graph_free);
-    g_free(router->digests);
+    row_keeper_free(router->keeper);
     g_free(router->is_aborted);
     g_free(router->room);
     fanout_free(router->fanout);
@@ -117,10 +116,7 @@ static bool close_table(SnapshotRouter *router, GError **error)
     if (router->table != NULL && router->counts != NULL) {
         change_counts_table(router->counts, router->table->label)->unrouted_rows = router->unrouted;
     }
-    for (size_t spoke = 0; sent && router->table != NULL && spoke < router->spoke_count; spoke++) {
-        sent = !takes_table(router, spoke) ||
-               send_message(router, router->outputs[spoke].digests, RECORD_DIGEST, &router->digests[spoke], error);
-    }
+    sent = sent && row_keeper_end_table(router->keeper, router->table != NULL, error);
     router->table = NULL;
     g_clear_pointer(&router->diff, rule_diff_free);
     return sent;
@@ -150,11 +146,8 @@ static bool abort_table(SnapshotRouter *router, const Record *record, GError **e
         router->is_aborted[record->table] = true;
     }
     for (size_t spoke = 0; sent && spoke < router->spoke_count; spoke++) {
-        const SnapshotOutput *output = &router->outputs[spoke];
-
         sent = !snapshot_jobs_has(router->jobs, record->table, spoke) ||
-               (fanout_write(router->fanout, output->rows, record->whole, error) &&
-                (output->digests == NULL || fanout_write(router->fanout, output->digests, record->whole, error)));
+               fanout_write(router->fanout, router->outputs[spoke].rows, record->whole, error);
     }
     return sent;
 }
@@ -174,8 +167,8 @@ static bool open_table(SnapshotRouter *router, const Record *record, GError **er
     router->table = present.table;
     router->index = record->table;
     router->unrouted = 0;
+    row_keeper_begin_table(router->keeper, record->table);
     for (size_t spoke = 0; spoke < router->spoke_count; spoke++) {
-        pb__digest__init(&router->digests[spoke]);
         if (takes_table(router, spoke) &&
             !fanout_write(router->fanout, router->outputs[spoke].rows, record->whole, error)) {
             return false;
@@ -198,24 +191,18 @@ static SpokeSet only_takers(const SnapshotRouter *router, SpokeSet set, uint32_t
 
 static bool send_row(SnapshotRouter *router, const Record *sent, const RowDiff *row_diff, GError **error)
 {
+    uint32_t *room = router->room + router->spoke_count;
+    const SpokeSet arriving = only_takers(router, row_diff->arriving, room);
     const RowMove move = {.table = router->index,
                           .spokes.leaving = only_takers(router, row_diff->leaving, router->room),
-                          .spokes.arriving =
-                              only_takers(router, row_diff->arriving, router->room + router->spoke_count),
+                          .spokes.arriving = row_keeper_add(router->keeper, arriving, sent, room),
                           .old_row = router->change.new_row,
                           .old_count = 1,
                           .new_row = router->change.new_row,
                           .new_count = 1,
                           .encoded = sent};
 
-    router->progress.sent += move.spokes.leaving.count + move.spokes.arriving.count;
-    if (purpose_compares(router->cut->purpose)) {
-        const XXH128_hash_t hash = digest_hash(router->cut->snapshot, sent->body.at, cursor_left(&sent->body));
-
-        for (uint32_t i = 0; i < move.spokes.arriving.count; i++) {
-            digest_add(&router->digests[move.spokes.arriving.spokes[i]], hash);
-        }
-    }
+    router->progress.sent += move.spokes.leaving.count + arriving.count;
     return row_move_send(router->fanout, &move, MOVE_ALL, error);
 }
 
@@ -237,7 +224,7 @@ static bool route_row(SnapshotRouter *router, const Record *record, GError **err
     }
     router->unrouted += row_diff.present.count == 0;
     const Record *sent = projection_record(router->fanout->projection, record, error);
-    return sent != NULL && send_row(router, sent, &row_diff, error);
+    return sent != NULL && row_keeper_check_room(router->keeper, error) && send_row(router, sent, &row_diff, error);
 }
 
 /* If a table has failed, only the spokes that get it are told of the failure, unless it is an anchor. The other spokes
@@ -254,8 +241,7 @@ static bool send_ends(SnapshotRouter *router, const Pb__SnapshotEnd *end, GError
                                              router->cut->plan->tables[failed]->routing->is_anchor
                                          ? end
                                          : &aborted;
-        sent = send_message(router, router->outputs[spoke].rows, RECORD_SNAPSHOT_END, own, error) &&
-               send_message(router, router->outputs[spoke].digests, RECORD_SNAPSHOT_END, own, error);
+        sent = send_message(router, router->outputs[spoke].rows, RECORD_SNAPSHOT_END, own, error);
     }
     return sent;
 }
@@ -297,9 +283,11 @@ static bool route_record(void *context, const Record *record, GError **error)
     }
 }
 
-static bool end_transaction(void *router, GError **error)
+static bool end_transaction(void *context, GError **error)
 {
-    return fanout_commit(((SnapshotRouter *)router)->fanout, error);
+    SnapshotRouter *router = context;
+
+    return fanout_commit(router->fanout, error) && row_keeper_flush(router->keeper, error);
 }
 
 bool snapshot_router_route(SnapshotRouter *router, const BlockHead *head, Cursor records, GError **error)
@@ -310,20 +298,9 @@ bool snapshot_router_route(SnapshotRouter *router, const BlockHead *head, Cursor
     return is_routed;
 }
 
-bool snapshot_router_end_digests(SnapshotRouter *router, size_t spoke, GError **error)
+void snapshot_router_stop_keeping(SnapshotRouter *router)
 {
-    BlockBuilder *output = g_steal_pointer(&router->outputs[spoke].digests);
-    Position next = router->fanout->position;
-    Pb__SnapshotEnd end = PB__SNAPSHOT_END__INIT;
-
-    if (output == NULL) {
-        return true;
-    }
-    next.sequence++;
-    end.outcome = PB__SNAPSHOT_END__OUTCOME__COMPLETE;
-    block_builder_begin(output, &next);
-    record_write_message(output->records, RECORD_SNAPSHOT_END, 0, &end);
-    return block_builder_commit(output, &next, error) && block_builder_flush(output, error);
+    row_keeper_stop(router->keeper);
 }
 
 bool snapshot_router_send_end(SnapshotRouter *router, const Pb__SnapshotEnd *end, GError **error)

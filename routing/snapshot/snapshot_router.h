@@ -1,18 +1,11 @@
-/* Routes the rows of a snapshot. For a load or a comparison, a spoke gets all its rows. For a rule change, it gets only
- * the rows that arrive and leave. One thread. */
+/* Routes the rows of a snapshot. For a load, a spoke gets all its rows, unless they are kept to be compared. For a rule
+ * change, it gets only the rows that arrive and leave. One thread. */
 #pragma once
 
 #include "routing/output/change_counts.h"
-#include "routing/snapshot/snapshot_jobs.h"
-#include "trail/block_builder.h"
+#include "routing/snapshot/row_keeper.h"
 
 typedef struct SnapshotRouter SnapshotRouter;
-
-/* The trails of one spoke. */
-typedef struct {
-    BlockBuilder *rows;    /* NULL if the spoke gets nothing of the snapshot */
-    BlockBuilder *digests; /* only for a comparison; otherwise NULL */
-} SnapshotOutput;
 
 /* `outputs` has one for each spoke of the plan. The cut, the jobs and the builders must outlive the router. For
  * dependent tables it makes scratch stores, whose paths begin with `directory`. `counts` may be NULL. */
@@ -23,8 +16,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SnapshotRouter, snapshot_router_free)
 
 /* Fails with ERROR_PROBLEM if the rule cannot be evaluated for a row. */
 MUST_CHECK bool snapshot_router_route(SnapshotRouter *router, const BlockHead *head, Cursor records, GError **error);
-/* Call it between blocks. Ends the spoke's digests early, so that the spoke reads the remaining tables as rows. */
-MUST_CHECK bool snapshot_router_end_digests(SnapshotRouter *router, size_t spoke, GError **error);
+/* For lack of room: from now on, all rows are sent. */
+void snapshot_router_stop_keeping(SnapshotRouter *router);
 /* Ends the snapshot early. */
 MUST_CHECK bool snapshot_router_send_end(SnapshotRouter *router, const Pb__SnapshotEnd *end, GError **error);
 

@@ -81,8 +81,12 @@ static bool start_dealer(Routing *routing, const char *directory, GError **error
     routing->errands = snapshot_jobs_new(routing->cut);
     for (guint i = 0; i < routing->builders->len; i++) {
         hands[i].rows = routing->errands->is_concerned[i] ? routing->builders->pdata[i] : NULL;
+        hands[i].kept = routing->errands->compares[i] ? kept_rows_new(directory) : NULL;
     }
     routing->dealer = snapshot_router_new(routing->cut, routing->errands, hands, directory, NULL, error);
+    for (guint i = 0; i < routing->builders->len; i++) {
+        g_clear_pointer(&hands[i].kept, kept_rows_unref);
+    }
     return routing->dealer != NULL;
 }
 

@@ -15,7 +15,7 @@ static Pb__Cut *cut;
 static SnapshotJobs *jobs;
 static SnapshotRouter *router;
 static Tape *rows[SPOKES];
-static Tape *digests[SPOKES];
+static KeptRows *kept[SPOKES];
 
 static void set_up(void)
 {
@@ -25,7 +25,7 @@ static void set_up(void)
     add_spoke(cut, "global", "north,south");
     for (size_t i = 0; i < SPOKES; i++) {
         rows[i] = tape_new(1);
-        digests[i] = tape_new(1);
+        kept[i] = kept_rows_new(g_get_tmp_dir());
     }
 }
 
@@ -35,7 +35,7 @@ static void tear_down(void)
     g_clear_pointer(&jobs, snapshot_jobs_free);
     for (size_t i = 0; i < SPOKES; i++) {
         tape_free(rows[i]);
-        tape_free(digests[i]);
+        kept_rows_unref(kept[i]);
     }
     message_free(cut);
 }
@@ -51,8 +51,7 @@ static bool route(const char *script, GError **error)
         jobs = snapshot_jobs_new(cut);
         for (size_t i = 0; i < SPOKES; i++) {
             if (jobs->is_concerned[i]) {
-                outputs[i] = (SnapshotOutput){&rows[i]->builder,
-                                              cut->purpose == PB__PURPOSE__VERIFY ? &digests[i]->builder : NULL};
+                outputs[i] = (SnapshotOutput){&rows[i]->builder, jobs->compares[i] ? kept[i] : NULL};
             }
         }
         router = snapshot_router_new(cut, jobs, outputs, "", NULL, NULL);
@@ -176,13 +175,11 @@ static Pb__Digest read_digest(Tape *tape)
     Record record = {0};
 
     ZSTD_freeDCtx(decompressor);
-    while (record.kind != RECORD_DIGEST) {
+    while (record.kind != RECORD_KEPT_ROWS) {
         cr_assert(record_read(&cursor, &record, NULL));
     }
-    Pb__Digest *read = record_read_message(&record, &pb__digest__descriptor, NULL);
-    const Pb__Digest digest = *read;
-    message_free(read);
-    return digest;
+    g_autoptr(Pb__KeptRows) read = record_read_message(&record, &pb__kept_rows__descriptor, NULL);
+    return *read->digest;
 }
 
 Test(snapshot_router, digests_rows_in_any_order_and_counts_those_that_are_alike)
@@ -192,9 +189,9 @@ Test(snapshot_router, digests_rows_in_any_order_and_counts_those_that_are_alike)
     add_load(cut, "antarctic", "public.parcel");
     add_load(cut, "global", "public.parcel");
     cr_assert(route("B2 F0 I0:1,north,a I0:2,south,b I0:1,north,a F1 E", NULL));
-    const Pb__Digest north = read_digest(digests[NORTH]);
-    const Pb__Digest south = read_digest(digests[SOUTH]);
-    const Pb__Digest both = read_digest(digests[BOTH]);
+    const Pb__Digest north = read_digest(rows[NORTH]);
+    const Pb__Digest south = read_digest(rows[SOUTH]);
+    const Pb__Digest both = read_digest(rows[BOTH]);
 
     cr_assert(north.rows == 2 && north.low != 0 && north.high != 0);
     cr_assert(both.rows == 3 && both.low == north.low + south.low && both.high == north.high + south.high);
@@ -208,7 +205,7 @@ static Pb__Digest digest_under(uint64_t snapshot)
     add_load(cut, "arctic", "public.parcel");
     cut->snapshot = snapshot;
     cr_assert(route("B2 F0 I0:1,north,a F1 E", NULL));
-    return read_digest(digests[NORTH]);
+    return read_digest(rows[NORTH]);
 }
 
 Test(snapshot_router, digests_the_same_rows_differently_for_each_snapshot)
@@ -219,13 +216,21 @@ Test(snapshot_router, digests_the_same_rows_differently_for_each_snapshot)
     cr_assert(first.rows == second.rows && first.low != second.low && first.high != second.high);
 }
 
-Test(snapshot_router, goes_on_with_rows_after_ending_the_digests_early)
+Test(snapshot_router, keeps_the_rows_only_of_the_tables_that_a_spoke_compares)
+{
+    add_load(cut, "arctic", "public.parcel");
+    add_load(cut, "global", "public.parcel");
+    MESSAGE_APPEND(cut->loads[0], compared, g_strdup("public.parcel"));
+    assert_sent("B2 F0 I0:1,north,a F1 E", "B2 F0 G E", "", "B2 F0 I0:1,north,a E");
+}
+
+Test(snapshot_router, sends_the_rest_of_the_rows_once_it_has_stopped_keeping)
 {
     cut->purpose = PB__PURPOSE__VERIFY;
     add_load(cut, "arctic", "public.parcel");
-    cr_assert(route("B2 F0 I0:1,north,a", NULL) && snapshot_router_end_digests(router, NORTH, NULL));
-    assert_sent("B3 I0:2,north,b E", "B2 F0 I0:1,north,a B3 I0:2,north,b E", "", "");
-    assert_text(tape_take(digests[NORTH]), "B3 E");
+    assert_sent("B2 F0 I0:1,north,a", "B2 F0", "", "");
+    snapshot_router_stop_keeping(router);
+    assert_sent("B3 I0:2,north,b E", "B3 G I0:2,north,b E", "", "");
 }
 
 Test(snapshot_router, refuses_a_row_that_is_not_of_the_current_table)
