@@ -9,6 +9,7 @@
 
 #define STATUS_FILE "report"
 #define PAUSE_FILE "paused"
+#define RESUME_FILE "resumed"
 
 enum {
     STALE_SECONDS = 5
@@ -46,40 +47,54 @@ Pb__Report *status_file_read(const char *directory)
                : NULL;
 }
 
-bool pause_file_exists(const char *directory)
+static Pause read_pause(const char *directory)
 {
-    return file_exists(directory, PAUSE_FILE);
+    g_autofree char *paused = g_build_filename(directory, PAUSE_FILE, NULL);
+    g_autofree char *resumed = g_build_filename(directory, RESUME_FILE, NULL);
+
+    return pause_read(paused, resumed);
 }
 
-static bool store_pause(const char *directory, const Runner *runner, bool is_paused, GError **error)
+bool pause_file_exists(const char *directory)
 {
-    if (pause_file_exists(directory) == is_paused || file_set_flag(directory, PAUSE_FILE, is_paused, error)) {
+    return read_pause(directory).is_paused;
+}
+
+static bool store_pause(const char *directory, const Runner *runner, Pause pause, GError **error)
+{
+    g_autofree char *paused = g_build_filename(directory, PAUSE_FILE, NULL);
+    g_autofree char *resumed = g_build_filename(directory, RESUME_FILE, NULL);
+    const bool is_stored = pause.version == PAUSE_UNVERSIONED && pause_file_exists(directory) == pause.is_paused;
+
+    if (is_stored || pause_write(paused, resumed, pause, error)) {
         return true;
     }
     error_prefix(error, "%s is %s, but would forget that if it restarted without the hub: ", runner_who(runner),
-                 is_paused ? "paused" : "resumed");
+                 pause.is_paused ? "paused" : "resumed");
     return error_hint(error, "fix its directory, and repeat the command");
 }
 
 void pause_file_take_welcome(const char *directory, Runner *runner, const Pb__Welcome *welcome)
 {
+    const Pause told = pause_of_welcome(welcome);
+    const Pause stored = read_pause(directory);
+    const bool obeys = pause_overrides(told, stored);
     g_autoptr(GError) failure = NULL;
 
-    if (!store_pause(directory, runner, welcome->is_paused, &failure)) {
+    if (obeys && !store_pause(directory, runner, told, &failure)) {
         log_error(runner_who(runner), "cannot write to its directory", failure);
     }
-    runner_set_paused(runner, welcome->is_paused);
+    runner_set_pause(runner, obeys ? told : stored);
 }
 
 void pause_file_take_request(const char *directory, Runner *runner, Connection *conn, const Pb__AgentRequest *request)
 {
-    const bool is_paused = request->subject == PB__AGENT_REQUEST__SUBJECT__PAUSE;
     g_autoptr(GError) failure = NULL;
 
-    if (store_pause(directory, runner, is_paused, &failure)) {
+    if (store_pause(directory, runner, pause_of_request(request), &failure)) {
         runner_take_pause_request(runner, request);
     } else {
-        runner_set_paused(runner, is_paused);
+        runner_set_pause(runner, pause_of_request(request));
         reply_send_last(conn, request, (Pb__Reply)PB__REPLY__INIT, failure);
     }
 }

@@ -326,7 +326,7 @@ Runner *runner_start(const char *who, const char *source, bool is_paused, Runner
     runner->report->state = PB__STATE__OFFLINE;
     runner->report->position = MESSAGE_NEW(position);
     runner->pause_requests = g_ptr_array_new_with_free_func(message_free);
-    runner_set_paused(runner, is_paused);
+    runner_set_pause(runner, (Pause){is_paused, PAUSE_UNVERSIONED});
     runner->thread = g_thread_new(who, run, runner);
     return runner;
 }
@@ -426,11 +426,14 @@ void runner_release(Runner *runner)
     runner->is_held = runner->must_restart = false;
 }
 
-void runner_set_paused(Runner *runner, bool is_paused)
+/* Under the lock. The report has the version, so a hub that has missed the command learns of it. */
+static void apply_pause(Runner *runner, Pause pause)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
+    const bool is_paused = pause.is_paused;
     g_autoptr(GError) failure = NULL;
 
+    runner->report->is_told_to_pause = is_paused;
+    runner->report->pause_version = pause.version;
     if (is_paused == (runner->operator_pause != NULL)) {
         return;
     }
@@ -447,10 +450,20 @@ void runner_set_paused(Runner *runner, bool is_paused)
     latch_cancel(runner->latch);
 }
 
+void runner_set_pause(Runner *runner, Pause pause)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
+
+    if (pause_overrides(pause, (Pause){runner->report->is_told_to_pause, runner->report->pause_version})) {
+        apply_pause(runner, pause);
+    }
+}
+
 void runner_take_pause_request(Runner *runner, const Pb__AgentRequest *request)
 {
-    runner_set_paused(runner, request->subject == PB__AGENT_REQUEST__SUBJECT__PAUSE);
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&runner->lock);
+
+    apply_pause(runner, pause_of_request(request));
     g_ptr_array_add(runner->pause_requests, message_copy(request));
     if (runner->operator_pause == NULL || !runner->is_writing) {
         answer_pause_requests(runner, NULL);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "net/connection.h"
+#include "net/pause.h"
 
 /* A format, for an agent's role and name. */
 #define RESUME_HINT "trailhub resume %s"
@@ -39,6 +40,16 @@ static inline bool request_is_pause_or_resume(const Pb__AgentRequest *request)
            request->subject == PB__AGENT_REQUEST__SUBJECT__RESUME;
 }
 
+static inline Pause pause_of_request(const Pb__AgentRequest *request)
+{
+    return (Pause){request->subject == PB__AGENT_REQUEST__SUBJECT__PAUSE, request->pause_version};
+}
+
+static inline Pause pause_of_welcome(const Pb__Welcome *welcome)
+{
+    return (Pause){welcome->is_paused, welcome->pause_version};
+}
+
 /* --- On the loop's thread */
 
 Runner *runner_start(const char *who, const char *source, bool is_paused, RunnerWork work, void *context);
@@ -57,8 +68,8 @@ void runner_retry(Runner *runner, uint64_t token);
 void runner_restart(Runner *runner);
 /* The same, for a lost connection. If the try is between runner_hold() and runner_release(), it goes on until then. */
 void runner_restart_soon(Runner *runner);
-/* Also restarts, if this is a change. */
-void runner_set_paused(Runner *runner, bool is_paused);
+/* Does nothing unless pause_overrides() allows it. Also restarts, if this is a change. */
+void runner_set_pause(Runner *runner, Pause pause);
 /* Takes a PAUSE or RESUME request. Answers a pause only once the work has stopped writing. */
 void runner_take_pause_request(Runner *runner, const Pb__AgentRequest *request);
 

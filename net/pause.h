@@ -22,6 +22,12 @@ static inline bool pause_is_newer(Pause pause, Pause other)
     return pause.version > other.version || (pause.version == other.version && pause.is_paused && !other.is_paused);
 }
 
+/* Whether an agent that has `held` obeys a hub that tells it `told`. That hub may have missed the last command. */
+static inline bool pause_overrides(Pause told, Pause held)
+{
+    return told.version == PAUSE_UNVERSIONED || pause_is_newer(told, held);
+}
+
 /* A pause is stored as the file `paused`, and its end as the file `resumed`. Each holds the version. Without either
  * file, the agent is not paused. Never returns PAUSE_UNVERSIONED. */
 Pause pause_read(const char *paused, const char *resumed);

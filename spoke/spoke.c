@@ -210,7 +210,7 @@ static void on_welcome(Spoke *spoke, Connection *conn, const Pb__Welcome *welcom
         if (atomic_exchange(&source->requests.workers, welcome->workers) != welcome->workers && found != NULL) {
             runner_restart(source->runner);
         }
-        runner_set_paused(source->runner, welcome->is_paused);
+        runner_set_pause(source->runner, pause_of_welcome(welcome));
         runner_set_connection(source->runner, conn);
     }
     g_hash_table_foreach_steal(earlier, retire_source, spoke);

@@ -6,11 +6,12 @@
 #include "hub/commands/reload.h"
 #include "hub/commands/verify.h"
 #include "hub/net/spoke_position.h"
+#include "hub/pair/pair.h"
 #include "hub/snapshot/snapshot_scheduler.h"
 #include "hub/state/standing.h"
 #include "net/agent_runner.h"
 #include "plan/feed_config.h"
-#include "plan/on_error_lookup.h"
+#include "plan/spoke_config.h"
 
 struct AgentConnection {
     HubState *hub;
@@ -35,6 +36,15 @@ static bool find_trail(void *context, const Pb__Subscribe *wanted, Trail **trail
                : spoke_position_find_trail(source, agent->spoke, wanted, agent->joined_ms, trail, error);
 }
 
+static void send_with_pause(const HubState *hub, Connection *conn, Pb__Welcome *welcome)
+{
+    const Pause pause = pauses_get(hub->pauses, connection_peer(conn));
+
+    welcome->is_paused = pause.is_paused;
+    welcome->pause_version = pause.version;
+    CONNECTION_SEND(conn, WELCOME, welcome, welcome);
+}
+
 void agent_connection_welcome_capture(const HubSource *source)
 {
     Pb__Welcome welcome = PB__WELCOME__INIT;
@@ -43,31 +53,18 @@ void agent_connection_welcome_capture(const HubSource *source)
         return;
     }
     welcome.spec = source->rules.keeps_others ? source->routing.cut->plan->spec : source->rules.spec;
-    welcome.is_paused = pauses_contain(source->hub->pauses, ROLE_CAPTURE, source->config->name);
     welcome.heartbeat_ms = source->hub->config->heartbeat_ms;
-    CONNECTION_SEND(source->capture.conn, WELCOME, welcome, &welcome);
+    send_with_pause(source->hub, source->capture.conn, &welcome);
 }
 
 static void welcome_spoke(AgentConnection *agent)
 {
     const HubState *hub = agent->hub;
-    g_autofree char **sources = g_new(char *, hub->source_count);
-    g_autoptr(Pb__Policies) on_error = policies_from_config(hub->config, agent->spoke->config);
-    Pb__Welcome welcome = PB__WELCOME__INIT;
+    Pb__Welcome *welcome = spoke_welcome_from_config(hub->config, agent->spoke->config);
 
-    for (size_t i = 0; i < hub->source_count; i++) {
-        sources[i] = hub->sources[i]->config->name;
-    }
-    welcome.n_sources = hub->source_count;
-    welcome.sources = sources;
-    welcome.hub = hub->identity;
-    welcome.is_paused = pauses_contain(hub->pauses, ROLE_SPOKE, agent->spoke->config->name);
-    welcome.policies = on_error;
-    welcome.halts_on_ddl = agent->spoke->config->halts_on_ddl;
-    welcome.stores_empty_as_null = agent->spoke->config->stores_empty_as_null;
-    welcome.workers = agent->spoke->config->workers;
-    welcome.load = agent->spoke->config->load;
-    CONNECTION_SEND(agent->conn, WELCOME, welcome, &welcome);
+    welcome->hub = hub->identity;
+    send_with_pause(hub, agent->conn, welcome);
+    message_free(welcome);
 }
 
 static void welcome_ingest(AgentConnection *agent)
@@ -76,8 +73,7 @@ static void welcome_ingest(AgentConnection *agent)
     const char *name = agent->source->config->name;
     Pb__Welcome *welcome = feed_welcome_from_config(hub->config, config_source(hub->config, name, NULL));
 
-    welcome->is_paused = pauses_contain(hub->pauses, ROLE_INGEST, name);
-    CONNECTION_SEND(agent->conn, WELCOME, welcome, welcome);
+    send_with_pause(hub, agent->conn, welcome);
     message_free(welcome);
 }
 
@@ -147,9 +143,28 @@ static void take_spoke_report(const AgentConnection *agent, Pb__Report **report)
     }
 }
 
+/* The agent may come from the other hub, with a pause or a resume that this one has missed. */
+static void learn_pause(const AgentConnection *agent, const Pb__Report *report)
+{
+    const HubState *hub = agent->hub;
+    const Identity *identity = connection_peer(agent->conn);
+    const Pause told = {report->is_told_to_pause, report->pause_version};
+    g_autoptr(GError) failure = NULL;
+
+    if (hub->pair == NULL || !pause_is_newer(told, pauses_get(hub->pauses, identity))) {
+        return;
+    }
+    if (!pauses_merge(hub->pauses, identity, told, &failure)) {
+        log_error("hub", "cannot store the pause that an agent reports", failure);
+    }
+    pair_note_change(hub->pair);
+    alarm_wake(hub->review);
+}
+
 static bool take_report(const AgentConnection *agent, Pb__Report **report, GError **error)
 {
     retry_take_delay((*report)->retry);
+    learn_pause(agent, *report);
     if (agent->spoke != NULL) {
         take_spoke_report(agent, report);
         return true;
