@@ -180,8 +180,8 @@ void hub_free(Hub *hub)
 
 size_t hub_spoke_files(const Config *config)
 {
-    /* One connection. For each source: a writer and a reader of the trail and of a spool, and a spool of digests. */
-    return config->spokes->len * (1 + (size_t)config->sources->len * 5);
+    /* One connection. For each source: a writer and a reader of the trail, a spool and an answer, and kept rows. */
+    return config->spokes->len * (1 + (size_t)config->sources->len * 7);
 }
 
 Pb__LoadProgress hub_load_progress(const Hub *hub)

@@ -81,6 +81,7 @@ class Rig(Deployment):
         if isinstance(cluster, SqlServer):
             self.environment.update(cluster.environment)
         self._databases.append(cluster.create_database(name, options))
+        self._databases[-1].rig = self
         return self._databases[-1]
 
     def define(self, schema, **tables):
@@ -168,6 +169,12 @@ class Rig(Deployment):
         listings = re.findall(r" copied \d+ rows? of \d+ tables?: (.*)", logs)
         return [table for listing in listings for table in listing.split(", ")]
 
+    def compared_loads(self, database, table):
+        """A line of the log for each load that has compared that target's table, instead of replacing its rows."""
+        logs = "".join(process.stderr for process in self.processes)
+        return [line for name, target in self.spokes.items() if target is database
+                for line in re.findall(rf"spoke {re.escape(name)} compared (?:\S+\.)?{re.escape(table)}: ", logs)]
+
     def load_reasons(self):
         """From each table that a spoke has copied again to the first reason that it logged."""
         logs = "".join(process.stderr for process in self.processes)
@@ -199,23 +206,29 @@ class Rig(Deployment):
             database.cluster.drop_database(database)
 
 
-def row_versions(database, table, condition="true"):
-    """Stays the same for as long as those rows are neither changed nor loaded again."""
-    versions = database.column(f"select xmin::text from {table} where {condition} order by 1")
-    assert versions
-    return versions
+def row_stamps(database, table, condition="true"):
+    """Stays the same for as long as those rows are not replaced, on a target of any kind. On PostgreSQL, an update
+    changes it too. A load that finds the rows equal does not."""
+    if database.kind != "postgres":
+        if database.column_name("mark") not in database.column_names(database.table_name("public", table)):
+            database.query(f"alter table {table} add mark char(8)")
+        database.query(f"update {table} set mark = '{secrets.token_hex(4)}' where mark is null and {condition}")
+    stamp = "xmin::text" if database.kind == "postgres" else "mark"
+    stamps = database.column(f"select {stamp} from {table} where {condition} order by 1")
+    assert stamps
+    return stamps
 
 
 def row_marks(database, table, condition="true"):
-    """Stays the same for as long as those rows are not loaded again, on a target of any kind."""
-    if database.kind == "postgres":
-        return row_versions(database, table, condition)
-    if database.column_name("mark") not in database.column_names(database.table_name("public", table)):
-        database.query(f"alter table {table} add mark char(8)")
-    database.query(f"update {table} set mark = '{secrets.token_hex(4)}' where mark is null and {condition}")
-    marks = database.column(f"select mark from {table} where {condition} order by 1")
-    assert marks
-    return marks
+    """The same, but any load of the table changes it."""
+    rig = getattr(database, "rig", None)
+    return row_stamps(database, table, condition) + (rig.compared_loads(database, table) if rig else [])
+
+
+def row_versions(database, table, condition="true"):
+    """Stays the same for as long as those rows are neither changed nor loaded again."""
+    assert database.kind == "postgres"
+    return row_marks(database, table, condition)
 
 
 def is_filling(database, table):
