@@ -4,6 +4,7 @@
 #include "hub/commands/operator_request.h"
 #include "hub/commands/reload.h"
 #include "hub/commands/resync.h"
+#include "hub/commands/seed.h"
 #include "hub/commands/verify.h"
 #include "hub/commands/wait.h"
 #include "hub/http/http_server.h"
@@ -47,6 +48,7 @@ static void take_route_event(HubSource *source, RouteEvent *event)
     routing_state_take_event(&source->routing, source->config->name, event);
     if (event->kind == ROUTE_EVENT_CUT) {
         snapshots_take_cut(source);
+        hub_seeds_take_cut(source);
         alarm_wake(source->hub->resubscribe);
     } else if (event->kind == ROUTE_EVENT_MARK) {
         hub_waits_take_mark(source, event->token, event->sequence);
@@ -90,6 +92,7 @@ static void review(void *context)
     }
     reload_review(state);
     hub_verifies_review(state);
+    hub_seeds_review(state);
     for (size_t i = 0; i < state->source_count; i++) {
         const int64_t next_ms = snapshots_schedule(state->sources[i]);
         delay_ms = next_ms != WAIT_FOREVER ? MIN(delay_ms, next_ms) : delay_ms;

@@ -131,6 +131,15 @@ const Command COMMANDS[] = {
      "Copies the named tables, or all, and then waits like `wait`. Readers see the old rows until the copy is\n"
      "complete. A spoke that stopped on one of these tables continues.",
      "trailhub resync eu public.invoice", .run = command_resync},
+    {"seed create", "SPOKE FILE", 2, 2, OPTIONS_REMOTE | OPTION_TIMEOUT, FILE_NEEDED,
+     "write a spoke's first load to a file, to carry to its site",
+     "The spoke must be stopped. The file has only that spoke's rows, and is not encrypted. The hub keeps the\n"
+     "spoke's later changes, up to trail.max_size. From now on the spoke needs this file, or a `resync`.",
+     "trailhub seed create eu eu.seed", .run = command_seed_create},
+    {"seed import", "SPOKE FILE", 2, 2, OPTIONS_LOCAL, FILE_OPTIONAL, "give a spoke the file from `seed create`",
+     "Run it on the spoke's host, as the spoke's user. Checks the file, and copies it into the data directory. Needs\n"
+     "the spoke's certificate, but no hub and no database. The spoke loads from the copy once it reaches the hub.",
+     "trailhub seed import eu eu.seed", .run = command_seed_import},
     {"skip", "NAME", 1, 2, OPTIONS_REMOTE | OPTION_SOURCE_NAME | OPTION_TIMEOUT, FILE_NEEDED,
      "skip the transaction that a spoke or an ingest has stopped on",
      "NAME is a spoke, or a source with a feed. Keeps each of the transaction's changes as a discard, and then\n"

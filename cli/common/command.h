@@ -104,7 +104,7 @@ CommandFunction command_run, command_hub, command_capture, command_spoke, comman
 CommandFunction command_status, command_stats, command_report;
 /* In cli/operate/ */
 CommandFunction command_wait, command_reload, command_pause, command_resume, command_verify, command_resync,
-    command_skip, command_discards;
+    command_seed_create, command_seed_import, command_skip, command_discards;
 /* In cli/inspect/ */
 CommandFunction command_explain, command_trail_list, command_trail_dump;
 /* In cli/certs/ */

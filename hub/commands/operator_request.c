@@ -20,7 +20,8 @@ static void send_progress(void *context)
         CONNECTION_SEND(request->conn, PROGRESS, progress, &progress);
     }
     /* These give up after a time, so they need a review even if nothing changes. */
-    if (request->kind == REQUEST_VERIFY || request->kind == REQUEST_RELOAD || request->kind == REQUEST_OTHER_RELOAD) {
+    if (request->kind == REQUEST_VERIFY || request->kind == REQUEST_RELOAD || request->kind == REQUEST_SEED ||
+        request->kind == REQUEST_OTHER_RELOAD) {
         alarm_wake(request->hub->review);
     }
     alarm_set(request->progress, PROGRESS_MS);

@@ -7,6 +7,7 @@
 #include "hub/state/blocked_tables.h"
 
 enum {
+    RESUME_GRACE_MS = 60000, /* how long a snapshot that is under way waits for an agent that has left */
     MOST_TRIES = 5,
     MOST_BUSY_TRIES = 3
 };
@@ -254,7 +255,7 @@ static bool review_part(const SourceVerify *verify, SpokeVerify *part)
     const Pb__Report *report = hub_subscriber(source, spoke)->report;
     const SpokeReadiness readiness = spoke_readiness(source, spoke, source->routing.cut_sequence);
     if (readiness.is_offline) {
-        if (clock_ms() - part->seen_ms >= REQUEST_GRACE_MS) {
+        if (clock_ms() - part->seen_ms >= (part->state == PART_ASKED ? RESUME_GRACE_MS : REQUEST_GRACE_MS)) {
             give_up(verify, part, "it is offline", readiness.cause);
             return false;
         }
@@ -349,7 +350,8 @@ static bool check_source(SourceVerify *verify)
         return true;
     }
     request_note(verify->request, "source", source->config->name, "is not being read", cause);
-    if (clock_ms() - verify->seen_ms < REQUEST_GRACE_MS) {
+    const bool may_resume = verify->snapshot != 0 && source->capture.report == NULL;
+    if (clock_ms() - verify->seen_ms < (may_resume ? RESUME_GRACE_MS : REQUEST_GRACE_MS)) {
         return true;
     }
     give_up_all(verify, "the source is not being read", cause[0] != '\0' ? cause : "its capture is offline");

@@ -4,6 +4,7 @@
 #include "hub/commands/operator_request.h"
 #include "hub/commands/reload.h"
 #include "hub/commands/revocation.h"
+#include "hub/commands/seed.h"
 #include "hub/commands/verify.h"
 #include "hub/commands/wait.h"
 #include "hub/state/hub_duty.h"
@@ -31,6 +32,7 @@ void operator_connection_take_duty(OperatorConnection *command)
     }
     requests_fail(command->hub, command->conn, REQUEST_VERIFY, failure);
     requests_fail(command->hub, command->conn, REQUEST_RELOAD, failure);
+    requests_fail(command->hub, command->conn, REQUEST_SEED, failure);
     /* Otherwise it moves to the other hub by itself. */
     if (!command->knows_both_hubs) {
         requests_fail(command->hub, command->conn, REQUEST_WAIT, failure);
@@ -60,6 +62,8 @@ static bool start_request(const OperatorConnection *command, const Pb__Frame *fr
         hub_verify_start(hub, command->conn, frame->verify);
     } else if (frame->body_case == PB__FRAME__BODY_AGENT_REQUEST) {
         agent_command_start(hub, command->conn, frame->agent_request);
+    } else if (frame->body_case == PB__FRAME__BODY_SEED_REQUEST) {
+        hub_seed_start(hub, command->conn, frame->seed_request);
     } else if (frame->body_case == PB__FRAME__BODY_RELOAD) {
         reload_start(hub, command->conn, frame->reload->dry_run);
     } else if (frame->body_case == PB__FRAME__BODY_REVOCATION) {
@@ -81,6 +85,9 @@ bool operator_connection_take(OperatorConnection *command, const Pb__Frame *fram
         g_autoptr(Pb__Status) status = status_make(command->hub, frame->status_request);
         CONNECTION_SEND(command->conn, STATUS, status, status);
         return true;
+    }
+    if (hub_seed_uses(command->hub, command->conn)) {
+        return hub_seed_take(command->hub, command->conn, frame, error);
     }
     if (command->has_requested) {
         return error_set(error, ERROR_PROBLEM, "a connection may have only one wait, verify or reload");

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "hub/commands/operator_request.h"
+#include "hub/commands/seed.h"
 #include "hub/net/agent_connection.h"
 #include "hub/net/connection_limit.h"
 #include "hub/net/operator_connection.h"
@@ -147,12 +148,14 @@ static bool on_received(void *context, Connection *conn, Pb__Frame *frame, GErro
                                  : agent_connection_take(peer->agent, frame, error);
 }
 
-static void on_drained(void *context, Connection *conn G_GNUC_UNUSED)
+static void on_drained(void *context, Connection *conn)
 {
     const Peer *peer = context;
 
     if (peer->agent != NULL) {
         agent_connection_pump(peer->agent);
+    } else {
+        hub_seed_pump(peer->peers->hub, conn);
     }
 }
 
