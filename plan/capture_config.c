@@ -25,6 +25,7 @@ Pb__Spec *spec_from_config(const Config *config, const ConfigSource *source)
     }
     for (guint i = 0; i < config->spokes->len; i++) {
         MESSAGE_APPEND(spec, spokes, describe_spoke(config->spokes->pdata[i]));
+        spec->adopts_tables |= ((const ConfigSpoke *)config->spokes->pdata[i])->load == PB__LOAD_POLICY__NONE;
     }
     for (guint i = 0; i < source->sequences->len; i++) {
         MESSAGE_APPEND(spec, sequences, (Pb__TableSpec *)message_copy(source->sequences->pdata[i]));

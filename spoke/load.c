@@ -187,6 +187,7 @@ static bool start_table(Loader *loader, const Record *record, GError **error)
     /* An earlier try, or a seed file, has brought a table that is live. */
     const bool is_live = states->entries[loader->index].state == TABLE_LIVE;
     loader->is_skipped = is_live || needs_another_table_first(loader);
+    snapshot_report_postponed(loader->context, loader->table, loader->is_skipped && !is_live);
     if (loader->is_skipped && !is_live) {
         log_info(states->target->who, "leaves %s for the next load: it needs other tables first", loader->table->label);
     }

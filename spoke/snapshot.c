@@ -24,6 +24,23 @@ bool snapshot_unexpected(const Record *record, GError **error)
     return error_set(error, ERROR_CORRUPT, "a record of kind %u is out of place in a snapshot", record->kind);
 }
 
+void snapshot_report_postponed(const SnapshotContext *context, const Pb__Table *table, bool is_postponed)
+{
+    Pb__Report *report = runner_edit(context->runner);
+    const char *label = table_source(table).label;
+
+    for (size_t i = report->n_postponed; i-- > 0;) {
+        if (strcmp(report->postponed[i], label) == 0) {
+            g_free(report->postponed[i]);
+            report->postponed[i] = report->postponed[--report->n_postponed];
+        }
+    }
+    if (is_postponed) {
+        MESSAGE_APPEND(report, postponed, g_strdup(label));
+    }
+    runner_end_edit(context->runner);
+}
+
 void snapshot_report_table(const SnapshotContext *context, const Pb__Table *table)
 {
     Pb__Report *report = runner_edit(context->runner);

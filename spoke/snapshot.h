@@ -22,6 +22,8 @@ MUST_CHECK bool snapshot_read(SnapshotReceiver *snapshot, const SnapshotContext 
                               GError **error);
 /* Call it before the work on each table, which may have to wait for a lock. */
 void snapshot_report_table(const SnapshotContext *context, const Pb__Table *table);
+/* Tells the hub whether the load skips the table because it needs others first. */
+void snapshot_report_postponed(const SnapshotContext *context, const Pb__Table *table, bool is_postponed);
 /* A new reference to the present connection. If there is none, it waits and fails as snapshot_read() does. */
 Connection *snapshot_connection(const SnapshotContext *context, GError **error);
 /* For a visitor that gets a record of the wrong kind. Returns false. */

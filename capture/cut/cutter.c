@@ -10,6 +10,8 @@
 #include "postgres/definition/definition.h"
 #include "proto/message.h"
 
+#define BEGIN_BRIEFLY "BEGIN; SET LOCAL lock_timeout = 500"
+
 /* Takes over the plan. NULL changes nothing. */
 static void set_plan(Cutter *cutter, Pb__Plan *plan)
 {
@@ -127,22 +129,27 @@ static bool add_changed_definitions(Database *database, const Pb__Plan *before, 
         if (former != NULL &&
             (table_differs_only_in_structure(table, former) ||
              (plan->log_oid == 0 && table->column_hash != former->column_hash && table->problem[0] == '\0'))) {
-            ok = add_definition(database, table, "BEGIN; SET LOCAL lock_timeout = 500", error);
+            ok = add_definition(database, table, BEGIN_BRIEFLY, error);
         }
     }
     return ok;
 }
 
-/* At the first cut, `load: none` takes tables as they are, and must check those with generated columns or money. This
- * waits for each table's lock, and holds no other lock meanwhile. */
-static bool add_first_definitions(Database *database, Pb__Plan *plan, GError **error)
+/* At the first cut, `load: none` takes tables as they are, and must check those with generated columns or money. If a
+ * spoke has that setting, this waits for each table's lock, and holds no other lock meanwhile. Otherwise a locked table
+ * must not delay the rest, and the cut just does not allow that setting. */
+static bool add_first_definitions(Database *database, Pb__Cut *cut, GError **error)
 {
+    const Pb__Plan *plan = cut->plan;
     bool ok = true;
 
-    for (size_t i = 0; ok && i < plan->n_tables; i++) {
+    for (size_t i = 0; ok && cut->follows_prepare && i < plan->n_tables; i++) {
         Pb__Table *table = plan->tables[i];
-        ok = table->problem[0] != '\0' || !computed_values_concern(plan, table) ||
-             add_definition(database, table, "BEGIN", error);
+
+        if (table->problem[0] == '\0' && computed_values_concern(plan, table)) {
+            ok = add_definition(database, table, plan->spec->adopts_tables ? "BEGIN" : BEGIN_BRIEFLY, error);
+            cut->follows_prepare = plan->spec->adopts_tables || table->change->definition != NULL;
+        }
     }
     return ok;
 }
@@ -158,7 +165,7 @@ Pb__Cut *cutter_make_cut(Cutter *cutter, Pb__Plan *plan, GError **error)
     cut->database = database_identity_hash(cut->origin->system, context->slot->name);
     cut->follows_prepare = cutter->plan == NULL && context->slot_is_as_prepared;
     if (!find_dropped(context->database, cutter->plan, cut, error) ||
-        (cut->follows_prepare && !add_first_definitions(context->database, plan, error))) {
+        !add_first_definitions(context->database, cut, error)) {
         return NULL;
     }
     set_plan(cutter, message_copy(plan));
@@ -169,6 +176,12 @@ void cutter_queue(Cutter *cutter, Pb__Cut *cut, uint64_t lsn, uint64_t read_lsn)
 {
     cutter->cuts_queued++;
     cut_queue_add(cutter->context.cut_queue, cut, lsn, read_lsn);
+}
+
+bool cutter_commit_message(const Cutter *cutter, GError **error)
+{
+    return database_execute(cutter->context.database, "SELECT pg_logical_emit_message(true, 'trailhub', '')", NULL,
+                            error);
 }
 
 bool cutter_read_flush_lsn(const Cutter *cutter, uint64_t *lsn, GError **error)
@@ -192,9 +205,7 @@ bool cutter_cut_now(Cutter *cutter, Pb__Plan *plan, uint64_t name, GError **erro
     g_autoptr(Pb__Cut) cut = cutter_make_cut(cutter, plan, error);
     /* The catalog is ahead of the stream, so the stream's backlog still belongs to the old plan. The commit of this
      * message flushes the log past any DDL that was committed asynchronously. */
-    if (cut == NULL ||
-        !database_execute(database, "SELECT pg_logical_emit_message(true, 'trailhub', '')", NULL, error) ||
-        !cutter_read_flush_lsn(cutter, &lsn, error)) {
+    if (cut == NULL || !cutter_commit_message(cutter, error) || !cutter_read_flush_lsn(cutter, &lsn, error)) {
         return false;
     }
     cut->snapshot = name;

@@ -51,4 +51,6 @@ MUST_CHECK bool cutter_cut_now(Cutter *cutter, Pb__Plan *plan, uint64_t name, GE
 
 /* As cut_queue_add(). */
 void cutter_queue(Cutter *cutter, Pb__Cut *cut, uint64_t lsn, uint64_t read_lsn);
+/* Commits a transaction that changes nothing, but flushes the log and appears in the stream. */
+MUST_CHECK bool cutter_commit_message(const Cutter *cutter, GError **error);
 MUST_CHECK bool cutter_read_flush_lsn(const Cutter *cutter, uint64_t *lsn, GError **error);

@@ -159,7 +159,7 @@ static bool search(SnapshotExport *export, const Cutter *cutter, const PGresult 
     uint64_t place = 0;
 
     stream_gate_search(gate_of(context), PQgetvalue(snapshot, 0, 0), result_lsn(snapshot, 0, 1), latch);
-    bool ok = database_execute(context->database, "SELECT pg_logical_emit_message(true, 'trailhub', '')", NULL, error);
+    bool ok = cutter_commit_message(cutter, error);
     while (ok && (state = stream_gate_search_state(gate_of(context), &place)) == SEARCH_RUNNING &&
            clock_ms() < deadline_ms) {
         ok = latch_wait(latch, clock_until(deadline_ms), error);

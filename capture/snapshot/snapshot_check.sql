@@ -6,6 +6,7 @@ WITH leaf AS (SELECT * FROM ROWS FROM (unnest($1::oid[]), unnest($2::text[])) AS
      oldest AS (SELECT pg_snapshot_xmin(pg_current_snapshot()) AS id),
      changer AS (
     SELECT xmax AS id FROM pg_attribute WHERE attrelid = ANY ($1 || $3::oid) AND attnum > 0
+     UNION ALL SELECT xmax FROM pg_class WHERE oid = $3 AND oid <> ALL ($1)
      UNION ALL SELECT xmax FROM pg_attrdef WHERE adrelid = $3
      UNION ALL SELECT xmax FROM pg_index WHERE indrelid = $3
 )

@@ -269,8 +269,10 @@ bool snapshots_rules_are_settled(const HubSource *source)
 static GPtrArray *tables_to_load(const HubSource *source, const HubSpoke *spoke)
 {
     const Pb__Report *report = hub_subscriber(source, spoke)->report;
+    GPtrArray *tables = blocked_tables_omit(source, BLOCKED_NOT_DUE, report->needs_load, report->n_needs_load);
 
-    return blocked_tables_omit(source, BLOCKED_NOT_DUE, report->needs_load, report->n_needs_load);
+    blocked_tables_omit_postponed(source, report, tables);
+    return tables;
 }
 
 /* The spoke's report counts only once it has passed its last snapshot, which may be about to load those tables. */

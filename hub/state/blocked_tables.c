@@ -59,3 +59,18 @@ const char *blocked_tables_cause(const HubSource *source, char *const *labels, s
     }
     return busy != NULL ? busy->cause : NULL;
 }
+
+void blocked_tables_omit_postponed(const HubSource *source, const Pb__Report *spoke, GPtrArray *labels)
+{
+    g_autoptr(GHashTable) blocked = spoke->n_postponed > 0 ? blocked_tables_find(source, BLOCKED_ALL) : NULL;
+    const bool waits = blocked != NULL && blocked_tables_cause(source, spoke->needs_load, spoke->n_needs_load) != NULL;
+    guint index = 0;
+
+    for (size_t i = 0; waits && i < spoke->n_postponed; i++) {
+        /* One that is blocked itself must still be tried. */
+        if (!g_hash_table_contains(blocked, spoke->postponed[i]) &&
+            g_ptr_array_find_with_equal_func(labels, spoke->postponed[i], g_str_equal, &index)) {
+            g_ptr_array_remove_index(labels, index);
+        }
+    }
+}

@@ -14,3 +14,5 @@ GHashTable *blocked_tables_find(const HubSource *source, BlockedFilter filter);
 GPtrArray *blocked_tables_omit(const HubSource *source, BlockedFilter filter, char *const *labels, size_t count);
 /* The cause for the first of `labels` that is blocked, or NULL. */
 const char *blocked_tables_cause(const HubSource *source, char *const *labels, size_t count);
+/* Removes from `labels` the tables that the spoke has postponed, if they may be waiting for a blocked one. */
+void blocked_tables_omit_postponed(const HubSource *source, const Pb__Report *spoke, GPtrArray *labels);

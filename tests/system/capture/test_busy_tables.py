@@ -90,9 +90,11 @@ def test_a_small_table_that_is_truncated_again_and_again_loads_behind_its_large_
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("statement", ["truncate stage, detail", "lock table stage; select pg_sleep(0.8)"])
-def test_all_tables_load_and_verify_beside_a_statement_each_second(rig, proxy_to, statement):
+@pytest.mark.parametrize(("statement", "polls"), [("truncate stage, detail", False), ("truncate stage, detail", True),
+                                                  ("lock table stage; select pg_sleep(0.8)", False)])
+def test_all_tables_load_and_verify_beside_a_statement_each_second(rig, proxy_to, statement, polls):
     rig.define(CUSTOMERS, **FOLLOWING)
+    rig.config["sources"]["hq"]["event_trigger"] = not polls
     rig.prepare()
     read_through_proxy(rig, proxy_to).bytes_per_second = 500_000
     pause = 0.2 if "sleep" in statement else 1
@@ -181,8 +183,8 @@ def test_locks_on_tables_of_every_shape_block_neither_the_plan_nor_the_first_cut
 
 @pytest.mark.slow
 def test_a_table_that_may_name_a_locked_new_table_waits_for_it_without_being_read_again(rig):
-    rig.define(ITEMS + "create table a_note (id int primary key, about regclass); insert into a_note values (1, 'item');",
-               a_note={}, item=BY_ZONE)
+    rig.define(ITEMS + "create table a_note (id int primary key, about regclass);"
+               "insert into a_note values (1, 'item');", a_note={}, item=BY_ZONE)
     rig.prepare()
     with rig.source.session() as locker:
         locker.query("begin; lock table item")
@@ -192,3 +194,31 @@ def test_a_table_that_may_name_a_locked_new_table_waits_for_it_without_being_rea
         assert rig.copied_tables() == ["public.a_note"]
         locker.query("commit")
     rig.assert_exact()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("change", [
+    "drop index last_zone",
+    "alter table last alter at type timestamptz",
+    "alter table last rename to former; alter table spare rename to last",
+])
+def test_a_table_that_is_altered_before_its_turn_is_read_from_a_later_snapshot(rig, proxy_to, change):
+    rig.define(ITEMS + """
+        create table last (id int, zone text, at timestamp) partition by list (zone);
+        create table last_all partition of last default;
+        create index last_zone on last (zone);
+        create table spare (id int primary key, zone text);
+        insert into last values (1, 'n', '2024-01-01');""", item=BY_ZONE, last=BY_ZONE)
+    rig.prepare()
+    proxy = read_through_proxy(rig, proxy_to)
+    proxy.hold_at(rb"copy .*item")
+    rig.start_role("run")
+    proxy.wait_until_holding()
+    rig.source.query(f"set local timezone = 'UTC'; {change}")
+    proxy.release()
+    rig.wait_for_log("run", "public.last was altered")
+    if "rename" in change:
+        rig.source.query("alter table last rename to spare; alter table former rename to last")
+        rig.command("prepare")
+    rig.assert_exact()
+    assert rig.copied_tables().count("public.item") == 1

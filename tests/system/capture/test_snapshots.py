@@ -27,8 +27,8 @@ def invisible_commit(source, statement):
         commit = threading.Thread(target=writer.query, args=(statement,))
         commit.start()
         try:
-            wait_until(lambda: observer.query("select 1 from pg_stat_activity where pid = %s and wait_event = 'SyncRep'",
-                                              pid), "the commit waits")
+            event = "select wait_event from pg_stat_activity where pid = %s"
+            wait_until(lambda: observer.value(event, pid) == "SyncRep", "the commit waits")
             yield pid
         finally:
             observer.query("select pg_cancel_backend(%s)", pid)
