@@ -86,8 +86,8 @@ def test_a_spoke_can_write_to_the_claim_for_its_sqlite_file_and_to_temporary_fil
         return {mount["mountPath"]: volumes[mount["name"]] for mount in pod["containers"][0]["volumeMounts"]
                 if not mount.get("readOnly")}
 
-    assert writable("shop-spoke-plant") == {"/tmp": {"emptyDir": {}}}
-    assert writable("shop-spoke-till") == {"/tmp": {"emptyDir": {}},
+    assert writable("shop-spoke-plant") == {"/tmp": {"emptyDir": {}}, "/var/lib/trailhub/spoke": {"emptyDir": {}}}
+    assert writable("shop-spoke-till") == {"/tmp": {"emptyDir": {}}, "/var/lib/trailhub/spoke": {"emptyDir": {}},
                                            "/sqlite": {"persistentVolumeClaim": {"claimName": "till-files"}}}
 
 

@@ -23,6 +23,12 @@ ITEMS = ITEM_TABLE + "insert into item values (1, 'n', 10), (2, 'n', 20), (3, 's
 # With no key, a change that is applied twice leaves a row too many.
 PINGS = "create table ping (zone text, n int);"
 
+# After compression, the rows of `doc` are about this large.
+DOC_BYTES = 1_300_000
+DOCS = """create table doc (id int primary key, zone text, body text);
+    insert into doc select g, 'n', (select string_agg(md5(g || '.' || k), '') from generate_series(1, 16) k)
+    from generate_series(1, 5000) g;"""
+
 
 class SecondHub:
     """Its file is a copy of the rig's, written before each process starts, unless `keeps_file` is set."""

@@ -3,13 +3,8 @@ import pytest
 
 from support.host import wait_until
 from system.kinds import kinds
-from system.rig import BY_ZONE, row_marks
+from system.rig import BY_ZONE, DOC_BYTES, DOCS, row_marks
 
-# After compression, the rows of `doc` are about this large.
-DOC_BYTES = 1_300_000
-DOCS = """create table doc (id int primary key, zone text, body text);
-    insert into doc select g, 'n', (select string_agg(md5(g || '.' || k), '') from generate_series(1, 16) k)
-    from generate_series(1, 5000) g;"""
 # A snapshot has it before `doc`.
 AUTHORS = "create table author (id int primary key, zone text); insert into author values (1, 'n'), (2, 'n');"
 

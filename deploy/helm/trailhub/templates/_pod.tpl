@@ -94,6 +94,7 @@ spec:
         {{- end }}
         {{- if eq .node.role "spoke" }}
         - {name: tmp, mountPath: /tmp}
+        - {name: loads, mountPath: /var/lib/trailhub/spoke}
         {{- end }}
         {{- range $index, $directory := $directories }}
         - {name: secret-{{ $index }}, mountPath: {{ quote $directory }}, readOnly: true}
@@ -109,6 +110,8 @@ spec:
     {{- if eq .node.role "spoke" }}
     # `verify` compares in a temporary file, unless the target is PostgreSQL.
     - {name: tmp, emptyDir: {}}
+    # With its copy of a load, a spoke resumes after a restart of its container.
+    - {name: loads, emptyDir: {}}
     {{- end }}
     {{- range $index, $directory := $directories }}
     # 0440: the files belong to root and the fsGroup. libpq refuses a key that others can read.
