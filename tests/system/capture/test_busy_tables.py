@@ -118,8 +118,8 @@ def interrupt_large(rig, proxy, start):
     return result
 
 
+@pytest.mark.slow
 @on_each_kind
-@pytest.mark.in_ci("postgres")
 def test_a_table_that_gives_way_in_the_middle_keeps_its_old_rows_while_the_others_go_on(rig, proxy_to, target_kind):
     rig.define(ITEMS + LARGE, item=BY_ZONE, large=BY_ZONE, last=BY_ZONE)
     del rig.config["spokes"]["s"], rig.spokes["s"]
