@@ -88,7 +88,8 @@ def test_after_a_reset_and_in_a_repair_only_the_rows_that_differ_are_sent_and_wr
     assert written_rows(rig) == {"item": 3, "part": 2, "tick": 2}
     assert written_rows(rig, "spoke s") == {"item": 1, "part": 1, "tick": 0}
 
-    rig.north.script("update item set code = 'x' where id = 1; insert into tick values ('n', 'x'), ('n', 'x')")
+    rig.north.script("update item set code = 'x' where id = 1; "
+                     "insert into tick (zone, code) values ('n', 'x'), ('n', 'x')")
     before, found = stamps(rig)[:2], {}
     assert bytes_for(proxy, lambda: found.update(findings(verify(rig, "--repair")))) < loaded / 10
     assert found == {("n", "public.item"): ("repaired", 0, 0, 1), ("n", "public.tick"): ("repaired", 0, 2, 0)}
