@@ -10,7 +10,7 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 
 from support.host import wait_until
-from system.rig import BY_ZONE, ITEMS
+from system.rig import BY_ZONE, ITEMS, ROLES_WITH_STANDBY
 from system.web import MARKUP_LABEL, get
 
 FLAGS = ("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
@@ -148,3 +148,22 @@ def test_an_error_keeps_its_cause_whatever_brackets_it_has(rig, browser):
     await_text(browser, "#notices", "failed: SQLSTATE 23514")
     await_text(browser, "#notices", "it tries again by itself in")
     assert '"sale (old)" at ' in texts(browser, "#notices")[0] and "31337" not in browser.page_source
+
+
+@pytest.mark.slow
+def test_the_pages_of_two_hubs_show_both_and_only_that_of_the_active_one_has_spokes(rig, browser):
+    rig.define(ITEMS, item=BY_ZONE)
+    rig.add_standby()
+    rig.replicate(ROLES_WITH_STANDBY)
+    hubs = {"hub": rig, "standby": rig.standby}
+    active = hubs.pop(rig.active_hub())
+    ((role, standby),) = hubs.items()
+
+    browser.get(f"http://{standby.http}/")
+    await_text(browser, "#summary", f"{standby.listen} standby, {active.listen} active")
+    assert texts(browser, ".link") == [] and browser.title == "trailhub"
+    browser.get(f"http://{active.http}/")
+    await_text(browser, "#other-hub", "standby")
+    rig.roles[role].kill()
+    await_text(browser, "#other-hub", "unreachable")
+    await_text(browser, ".notice.warning", f"the hub at {standby.listen} has been unreachable")
