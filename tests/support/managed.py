@@ -16,8 +16,9 @@ def as_managed_service(database: Database) -> Iterator[str]:
     with tempfile.TemporaryDirectory() as directory:
         Path(directory).chmod(0o755)
         headers = run(database.cluster.programs / "pg_config", "--includedir-server").strip()
-        database.set_defaults(session_preload_libraries=preloadable(Path(__file__).with_suffix(".c"), Path(directory),
-                                                                    f"-I{headers}"))
+        Path(directory, "xlocale.h").touch()  # conda-forge's headers include it, and glibc no longer has it
+        library = preloadable(Path(__file__).with_suffix(".c"), Path(directory), f"-I{headers}", f"-I{directory}")
+        database.set_defaults(session_preload_libraries=library)
         database.cluster.create_user(ADMINISTRATOR)
         database.query(f"alter role {ADMINISTRATOR} replication; grant all on schema public to {ADMINISTRATOR};"
                        f"alter database {database.name} owner to {ADMINISTRATOR}")
