@@ -11,6 +11,8 @@ enum {
     MIN_ANSWER_BITS = 6,
     /* Rows that are picked from all over a table compress to no less. */
     MIN_ROW_BYTES = 4,
+    /* What the search and the fetch cost for each narrow row that differs. */
+    FOUND_ROW_BYTES = 50,
     SMALL_TABLE_BYTES = 2048,
     /* Fewer rows are compared quickly, however many of them differ. */
     SMALL_TABLE_ROWS = 1000,
@@ -124,7 +126,7 @@ static bool is_most(double share)
 }
 
 /* After the first split: whether it pays to go on. */
-static bool judge_first_split(BucketSearch *search, uint32_t final_depth, GError **error)
+static bool judge_first_split(BucketSearch *search, uint64_t table_bytes, GError **error)
 {
     const bool is_everywhere = search->numbers->len > 1U << (search->depth - 1);
     double share = 0;
@@ -132,22 +134,29 @@ static bool judge_first_split(BucketSearch *search, uint32_t final_depth, GError
     if (is_everywhere && search->wanted.rows >= SMALL_TABLE_ROWS && !sample_rows(search, &share, error)) {
         return false;
     }
-    const double per_final_bucket = share * (double)search->wanted.rows / (double)(UINT64_C(1) << final_depth);
+    /* The sample cannot tell small shares apart. */
+    const bool saves_nothing =
+        share > 0.04 && share * (double)search->wanted.rows * FOUND_ROW_BYTES > (double)table_bytes;
     search->found = digest_equal(&search->wanted, &search->held) ? DIFFERENT_NONE
                     : is_most(share)                             ? DIFFERENT_MOST
-                    : per_final_bucket > 1.0 / 2                 ? DIFFERENT_MANY
+                    : saves_nothing                              ? DIFFERENT_MANY
                                                                  : DIFFERENT_FEW;
     return true;
 }
 
-static bool search_buckets(BucketSearch *search, uint64_t bytes, GError **error)
+static uint64_t picked_bytes(const Pb__KeptRows *kept)
 {
-    const uint32_t final_depth = MIN(g_bit_storage(bytes / FINAL_BUCKET_BYTES), MAX_BUCKET_DEPTH);
+    return MAX(kept->bytes, kept->digest->rows * MIN_ROW_BYTES);
+}
+
+static bool search_buckets(BucketSearch *search, const Pb__KeptRows *kept, GError **error)
+{
+    const uint32_t final_depth = MIN(g_bit_storage(picked_bytes(kept) / FINAL_BUCKET_BYTES), MAX_BUCKET_DEPTH);
     bool is_split = false;
 
     search->numbers = g_array_new(FALSE, TRUE, sizeof(uint32_t));
     g_array_set_size(search->numbers, 1);
-    bool ok = split_buckets(search, MIN_ANSWER_BITS, &is_split, error) && judge_first_split(search, final_depth, error);
+    bool ok = split_buckets(search, MIN_ANSWER_BITS, &is_split, error) && judge_first_split(search, kept->bytes, error);
     while (ok && is_split && search->found == DIFFERENT_FEW && search->depth < final_depth) {
         const int bits = MAX(MIN_ANSWER_BITS + 1 - (int)g_bit_storage(search->numbers->len), MIN_SPLIT_BITS);
 
@@ -170,16 +179,15 @@ bool bucket_search_run(BucketSearch *search, const Pb__KeptRows *kept, GError **
 {
     const uint64_t fewer = MIN(search->held.rows, kept->digest->rows);
     const uint64_t more = MAX(search->held.rows, kept->digest->rows);
-    const uint64_t bytes = MAX(kept->bytes, kept->digest->rows * MIN_ROW_BYTES);
 
     if (more == 0 || (row_view_is_exact(search->view) && digest_equal(&search->held, kept->digest))) {
         search->found = DIFFERENT_NONE;
     } else if (search->held.rows == 0 || (more >= SMALL_TABLE_ROWS && is_most((double)(more - fewer) / (double)more))) {
         search->found = DIFFERENT_MOST;
-    } else if (bytes < SMALL_TABLE_BYTES || !has_entries(search)) {
+    } else if (picked_bytes(kept) < SMALL_TABLE_BYTES || !has_entries(search)) {
         search->found = DIFFERENT_MANY;
     } else {
-        return search_buckets(search, bytes, error);
+        return search_buckets(search, kept, error);
     }
     return true;
 }

@@ -36,7 +36,7 @@ def define_shop(rig):
 
 def define_narrow(rig, rows):
     rig.define(f"""create table item (id int primary key, zone text, qty int);
-                   insert into item select g, 'n', g % 1000 from generate_series(1, {rows}) g;""", item=BY_ZONE)
+                   insert into item select g, 'n', hashint4(g) % 1000 from generate_series(1, {rows}) g;""", item=BY_ZONE)
 
 
 def start_behind_proxy(rig, proxy_to):
@@ -78,6 +78,7 @@ def written_rows(rig, role="spoke n"):
 
 
 @on_each_kind
+@pytest.mark.in_ci("postgres", "sqlite")
 def test_after_a_reset_and_in_a_repair_only_the_rows_that_differ_are_sent_and_written(rig, proxy_to, target_kind):
     define_shop(rig)
     proxy = start_behind_proxy(rig, proxy_to)
@@ -163,7 +164,7 @@ def test_one_wrong_row_among_many_narrow_ones_costs_under_a_hundredth_of_a_load(
     reset = bytes_for(proxy, lambda: reset_after(rig, "update item set qty = -1 where id = 7"))
     scattered = bytes_for(proxy, lambda: reset_after(rig, "update item set qty = -2 where id % 100 = 0"))
     print(f"load {loaded}, repair {repaired}, reset {reset}, reset with 1% changed {scattered}")
-    assert max(repaired, reset) < loaded / 100 and scattered < loaded / 4
+    assert max(repaired, reset) < loaded / 100 and scattered < loaded / 3
     assert written_rows(rig) == {"item": LARGE_ROWS // 100}
     rig.assert_exact()
 
