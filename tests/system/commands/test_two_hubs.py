@@ -90,14 +90,16 @@ def test_the_guide_adds_a_standby_that_shares_every_command_and_raises_no_alarm(
 
     shown = examples(f"docs/how-to/{GUIDE}", "", after="The first line ends")[0]
     shown = shown.replace("hub1.example.com:7809", str(active.listen))
-    assert follow_step(rig, GUIDE, "## 4.").stdout.startswith(shown.replace("hub2.example.com:7809", str(standby.listen)))
+    shown = shown.replace("hub2.example.com:7809", str(standby.listen))
+    assert shown.startswith("1 source") and follow_step(rig, GUIDE, "## 4.").stdout.startswith(shown)
     assert metrics(active).items() >= {"trailhub_hub_active": 1, "trailhub_other_hub_reachable": 1,
                                        "trailhub_other_hub_ready": 1}.items()
     assert metrics(standby)["trailhub_hub_active"] == 0 and not [name for name in metrics(standby) if "spoke" in name]
     overview = json.loads(get(standby, "/overview.json")[1])
     assert [hub["state"] for hub in overview["hubs"]] == ["standby", "active"]
     assert [notice["severity"] for notice in overview["notices"]] == ["note"]
-    assert f"work with the hub at {active.listen}" in rig.command("verify", "--hub", str(standby.listen), expect=1).stderr
+    misdirected = rig.command("verify", "--hub", str(standby.listen), expect=1)
+    assert f"work with the hub at {active.listen}" in misdirected.stderr
 
     move_south_north(rig)
     rig.standby.keeps_file = True
@@ -247,7 +249,7 @@ def test_a_retired_spoke_and_a_revoked_operator_are_gone_from_both_hubs(rig):
     wait_until(lambda: sorted(hub_states(rig).values()) == ["standby", "waiting"], "the hubs have met")
     rig.command("retire", "s")
     for hub in (rig, rig.standby):
-        assert [path.parent.name for path in hub.data.glob("**/spoke-s") if path.parent.name != "resumed"] == ["revoked"]
+        assert {path.parent.name for path in hub.data.glob("**/spoke-s")} == {"resumed", "revoked"}
 
     rig.command("certs", "revoke", "operator")
     assert len(re.findall("was revoked", rig.command("status", expect=1).stderr)) == 2
