@@ -239,3 +239,43 @@ def test_rows_are_replaced_if_they_cannot_be_repaired(rig):
     reset_after(rig, CHANGES)
     rig.assert_exact()
     assert "replaces all rows of public.item: " in rig.roles["spoke n"].stderr
+
+
+@pytest.mark.slow
+def test_a_repair_that_spoils_a_row_outside_its_buckets_is_not_committed(rig):
+    define_narrow(rig, 5000)
+    rig.replicate(("hub", "capture hq", "spoke n", "spoke s"))
+    rig.north.script("""update item set qty = null where id = 1;
+                        create function spoil() returns trigger language plpgsql as
+                            'begin update public.item set qty = null where id between 100 and 110; return null; end';
+                        create trigger spoil after update on item for each row when (new.id = 1)
+                            execute function spoil();
+                        alter table item enable always trigger spoil;""")
+    report = verify(rig, "--repair", expect=None)
+    wrong = rig.north.value("select count(*) from item where qty is null")
+    assert (report["exact"], wrong) in ((True, 0), (False, 1))
+    rig.north.query("update item set qty = null where id = 1")
+    rig.north.query("update item set qty = mod(hashint4(id), 1000) where id > 1")
+    reset_after(rig, "")
+    rig.assert_exact()
+    assert "replaces all rows of public.item: more of its rows differ" in rig.roles["spoke n"].stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("role", ["hub", "spoke n"])
+def test_equal_rows_stay_if_a_role_is_killed_during_the_comparison(rig, role):
+    define_shop(rig)
+    rig.replicate(("hub", "capture hq", "spoke n", "spoke s"))
+    before = stamps(rig)
+    stop_capture(rig)
+    rig.source.script(CHANGES)
+    rig.command("prepare", "--reset")
+    with rig.north.session() as site:
+        site.query("begin; lock table item in share mode")
+        rig.start_role("capture hq")
+        wait_until(lambda: rig.north.query("select 1 from pg_locks where not granted"), "the repair waits")
+        rig.roles[role].kill()
+        rig.start_role(role)
+        site.query("commit")
+    rig.assert_exact()
+    assert stamps(rig) == before

@@ -221,7 +221,7 @@ Test(snapshot_router, keeps_the_rows_only_of_the_tables_that_a_spoke_compares)
     add_load(cut, "arctic", "public.parcel");
     add_load(cut, "global", "public.parcel");
     MESSAGE_APPEND(cut->loads[0], compared, g_strdup("public.parcel"));
-    assert_sent("B2 F0 I0:1,north,a F1 E", "B2 F0 G E", "", "B2 F0 I0:1,north,a E");
+    assert_sent("B2 F0 I0:1,north,a F1 E", "B2 F0 G0 E", "", "B2 F0 I0:1,north,a E");
 }
 
 Test(snapshot_router, sends_the_rest_of_the_rows_once_it_has_stopped_keeping)
@@ -230,7 +230,7 @@ Test(snapshot_router, sends_the_rest_of_the_rows_once_it_has_stopped_keeping)
     add_load(cut, "arctic", "public.parcel");
     assert_sent("B2 F0 I0:1,north,a", "B2 F0", "", "");
     snapshot_router_stop_keeping(router);
-    assert_sent("B3 I0:2,north,b E", "B3 G I0:2,north,b E", "", "");
+    assert_sent("B3 I0:2,north,b E", "B3 G0 I0:2,north,b E", "", "");
 }
 
 Test(snapshot_router, refuses_a_row_that_is_not_of_the_current_table)
