@@ -20,6 +20,7 @@ struct Capture {
     StaleSlotWatch *stale_slots;
     HubConnections *hubs;
     bool has_standby;
+    atomic_bool is_removed;
 };
 
 /* Offers the trail at once, so that the hub can take what it holds even while the source is down. */
@@ -49,12 +50,27 @@ static bool open_trail(Capture *capture, Runner *runner, const char *directory, 
     return true;
 }
 
+/* The trail cannot go on without its slot. */
+static bool stop_for_removal(Capture *capture, const char *directory, GError **error)
+{
+    g_clear_pointer(&capture->writer, trail_writer_close);
+    if (!directory_remove(directory, error)) {
+        return false;
+    }
+    error_set(error, ERROR_PROBLEM, "a reload has removed its source");
+    return error_hint(error,
+                      "to replicate the source again, put it back into the configuration, prepare it and reload");
+}
+
 static bool work(void *data, Runner *runner, GError **error)
 {
     Capture *capture = data;
     g_autofree char *directory = g_build_filename(capture->context.directory, "trail", NULL);
     const bool is_lost = capture->writer != NULL && !g_file_test(directory, G_FILE_TEST_IS_DIR);
 
+    if (capture->is_removed) {
+        return stop_for_removal(capture, directory, error);
+    }
     if (is_lost || capture->lock_fd < 0) {
         log_info(capture->context.who, "has lost its trail, and starts a new trail");
         g_clear_pointer(&capture->writer, trail_writer_close);
@@ -109,13 +125,22 @@ Capture *capture_start(Loop *loop, const Config *config, const ConfigSource *sou
     capture->runner =
         runner_start(capture->context.who, source->name, pause_file_exists(capture->context.directory), work, capture);
     capture->stale_slots = stale_slot_watch_start(&capture->context, capture->runner);
-    capture->hubs = hub_connections_new(loop, config, &capture->context, capture->runner, capture->hub_requests);
+    capture->hubs = hub_connections_new(loop, config, &capture->context, capture->runner, capture->hub_requests,
+                                        &capture->is_removed);
     return capture;
+}
+
+void capture_stop(Capture *capture)
+{
+    g_clear_pointer(&capture->hubs, hub_connections_free);
+    if (capture->runner != NULL) {
+        runner_stop(capture->runner);
+    }
 }
 
 void capture_free(Capture *capture)
 {
-    g_clear_pointer(&capture->hubs, hub_connections_free);
+    capture_stop(capture);
     g_clear_pointer(&capture->stale_slots, stale_slot_watch_free);
     g_clear_pointer(&capture->runner, runner_free);
     g_clear_pointer(&capture->writer, trail_writer_close);

@@ -33,6 +33,7 @@ struct HubConnections {
     const HubConnection *awaited; /* it was active, and may come back for its cut or snapshot; or NULL */
     int64_t awaited_until_ms;
     ReloadCheck *reload_check;
+    atomic_bool *is_removed;
     Alarm *status_file_alarm;
 };
 
@@ -144,6 +145,22 @@ static void abandon_reload_check(HubConnections *all)
     }
 }
 
+static void set_removed(const HubConnections *all, bool is_removed)
+{
+    if (atomic_exchange(all->is_removed, is_removed) != is_removed) {
+        runner_restart(all->runner);
+    }
+}
+
+static void take_proposal(const HubConnection *hub, const Pb__Proposal *proposal)
+{
+    HubConnections *all = hub->all;
+
+    abandon_reload_check(all);
+    set_removed(all, proposal->spec != NULL && proposal->step == PB__PROPOSAL__STEP__UNPREPARE);
+    all->reload_check = proposal->spec != NULL ? reload_check_start(all->capture, hub->conn, proposal) : NULL;
+}
+
 static void on_opened(void *context, Connection *conn)
 {
     HubConnection *hub = context;
@@ -190,6 +207,10 @@ static bool take_welcome(const HubConnections *all, const Pb__Frame *frame, GErr
     if (frame->welcome->spec == NULL) {
         return connection_unexpected(frame, error);
     }
+    /* A hub that has removed the source does not welcome its capture. */
+    if (all->reload_check == NULL) {
+        set_removed(all, false);
+    }
     pause_file_take_welcome(all->capture->directory, all->runner, frame->welcome);
     hub_requests_take_welcome(all->requests, frame->welcome);
     latch_wake(runner_latch(all->runner));
@@ -210,9 +231,7 @@ static bool take_from_active(const HubConnection *hub, const Pb__Frame *frame, G
         pause_file_take_request(all->capture->directory, all->runner, hub->conn, frame->agent_request);
         return true;
     case PB__FRAME__BODY_PROPOSAL:
-        abandon_reload_check(all);
-        all->reload_check =
-            frame->proposal->spec != NULL ? reload_check_start(all->capture, hub->conn, frame->proposal) : NULL;
+        take_proposal(hub, frame->proposal);
         return true;
     case PB__FRAME__BODY_CUT:
         if (frame->cut->snapshot == 0) {
@@ -300,14 +319,20 @@ static void on_closed(void *context, Connection *conn G_GNUC_UNUSED, const GErro
 }
 
 HubConnections *hub_connections_new(Loop *loop, const Config *config, const CaptureContext *capture, Runner *runner,
-                                    HubRequests *requests)
+                                    HubRequests *requests, atomic_bool *is_removed)
 {
     static const ConnectionHandlers handlers = {on_opened, on_received, on_drained, on_closed, NULL};
     const Identity identity = identity_of(ROLE_CAPTURE, capture->name);
     HubConnections *all = g_new(HubConnections, 1);
     void *contexts[HUBS_MAX];
 
-    *all = (HubConnections){loop, capture, runner, requests, task_pool_new(TASK_THREADS), .count = config->hubs.count};
+    *all = (HubConnections){loop,
+                            capture,
+                            runner,
+                            requests,
+                            task_pool_new(TASK_THREADS),
+                            .count = config->hubs.count,
+                            .is_removed = is_removed};
     for (size_t i = 0; i < HUBS_MAX; i++) {
         all->hubs[i].all = all;
         contexts[i] = &all->hubs[i];

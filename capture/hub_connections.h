@@ -7,9 +7,13 @@
 #include "capture/common/hub_requests.h"
 #include "net/agent_runner.h"
 
+#include <stdatomic.h>
+
 typedef struct HubConnections HubConnections;
 
 /* Borrows everything. */
+/* While a reload removes the source, and afterwards, `*is_removed` is set. The runner is restarted when that changes.
+ */
 HubConnections *hub_connections_new(Loop *loop, const Config *config, const CaptureContext *capture, Runner *runner,
-                                    HubRequests *requests);
+                                    HubRequests *requests, atomic_bool *is_removed);
 void hub_connections_free(HubConnections *hubs);

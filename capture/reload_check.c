@@ -4,6 +4,7 @@
 #include "base/thread.h"
 #include "capture/check/source_check.h"
 #include "capture/prepare/prepare.h"
+#include "capture/prepare/unprepare.h"
 #include "net/replies.h"
 #include "plan/capture_config.h"
 #include "plan/table.h"
@@ -156,7 +157,11 @@ static bool run(void *context, Latch *latch, GError **error)
     g_autoptr(GError) failure = NULL;
 
     assessment->token = check->proposal->token;
-    assess(check, report, assessment, &failure);
+    if (check->proposal->step != PB__PROPOSAL__STEP__UNPREPARE) {
+        assess(check, report, assessment, &failure);
+    } else if (unprepare_removed_source(check->capture->name, check->capture->dsn, latch, &failure)) {
+        log_info(check->capture->who, "has dropped its slot, and has unprepared the source");
+    }
     source_report_free(report);
 
     const Pb__Verdict verdict = verdict_of(failure);
@@ -189,4 +194,29 @@ void reload_check_abandon(ReloadCheck *check, TaskPool *pool)
 {
     latch_cancel(check->latch);
     task_pool_destroy(pool, reload_check_free, check);
+}
+
+static bool check_is_prepared(const SourceReport *report, GError **error)
+{
+    if (source_report_is_migration(report) || !source_report_has_work(report)) {
+        return true;
+    }
+    error_set(error, ERROR_PROBLEM, "it is not prepared");
+    return error_hint(error, "trailhub prepare %s; then reload again", report->source);
+}
+
+bool reload_check_new_source(const Config *config, const ConfigSource *source, Latch *latch, GError **error)
+{
+    g_autoptr(Pb__Spec) spec = spec_from_config(config, source);
+    g_autoptr(Dsn) dsn = dsn_resolve(config, &source->dsn, error);
+    bool lacks_rights = false;
+
+    if (dsn == NULL) {
+        return false;
+    }
+    SourceReport *report = source_report_new(source->name, spec, dsn);
+    source_check_run(report, COUNT_FOR_ERRORS, latch);
+    const bool ok = check_findings(report, &lacks_rights, error) && check_is_prepared(report, error);
+    source_report_free(report);
+    return ok;
 }

@@ -130,12 +130,28 @@ static bool open_ports(Hub *hub, const Config *config, GError **error)
     return config->http.host == NULL || hub->http != NULL || error_hint(error, HINT_ADDRESS, "hub.http", config->path);
 }
 
+static void open_snapshots(const HubState *state)
+{
+    for (size_t i = 0; i < state->source_count; i++) {
+        if (state->sources[i]->snapshots == NULL) {
+            snapshots_open(state->sources[i]);
+        }
+    }
+}
+
 static void adopt_config(void *context, const Config *config)
 {
     const Hub *hub = context;
+    g_autoptr(GPtrArray) removed = hub_state_reconfigure(hub->state, config);
 
-    hub_state_reconfigure(hub->state, config);
+    open_snapshots(hub->state);
     peers_reconfigure(hub->peers);
+    for (guint i = 0; i < removed->len; i++) {
+        hub_waits_forget_source(removed->pdata[i]);
+        hub_verifies_forget_source(removed->pdata[i]);
+        snapshots_close(removed->pdata[i]);
+        hub_source_discard(removed->pdata[i]);
+    }
     pair_note_change(hub->state->pair);
     hub->host.adopted(hub->host.context, config);
     alarm_wake(hub->state->review);
@@ -153,12 +169,10 @@ Hub *hub_start(Loop *loop, const Config *config, const HubHost *host, GError **e
     if (state == NULL) {
         return NULL;
     }
-    for (size_t i = 0; i < state->source_count; i++) {
-        snapshots_open(state->sources[i]);
-    }
+    open_snapshots(state);
     Hub *hub = g_new(Hub, 1);
     *hub = (Hub){*host, .state = state};
-    state->reloader = (ReloadHost){host->read, host->context, adopt_config, hub};
+    state->reloader = (ReloadHost){host->read, host->context, host->check_source, adopt_config, hub};
     if (!open_ports(hub, config, error)) {
         hub_free(hub);
         return NULL;

@@ -2,6 +2,7 @@
  * thread. */
 #pragma once
 
+#include "base/latch.h"
 #include "base/loop.h"
 #include "config/config.h"
 #include "proto/protocol.pb-c.h"
@@ -15,6 +16,8 @@ typedef struct {
     /* The hub now uses this configuration. */
     void (*adopted)(void *context, const Config *config);
     void *context;
+    /* Checks a source that a reload adds; on another thread. NULL unless this process runs the sources' agents. */
+    bool (*check_source)(const Config *config, const ConfigSource *source, Latch *latch, GError **error);
 } HubHost;
 
 /* Borrows the configuration. */

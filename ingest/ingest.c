@@ -241,11 +241,17 @@ void ingest_reconfigure(Ingest *ingest, const Config *config)
     }
 }
 
+void ingest_stop(Ingest *ingest)
+{
+    g_clear_pointer(&ingest->status_file_alarm, alarm_free);
+    runner_stop(ingest->runner);
+    g_clear_pointer(&ingest->hubs, hub_links_free);
+}
+
 void ingest_free(Ingest *ingest)
 {
-    alarm_free(ingest->status_file_alarm);
+    ingest_stop(ingest);
     runner_free(ingest->runner);
-    hub_links_free(ingest->hubs);
     discard_commands_clear(&ingest->discards);
     g_datalist_clear(&ingest->options.driver_data);
     setup_clear(&ingest->setup);

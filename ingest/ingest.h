@@ -17,5 +17,7 @@ bool ingest_can_start_alone(const Config *config, const ConfigSource *source);
 Ingest *ingest_start(Loop *loop, const Config *config, const ConfigSource *source, GError **error);
 /* After a reload in this process: reads the feed as `config` says. The source must still have one, and the same DSN. */
 void ingest_reconfigure(Ingest *ingest, const Config *config);
+/* Does not wait. Afterwards any thread may free it. */
+void ingest_stop(Ingest *ingest);
 /* Stops it, and waits for its threads. */
 void ingest_free(Ingest *ingest);

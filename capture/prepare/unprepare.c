@@ -142,13 +142,14 @@ static bool read_state(Unprepare *unprepare, const ConfigSource *source, const G
            (unprepare->upgrade = upgrade_sql(database, error)) != NULL;
 }
 
-Unprepare *unprepare_plan(const ConfigSource *source, const Dsn *dsn, const GArray *tables, GError **error)
+Unprepare *unprepare_plan(const ConfigSource *source, const Dsn *dsn, const GArray *tables, Latch *latch,
+                          GError **error)
 {
     g_autoptr(Unprepare) unprepare = g_new(Unprepare, 1);
 
     *unprepare = (Unprepare){.source = source->name,
                              .who = g_strconcat("unprepare ", source->name, NULL),
-                             .latch = latch_new(),
+                             .latch = latch,
                              .is_whole = tables == NULL,
                              .oids = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
                              .labels = g_ptr_array_new_with_free_func(g_free),
@@ -164,7 +165,6 @@ void unprepare_free(Unprepare *unprepare)
     g_ptr_array_unref(unprepare->labels);
     g_ptr_array_unref(unprepare->notes);
     g_clear_pointer(&unprepare->database, database_close);
-    latch_free(unprepare->latch);
     g_free(unprepare->upgrade);
     g_free(unprepare->slot);
     g_free(unprepare->who);
@@ -287,4 +287,19 @@ bool unprepare_run(Unprepare *unprepare, GString *script, GError **error)
             (step_run_bare(&runner, slots, error) && step_run(&runner, publication, "the publication", error))) &&
            steps_run_for_tables(&runner, &(TableSteps){unprepare->labels, write_steps, unprepare}, error) &&
            step_run(&runner, records, "the schema trailhub", error);
+}
+
+bool unprepare_removed_source(const char *name, const Dsn *dsn, Latch *latch, GError **error)
+{
+    g_autoptr(GPtrArray) no_tables = g_ptr_array_new();
+    const ConfigSource source = {.name = (char *)name, .tables = no_tables};
+    g_autoptr(Unprepare) unprepare = unprepare_plan(&source, dsn, NULL, latch, error);
+    g_autofree char *slots = unprepare != NULL ? slots_sql(unprepare) : NULL;
+
+    if (unprepare == NULL || !check_no_capture(unprepare, error) ||
+        !database_execute(unprepare->database, slots, NULL, error)) {
+        return false;
+    }
+    return (unprepare_check(unprepare, error) && unprepare_run(unprepare, NULL, error)) ||
+           error_prefix(error, "its slot is dropped, but not the rest: ");
 }

@@ -23,8 +23,9 @@ typedef struct {
 } Unprepare;
 
 /* Connects, and finds what has to be done. `tables` is an array of TableName, or NULL for the whole source. Changes
- * nothing. Borrows `source`. */
-Unprepare *unprepare_plan(const ConfigSource *source, const Dsn *dsn, const GArray *tables, GError **error);
+ * nothing. Borrows `source` and `latch`. */
+Unprepare *unprepare_plan(const ConfigSource *source, const Dsn *dsn, const GArray *tables, Latch *latch,
+                          GError **error);
 void unprepare_free(Unprepare *unprepare);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Unprepare, unprepare_free)
 
@@ -38,3 +39,7 @@ MUST_CHECK bool unprepare_check(const Unprepare *unprepare, GError **error);
 
 /* Runs the steps, or appends them to `script` if that is not NULL. Fills in the notes. */
 MUST_CHECK bool unprepare_run(Unprepare *unprepare, GString *script, GError **error);
+
+/* All of that for a source that a reload removes, once its capture has disconnected. It drops the slot even if the user
+ * may not undo the rest. */
+MUST_CHECK bool unprepare_removed_source(const char *name, const Dsn *dsn, Latch *latch, GError **error);

@@ -3,15 +3,14 @@
 #include "base/log.h"
 #include "base/resource_limits.h"
 #include "base/task.h"
-#include "capture/capture.h"
 #include "cli/certs/certs.h"
 #include "cli/common/config_check.h"
 #include "cli/common/progress.h"
 #include "cli/daemon/health_socket.h"
 #include "cli/daemon/sd_notify.h"
+#include "cli/daemon/source_agents.h"
 #include "config/read/config_file.h"
 #include "hub/hub.h"
-#include "ingest/ingest.h"
 #include "spoke/spoke.h"
 
 #include <signal.h>
@@ -27,10 +26,9 @@ typedef struct {
     const Config *config; /* the one that it started with */
     const RoleChoice *roles;
     Hub *hub;
-    GPtrArray *ingests;
-    GPtrArray *captures;
+    SourceAgents *sources;
     GPtrArray *spokes;
-    TaskPool *tasks; /* waits for the spokes that a reload has stopped */
+    TaskPool *tasks; /* waits for the agents that a reload has stopped */
     Alarm *redraw;
     ProgressBar bar;
 } Daemon;
@@ -79,20 +77,6 @@ static bool add_started(GPtrArray *roles, void *role)
     return role != NULL;
 }
 
-static bool check_same_sources(const Config *config, const Config *first, GError **error)
-{
-    for (guint i = 0; i < config->sources->len; i++) {
-        const ConfigSource *source = config->sources->pdata[i];
-        const ConfigSource *running = config_source(first, source->name, NULL);
-        if (running != NULL && g_strcmp0(running->dsn.text, source->dsn.text) != 0) {
-            error_set(error, ERROR_CONFIG, "%s:%u: the dsn of source %s has changed, and a reload cannot apply that",
-                      config->path, source->dsn.line, source->name);
-            return error_hint(error, "restart trailhub; that applies the other changes too");
-        }
-    }
-    return true;
-}
-
 static Config *reread_config(void *context, GError **error)
 {
     const Daemon *daemon = context;
@@ -111,7 +95,7 @@ static Config *reread_config(void *context, GError **error)
     const RoleChoice new_roles = {.hub = true, .spokes = roles->spokes != NULL ? config->spokes : NULL};
     return config_check_rules(config, error) && check_file_limit(config, &new_roles, error) &&
                    (roles->spokes == NULL ||
-                    (config_check_dsns(config, error) && check_same_sources(config, daemon->config, error)))
+                    (config_check_dsns(config, error) && source_agents_check_dsns(daemon->sources, config, error)))
                ? g_steal_pointer(&config)
                : NULL;
 }
@@ -132,9 +116,6 @@ static void update_spokes(Daemon *daemon, const Config *config)
             task_pool_destroy(daemon->tasks, (GDestroyNotify)spoke_free, g_ptr_array_steal_index(daemon->spokes, i));
         }
     }
-    if (!certs_issue_for(config, &failure)) {
-        log_error("trailhub", "cannot create the certificate of a new spoke", failure);
-    }
     for (guint i = 0; i < config->spokes->len; i++) {
         g_clear_error(&failure);
         if (!g_hash_table_contains(running, config->spokes->pdata[i]) &&
@@ -149,26 +130,30 @@ static void update_spokes(Daemon *daemon, const Config *config)
 static void update_agents(void *context, const Config *config)
 {
     Daemon *daemon = context;
+    g_autoptr(GError) failure = NULL;
 
-    for (guint i = 0; i < daemon->ingests->len; i++) {
-        ingest_reconfigure(daemon->ingests->pdata[i], config);
+    if (daemon->roles->spokes == NULL) {
+        return;
     }
-    if (daemon->roles->spokes != NULL) {
-        update_spokes(daemon, config);
+    if (!certs_issue_for(config, &failure)) {
+        log_error("trailhub", "cannot create the certificate of a new agent", failure);
     }
+    source_agents_update(daemon->sources, config);
+    update_spokes(daemon, config);
 }
 
 static bool start_roles(Daemon *daemon, const Config *config, const RoleChoice *roles, GError **error)
 {
-    daemon->hub =
-        roles->hub ? hub_start(daemon->loop, config, &(HubHost){reread_config, update_agents, daemon}, error) : NULL;
+    const HubHost host = {reread_config, update_agents, daemon, roles->spokes != NULL ? source_agents_check_new : NULL};
+
+    daemon->hub = roles->hub ? hub_start(daemon->loop, config, &host, error) : NULL;
     bool started = !roles->hub || daemon->hub != NULL;
 
     for (guint i = 0; started && roles->ingests != NULL && i < roles->ingests->len; i++) {
-        started = add_started(daemon->ingests, ingest_start(daemon->loop, config, roles->ingests->pdata[i], error));
+        started = source_agents_start(daemon->sources, ROLE_INGEST, config, roles->ingests->pdata[i], error);
     }
     for (guint i = 0; started && roles->captures != NULL && i < roles->captures->len; i++) {
-        started = add_started(daemon->captures, capture_start(daemon->loop, config, roles->captures->pdata[i], error));
+        started = source_agents_start(daemon->sources, ROLE_CAPTURE, config, roles->captures->pdata[i], error);
     }
     for (guint i = 0; started && roles->spokes != NULL && i < roles->spokes->len; i++) {
         started = add_started(daemon->spokes,
@@ -187,8 +172,7 @@ static void stop_roles(Daemon *daemon)
     for (guint i = 0; i < daemon->spokes->len; i++) {
         spoke_stop(daemon->spokes->pdata[i]);
     }
-    g_ptr_array_unref(daemon->ingests);
-    g_ptr_array_unref(daemon->captures);
+    source_agents_free(daemon->sources);
     g_ptr_array_unref(daemon->spokes);
     task_pool_free(daemon->tasks);
     g_clear_pointer(&daemon->hub, hub_free);
@@ -204,8 +188,6 @@ bool daemon_run(const Config *config, const RoleChoice *roles, GError **error)
         .loop = loop_new(),
         .config = config,
         .roles = roles,
-        .ingests = g_ptr_array_new_with_free_func((GDestroyNotify)ingest_free),
-        .captures = g_ptr_array_new_with_free_func((GDestroyNotify)capture_free),
         .spokes = g_ptr_array_new_with_free_func((GDestroyNotify)spoke_free),
         .tasks = task_pool_new(1),
     };
@@ -215,6 +197,7 @@ bool daemon_run(const Config *config, const RoleChoice *roles, GError **error)
         handlers[i] = evsignal_new(daemon.loop, signals[i], on_signal, &daemon);
         evsignal_add(handlers[i], NULL);
     }
+    daemon.sources = source_agents_new(daemon.loop, daemon.tasks);
     daemon.redraw = alarm_new(daemon.loop, on_redraw, &daemon);
     HealthSocket *health = check_file_limit(config, roles, error) ? health_socket_open(daemon.loop, error) : NULL;
     const bool started = health != NULL && start_roles(&daemon, config, roles, error);

@@ -13,14 +13,16 @@ static int compare_counts(const void *left, const void *right)
     return by_spoke != 0 ? by_spoke : strcmp(first->table, second->table);
 }
 
-static json_t *describe_dry_run(const GPtrArray *parts)
+static json_t *describe_parts(const GPtrArray *parts)
 {
     g_autoptr(GPtrArray) counts = g_ptr_array_new();
     g_autoptr(GPtrArray) notes = g_ptr_array_new();
     json_t *changes = json_array();
+    bool adds_tables = false;
 
     for (guint i = 0; i < parts->len; i++) {
         const Pb__Assessment *part = parts->pdata[i];
+        adds_tables = adds_tables || part->adds_tables;
         for (size_t k = 0; k < part->n_rule_changes; k++) {
             g_ptr_array_add(counts, part->rule_changes[k]);
         }
@@ -37,10 +39,18 @@ static json_t *describe_dry_run(const GPtrArray *parts)
                                                  json_text(count->table), "arrive", (json_int_t)count->arriving,
                                                  "leave", (json_int_t)count->leaving));
     }
-    return json_pack("{s:o, s:o}", "changes", changes, "notes", json_texts((char **)notes->pdata, notes->len));
+    return json_pack("{s:o, s:o, s:o*}", "changes", changes, "notes", json_texts((char **)notes->pdata, notes->len),
+                     "adds_a_source", adds_tables ? json_true() : NULL);
 }
 
-static void append_text(GString *text, const json_t *report)
+static void append_notes(GString *text, const json_t *report)
+{
+    JSON_FOR_EACH (note, json_object_get(report, "notes")) {
+        text_append_line(text, "%s", json_string_value(note));
+    }
+}
+
+static void append_dry_run(GString *text, const json_t *report)
 {
     const json_t *changes = json_object_get(report, "changes");
     g_autoptr(TextTable) grid = text_table_new("llrr", "SPOKE", "TABLE", "ARRIVE", "LEAVE", NULL);
@@ -50,12 +60,17 @@ static void append_text(GString *text, const json_t *report)
     }
     if (json_array_size(changes) > 0) {
         text_table_append_to(grid, text);
-    } else {
+    } else if (!json_true_at(report, "adds_a_source")) {
         text_append_line(text, "no row would arrive or leave");
     }
-    JSON_FOR_EACH (note, json_object_get(report, "notes")) {
-        text_append_line(text, "%s", json_string_value(note));
-    }
+    append_notes(text, report);
+}
+
+static void append_result(GString *text, const json_t *report)
+{
+    append_notes(text, report);
+    text_append_line(text,
+                     "the hub has reloaded its configuration; `trailhub wait` waits until the spokes have applied it");
 }
 
 static void show_scripts(const GPtrArray *parts)
@@ -82,13 +97,12 @@ bool command_reload(const Invocation *invocation, GError **error)
         }
         return false;
     }
-    if (invocation->dry_run) {
-        g_autoptr(json_t) report = describe_dry_run(parts);
-        report_print(report, invocation->json, append_text);
-    } else {
-        puts(invocation->json
-                 ? "{\"reloaded\": true}"
-                 : "the hub has reloaded its configuration; `trailhub wait` waits until the spokes have applied it");
-    }
+    g_autoptr(json_t) report = describe_parts(parts);
+    json_t *notes = json_object_get(report, "notes");
+    g_autoptr(json_t) result =
+        json_pack("{s:b, s:O*}", "reloaded", true, "notes", json_array_size(notes) > 0 ? notes : NULL);
+
+    report_print(invocation->dry_run ? report : result, invocation->json,
+                 invocation->dry_run ? append_dry_run : append_result);
     return true;
 }

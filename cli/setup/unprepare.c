@@ -18,7 +18,8 @@ static bool parse_tables(const Invocation *invocation, GArray *tables, GError **
     return true;
 }
 
-static bool plan_sources(const Invocation *invocation, const GArray *tables, GPtrArray *plans, GError **error)
+static bool plan_sources(const Invocation *invocation, const GArray *tables, Latch *latch, GPtrArray *plans,
+                         GError **error)
 {
     const Config *config = invocation->config;
 
@@ -31,7 +32,7 @@ static bool plan_sources(const Invocation *invocation, const GArray *tables, GPt
         if (dsn == NULL) {
             return false;
         }
-        Unprepare *plan = unprepare_plan(source, dsn, tables->len > 0 ? tables : NULL, error);
+        Unprepare *plan = unprepare_plan(source, dsn, tables->len > 0 ? tables : NULL, latch, error);
         if (plan == NULL) {
             return error_prefix(error, "source %s: ", source->name);
         }
@@ -119,11 +120,12 @@ static bool run_plan(Unprepare *plan, bool is_dry_run, GError **error)
 bool command_unprepare(const Invocation *invocation, GError **error)
 {
     g_autoptr(GArray) tables = g_array_new(FALSE, FALSE, sizeof(TableName));
+    g_autoptr(Latch) latch = latch_new();
     g_autoptr(GPtrArray) plans = g_ptr_array_new_with_free_func((GDestroyNotify)unprepare_free);
     const char *named = invocation->source_name;
     bool ok = config_check_has_sources(invocation->config, error) &&
               (named == NULL || config_source(invocation->config, named, error) != NULL) &&
-              parse_tables(invocation, tables, error) && plan_sources(invocation, tables, plans, error);
+              parse_tables(invocation, tables, error) && plan_sources(invocation, tables, latch, plans, error);
 
     for (guint i = 0; ok && i < tables->len; i++) {
         ok = check_known(plans, &g_array_index(tables, TableName, i), invocation->arguments[i], error);

@@ -3,7 +3,9 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "hub/commands/operator_request.h"
+#include "hub/commands/reload_file.h"
 #include "hub/commands/reload_other.h"
+#include "hub/commands/reload_sources.h"
 #include "hub/pair/config_digest.h"
 #include "hub/snapshot/snapshot_scheduler.h"
 #include "hub/state/standing.h"
@@ -12,7 +14,9 @@
 
 /* One capture's part in a reload. */
 typedef struct {
-    Pb__Spec *spec;
+    HubSource *source;
+    Pb__Spec *spec; /* the former one if the source is removed */
+    bool is_removed;
     bool is_due; /* it has not done the present step yet */
     bool has_work;
     uint64_t token;
@@ -24,20 +28,23 @@ typedef struct {
     Config *config;
     bool follows; /* the other hub has reloaded already */
     Pb__Proposal__Step step;
-    ReloadQuery *queries; /* for each source */
+    ReloadQuery *queries; /* for each source that the hub had when the reload began */
+    size_t query_count;
+    NewSourcesCheck *new_sources; /* may be NULL */
 } HubReload;
 
 static void reload_clear(void *data)
 {
     HubReload *reload = data;
 
-    for (size_t i = 0; i < reload->request.hub->source_count; i++) {
-        HubSource *source = reload->request.hub->sources[i];
+    for (size_t i = 0; i < reload->query_count; i++) {
+        HubSource *source = reload->queries[i].source;
         if (source->rules.token != 0 && source->rules.token == reload->queries[i].token) {
             source_rules_propose(&source->rules, source->capture.conn, reload->step, NULL);
         }
         message_free(reload->queries[i].spec);
     }
+    g_clear_pointer(&reload->new_sources, new_sources_check_abandon);
     config_free(reload->config);
     g_free(reload->queries);
 }
@@ -50,83 +57,9 @@ static void finish(HubReload *reload, const GError *failure)
     request_finish(&reload->request, failure);
 }
 
-/* Returns a changed setting that needs a restart, or NULL. */
-static const char *find_restart_setting(const Config *config, const Config *at_start)
-{
-    bool has_same_sources = config->sources->len == at_start->sources->len;
-
-    for (guint i = 0; i < at_start->sources->len; i++) {
-        has_same_sources &=
-            config_source(config, ((const ConfigSource *)at_start->sources->pdata[i])->name, NULL) != NULL;
-    }
-    if (!has_same_sources) {
-        return "the list of sources";
-    }
-    if (!config_address_equal(&config->listen, &at_start->listen) ||
-        !config_address_equal(&config->http, &at_start->http)) {
-        return "hub.listen or hub.http";
-    }
-    g_autofree char *hubs = config_format_hubs(&config->hubs);
-    g_autofree char *hubs_at_start = config_format_hubs(&at_start->hubs);
-    if ((config_has_standby(config) || config_has_standby(at_start)) && strcmp(hubs, hubs_at_start) != 0) {
-        return "hub.address";
-    }
-    if (memcmp(&config->trail, &at_start->trail, sizeof config->trail) != 0) {
-        return "trail";
-    }
-    return strcmp(config->data_dir, at_start->data_dir) != 0 ? "data_dir" : NULL;
-}
-
-/* A reload does not start or stop a source's ingest or capture. */
-static bool check_same_agents(const HubSource *running, const Config *config, GError **error)
-{
-    const ConfigSource *source = config_source(config, running->config->name, NULL);
-
-    if ((source->feed != NULL) != (running->ingest != NULL)) {
-        error_set(error, ERROR_CONFIG, "%s:%u: the feed of source %s was %s, which needs a restart", config->path,
-                  source->line, source->name, source->feed != NULL ? "added" : "removed");
-        return error_hint(error, "restart the hub; that applies the other changes too");
-    }
-    if (running->has_capture != config_is_migration(config, source)) {
-        return true;
-    }
-    if (running->has_capture) {
-        error_set(error, ERROR_CONFIG,
-                  "%s: the last spoke was removed, so source %s loses its capture, which needs a restart", config->path,
-                  source->name);
-        error_hint(error,
-                   "without spokes, map, target, exclude and columns apply to the copy; remove those that must not");
-        return error_hint(error, "restart the hub, and then drop the slot: trailhub unprepare --source %s",
-                          source->name);
-    }
-    error_set(error, ERROR_CONFIG, "%s: the first spoke was added, so source %s gets a capture, which needs a restart",
-              config->path, source->name);
-    error_hint(error, "with spokes, map, target, exclude and columns apply to the copy only under feed.tables");
-    return error_hint(error, "run `trailhub prepare`, and then restart the hub");
-}
-
-/* Fails for a change that needs a restart. */
-static Config *read_file(const HubState *hub, GError **error)
-{
-    g_autoptr(Config) config = hub->reloader.read(hub->reloader.read_context, error);
-    const char *setting = config != NULL ? find_restart_setting(config, hub->start_config) : NULL;
-
-    if (setting != NULL) {
-        error_set(error, ERROR_CONFIG, "%s: %s has changed, which needs a restart", config->path, setting);
-        error_hint(error, "restart the hub; that applies the other changes too");
-        return NULL;
-    }
-    for (size_t i = 0; config != NULL && i < hub->source_count; i++) {
-        if (!check_same_agents(hub->sources[i], config, error)) {
-            return NULL;
-        }
-    }
-    return g_steal_pointer(&config);
-}
-
 bool reload_check_file(HubState *hub, uint64_t digest, GError **error)
 {
-    g_autoptr(Config) config = read_file(hub, error);
+    g_autoptr(Config) config = reload_file_read(hub, error);
 
     if (config == NULL || config_digest(config) == digest) {
         return config != NULL;
@@ -147,20 +80,24 @@ static bool read_config(HubReload *reload, GError **error)
 {
     const HubState *hub = reload->request.hub;
 
-    reload->config = read_file(hub, error);
+    reload->config = reload_file_read(hub, error);
     if (reload->config == NULL) {
         return false;
     }
     for (size_t i = 0; i < hub->source_count; i++) {
-        const HubSource *source = hub->sources[i];
-        Pb__Spec *spec = spec_from_config(reload->config, config_source(reload->config, source->config->name, NULL));
+        HubSource *source = hub->sources[i];
+        const ConfigSource *configured = config_source(reload->config, source->config->name, NULL);
+        Pb__Spec *spec =
+            configured != NULL ? spec_from_config(reload->config, configured) : message_copy(source->rules.spec);
         /* A table that cannot be replicated may only need to be prepared. */
         const bool is_due =
             (source->has_capture && (source->rules.keeps_others || !message_equal(spec, source->rules.spec))) ||
             (routing_state_table_problem(&source->routing) != NULL && source->capture.conn != NULL);
-        reload->queries[i] =
-            (ReloadQuery){spec, is_due && !is_left_to_other_hub(reload, source), .seen_ms = clock_ms()};
+        reload->queries[reload->query_count++] =
+            (ReloadQuery){source, spec, configured == NULL,
+                          configured != NULL && is_due && !is_left_to_other_hub(reload, source), .seen_ms = clock_ms()};
     }
+    reload->new_sources = new_sources_check_start(hub, reload->config);
     return true;
 }
 
@@ -213,10 +150,22 @@ static ReloadQuery *query_for(const HubReload *reload, const HubSource *source)
 {
     size_t i = 0;
 
-    while (source->hub->sources[i] != source) {
+    while (reload->queries[i].source != source) {
         i++;
     }
     return &reload->queries[i];
+}
+
+/* Returns whether the reload goes on. A source is removed even if its slot stays, because its server may be gone. */
+static bool take_failure(HubReload *reload, ReloadQuery *query, GError *failure)
+{
+    if (!query->is_removed) {
+        finish(reload, failure);
+        return false;
+    }
+    reload_sources_warn_of_slot(&reload->request, query->source, failure);
+    query->is_due = false;
+    return true;
 }
 
 void reload_take_assessment(HubSource *source, Pb__Assessment *assessment)
@@ -244,7 +193,7 @@ void reload_take_assessment(HubSource *source, Pb__Assessment *assessment)
     } else if (!ok) {
         error_prefix(&failure, "source %s: ", source->config->name);
         if (reload != NULL) {
-            finish(reload, failure);
+            take_failure(reload, query_for(reload, source), failure);
         } else {
             log_error("hub", "cannot prepare for the changed configuration", failure);
         }
@@ -259,6 +208,9 @@ static bool review_query(HubReload *reload, HubSource *source, ReloadQuery *quer
         request_note(&reload->request, "capture", name, "is offline", "");
         if (clock_ms() - query->seen_ms < REQUEST_GRACE_MS) {
             return true;
+        }
+        if (query->is_removed) {
+            return error_set(error, ERROR_PROBLEM, "capture %s is offline", name);
         }
         error_set(error, ERROR_PROBLEM,
                   "capture %s is offline, so it cannot check the configuration against its source", name);
@@ -285,7 +237,8 @@ static bool review_query(HubReload *reload, HubSource *source, ReloadQuery *quer
         query->token = source->rules.token;
     }
     request_note(&reload->request, "capture", name,
-                 reload->step == PB__PROPOSAL__STEP__PREPARE
+                 query->is_removed ? "is unpreparing its source; its log names any lock that blocks it"
+                 : reload->step == PB__PROPOSAL__STEP__PREPARE
                      ? "is preparing tables; its log names any lock that blocks it"
                      : "is checking the configuration against its source",
                  "");
@@ -314,9 +267,9 @@ static void adopt(HubReload *reload)
 {
     HubState *hub = reload->request.hub;
 
-    for (size_t i = 0; i < hub->source_count; i++) {
+    for (size_t i = 0; i < reload->query_count; i++) {
         if (reload->queries[i].token != 0) {
-            source_rules_set_prepared(&hub->sources[i]->rules);
+            source_rules_set_prepared(&reload->queries[i].source->rules);
         }
     }
     hub->reloader.adopt(hub->reloader.adopt_context, reload->config);
@@ -327,9 +280,22 @@ static void adopt(HubReload *reload)
     }
 }
 
+static void begin_next_step(HubReload *reload)
+{
+    const bool prepares = reload->step == PB__PROPOSAL__STEP__CHECK;
+
+    reload->step = prepares ? PB__PROPOSAL__STEP__PREPARE : PB__PROPOSAL__STEP__UNPREPARE;
+    for (ReloadQuery *query = reload->queries; query < reload->queries + reload->query_count; query++) {
+        query->is_due =
+            prepares ? query->has_work
+                     : query->is_removed && query->source->has_capture && !is_left_to_other_hub(reload, query->source);
+        query->seen_ms = clock_ms();
+    }
+    alarm_wake(reload->request.hub->review);
+}
+
 static void review_reload(HubReload *reload)
 {
-    HubState *hub = reload->request.hub;
     g_autoptr(GError) failure = NULL;
 
     g_string_truncate(reload->request.waiting_for, 0);
@@ -341,24 +307,26 @@ static void review_reload(HubReload *reload)
         finish(reload, reload->request.other_failure);
         return;
     }
-    for (size_t i = 0; i < hub->source_count; i++) {
-        if (reload->queries[i].is_due && !review_query(reload, hub->sources[i], &reload->queries[i], &failure)) {
-            finish(reload, failure);
+    if (reload->new_sources != NULL && !new_sources_check_review(reload->new_sources, &reload->request, &failure)) {
+        finish(reload, failure);
+        return;
+    }
+    for (ReloadQuery *query = reload->queries; query < reload->queries + reload->query_count; query++) {
+        g_clear_error(&failure);
+        if (query->is_due && !review_query(reload, query->source, query, &failure) &&
+            !take_failure(reload, query, failure)) {
             return;
         }
     }
     if (reload->request.waiting_for->len > 0) {
         return;
     }
-    if (reload->step == PB__PROPOSAL__STEP__CHECK) {
-        reload->step = PB__PROPOSAL__STEP__PREPARE;
-        for (size_t i = 0; i < hub->source_count; i++) {
-            reload->queries[i].is_due = reload->queries[i].has_work;
-        }
-        alarm_wake(hub->review);
+    if (reload->step == PB__PROPOSAL__STEP__CHECK || reload->step == PB__PROPOSAL__STEP__PREPARE) {
+        begin_next_step(reload);
         return;
     }
-    if (reload->step == PB__PROPOSAL__STEP__PREPARE) {
+    reload_sources_describe(&reload->request, reload->config, reload->step == PB__PROPOSAL__STEP__COUNT);
+    if (reload->step == PB__PROPOSAL__STEP__UNPREPARE) {
         adopt(reload);
     }
     finish(reload, NULL);

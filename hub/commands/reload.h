@@ -1,5 +1,6 @@
 /* The hub's side of `trailhub reload`. Each capture concerned first checks the new configuration against its source. If
- * none objects, they prepare the tables that it adds. Only then does the hub use it. The rules change at a later cut.
+ * none objects, they prepare the tables that it adds, and those of removed sources unprepare them. Only then does the
+ * hub use it. The rules change at a later cut.
  *
  * A hub that starts with a changed configuration also has the captures prepare, but it cannot refuse the change. */
 #pragma once

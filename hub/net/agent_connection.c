@@ -91,11 +91,8 @@ static void send_welcome(AgentConnection *agent)
 static bool refuse_unlisted(const HubState *hub, const Identity *identity, GError **error)
 {
     error_set(error, ERROR_PROBLEM, "the hub's configuration has no %s %s", role_name(identity->role), identity->name);
-    if (identity->role == ROLE_SPOKE) {
+    if (identity->role == ROLE_SPOKE || hub_state_source(hub, identity->name) == NULL) {
         return error_hint(error, "add it there, and run: trailhub reload");
-    }
-    if (hub_state_source(hub, identity->name) == NULL) {
-        return error_hint(error, "add it there, and restart the hub");
     }
     return error_hint(error,
                       identity->role == ROLE_INGEST
@@ -344,7 +341,9 @@ bool agent_connection_reconfigure(AgentConnection *agent, GError **error)
 {
     const Identity *identity = connection_peer(agent->conn);
 
-    if (!find_agent(agent, identity)) {
+    /* agent_connection_free() still needs a source that was removed. */
+    if ((agent->source != NULL && hub_state_source(agent->hub, identity->name) == NULL) ||
+        !find_agent(agent, identity)) {
         return refuse_unlisted(agent->hub, identity, error);
     }
     if (agent->joined_ms != 0) {

@@ -3,6 +3,7 @@
 #include "base/bytes.h"
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/log.h"
 #include "plan/capture_config.h"
 
 #include <unistd.h>
@@ -51,8 +52,101 @@ void hub_source_begin_epoch(HubSource *source, uint64_t epoch)
     source_rules_take_cut(&source->rules, NULL, NULL);
 }
 
-void hub_state_reconfigure(HubState *hub, const Config *config)
+static char *source_path(const HubState *hub, const char *folder, const char *source)
 {
+    return g_build_filename(hub->start_config->data_dir, "hub", folder, source, NULL);
+}
+
+static HubSource *source_new(HubState *hub, const Config *config, const ConfigSource *own)
+{
+    HubSource *source = g_new(HubSource, 1);
+    const int64_t now_ms = hub->config != NULL ? clock_ms() : hub->started_ms;
+
+    *source = (HubSource){hub,
+                          config_ref(config),
+                          own,
+                          source_path(hub, "trails", own->name),
+                          change_counts_new(),
+                          .ingest = own->feed != NULL ? hub_ingest_new(now_ms) : NULL,
+                          .has_capture = !config_is_migration(config, own),
+                          .capture.last_streamed_ms = now_ms};
+    if (config_has_standby(config)) {
+        g_autofree char *path = source_path(hub, "rules", own->name);
+        source_rules_open_pending(&source->rules, path);
+    }
+    return source;
+}
+
+static void source_free(void *data)
+{
+    HubSource *source = data;
+
+    routing_state_clear(&source->routing);
+    g_clear_error(&source->capture.mismatch.cause);
+    hub_ingest_free(source->ingest);
+    source_rules_clear(&source->rules);
+    change_counts_free(source->counts);
+    g_free(source->directory);
+    config_free(source->whole_config);
+    g_free(source);
+}
+
+static void delete_source_files(void *data)
+{
+    HubSource *source = data;
+    g_autofree char *rules = source_path(source->hub, "rules", source->config->name);
+    g_autoptr(Pb__Checkpoint) empty = MESSAGE_NEW(checkpoint);
+    g_autoptr(GError) failure = NULL;
+
+    routing_state_clear(&source->routing);
+    empty->position = MESSAGE_NEW(position);
+    unlink(rules);
+    if (!checkpoint_store_write(source->hub->store, source->config->name, empty, &failure) ||
+        !directory_remove(source->directory, &failure)) {
+        log_error("hub", "cannot delete the trails of a removed source", failure);
+    }
+    source->hub->discarding--;
+}
+
+void hub_source_discard(HubSource *source)
+{
+    for (size_t i = 0; i < source->hub->spoke_count; i++) {
+        hub_spoke_remove_source(source->hub->spokes[i], source->config->name);
+    }
+    source->hub->discarding++;
+    task_pool_destroy(source->hub->tasks, delete_source_files, source);
+}
+
+bool hub_state_is_discarding(const HubState *hub)
+{
+    return hub->discarding > 0;
+}
+
+static GPtrArray *replace_sources(HubState *hub, const Config *config)
+{
+    GPtrArray *removed = g_ptr_array_new();
+    HubSource **sources = g_new(HubSource *, config->sources->len);
+
+    for (guint i = 0; i < config->sources->len; i++) {
+        const ConfigSource *own = config->sources->pdata[i];
+        HubSource *running = hub_state_source(hub, own->name);
+        sources[i] = running != NULL ? running : source_new(hub, config, own);
+    }
+    for (size_t i = 0; i < hub->source_count; i++) {
+        if (config_source(config, hub->sources[i]->config->name, NULL) == NULL) {
+            g_ptr_array_add(removed, hub->sources[i]);
+            g_ptr_array_add(hub->removed_sources, hub->sources[i]);
+        }
+    }
+    g_free(hub->sources);
+    hub->sources = sources;
+    hub->source_count = config->sources->len;
+    return removed;
+}
+
+GPtrArray *hub_state_reconfigure(HubState *hub, const Config *config)
+{
+    GPtrArray *removed = replace_sources(hub, config);
     g_autoptr(GHashTable) before = hub->spokes_by_name;
 
     hub->spokes_by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)hub_spoke_free);
@@ -77,26 +171,13 @@ void hub_state_reconfigure(HubState *hub, const Config *config)
         Pb__Spec *spec = spec_from_config(config, config_source(config, source->config->name, NULL));
         source_rules_set_spec(&source->rules, spec, source->routing.cut);
     }
+    return removed;
 }
 
-static bool open_source(HubState *hub, const ConfigSource *config, const char *directory, GError **error)
+static bool resume_routing(HubSource *source, GError **error)
 {
-    HubSource *source = hub->sources[hub->source_count] = g_new(HubSource, 1);
-    g_autoptr(Pb__Checkpoint) checkpoint = checkpoint_store_read(hub->store, config->name, error);
+    g_autoptr(Pb__Checkpoint) checkpoint = checkpoint_store_read(source->hub->store, source->config->name, error);
 
-    *source = (HubSource){hub,
-                          config_ref(hub->start_config),
-                          config,
-                          g_build_filename(directory, "trails", config->name, NULL),
-                          change_counts_new(),
-                          .ingest = config->feed != NULL ? hub_ingest_new(hub->started_ms) : NULL,
-                          .has_capture = !config_is_migration(hub->start_config, config),
-                          .capture.last_streamed_ms = hub->started_ms};
-    hub->source_count++;
-    if (config_has_standby(hub->start_config)) {
-        g_autofree char *path = g_build_filename(hub->start_config->data_dir, "hub", "rules", config->name, NULL);
-        source_rules_open_pending(&source->rules, path);
-    }
     if (source->has_capture && checkpoint != NULL && checkpoint->position->epoch != 0) {
         hub_source_begin_epoch(source, checkpoint->position->epoch);
     }
@@ -137,8 +218,11 @@ static bool open_files(HubState *hub, const Config *config, GError **error)
     hub->pauses = hub->store != NULL ? pauses_open(config, error) : NULL;
     bool ok = hub->pauses != NULL && read_identity(hub, directory, error) &&
               directory_remove(hub->snapshots_directory, error);
-    for (guint i = 0; ok && i < config->sources->len; i++) {
-        ok = open_source(hub, config->sources->pdata[i], directory, error);
+    if (ok) {
+        g_ptr_array_unref(hub_state_reconfigure(hub, config));
+    }
+    for (size_t i = 0; ok && i < hub->source_count; i++) {
+        ok = resume_routing(hub->sources[i], error);
     }
     return ok;
 }
@@ -168,13 +252,12 @@ HubState *hub_state_open(Loop *loop, const Config *config, void (*review)(void *
         .told_standings = g_hash_table_new_full(NULL, NULL, NULL, message_free),
         .last_token = (uint64_t)g_get_real_time(),
         .start_config = config,
-        .sources = g_new0(HubSource *, config->sources->len),
+        .removed_sources = g_ptr_array_new_with_free_func(source_free),
     };
     if (!open_files(hub, config, error)) {
         hub_state_close(hub);
         return NULL;
     }
-    hub_state_reconfigure(hub, config);
     return hub;
 }
 
@@ -182,16 +265,9 @@ void hub_state_close(HubState *hub)
 {
     task_pool_free(hub->tasks);
     for (size_t i = 0; i < hub->source_count; i++) {
-        HubSource *source = hub->sources[i];
-        routing_state_clear(&source->routing);
-        g_clear_error(&source->capture.mismatch.cause);
-        hub_ingest_free(source->ingest);
-        source_rules_clear(&source->rules);
-        change_counts_free(source->counts);
-        g_free(source->directory);
-        config_free(source->whole_config);
-        g_free(source);
+        source_free(hub->sources[i]);
     }
+    g_ptr_array_unref(hub->removed_sources);
     g_clear_pointer(&hub->spokes_by_name, g_hash_table_unref);
     config_free(hub->config);
     g_clear_pointer(&hub->pauses, pauses_close);

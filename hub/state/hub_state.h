@@ -2,12 +2,15 @@
  * it, but each part is written only by its own module. */
 #pragma once
 
+#include "base/latch.h"
 #include "base/task.h"
 #include "hub/state/agent_state.h"
 #include "hub/state/certificates.h"
 #include "hub/state/other_hub.h"
 #include "hub/state/pauses.h"
 #include "hub/state/source_rules.h"
+
+#include <stdatomic.h>
 
 typedef struct HubState HubState;
 typedef struct Pair Pair;
@@ -30,7 +33,9 @@ typedef struct {
     /* Reads the configuration again, and checks what needs no database. */
     Config *(*read)(void *context, GError **error);
     void *read_context;
-    /* Switches to that configuration, which has the same sources, ingests, captures, ports and trail settings. */
+    /* As HubHost's. */
+    bool (*check_source)(const Config *config, const ConfigSource *source, Latch *latch, GError **error);
+    /* Switches to that configuration, which needs no restart. */
     void (*adopt)(void *context, const Config *config);
     void *adopt_context;
 } ReloadHost;
@@ -59,7 +64,9 @@ struct HubState {
 
     HubSource **sources; /* in the configuration's order */
     size_t source_count;
-    HubSpoke **spokes; /* in the configuration's order */
+    GPtrArray *removed_sources; /* they are freed last, because threads and commands may still point to them */
+    atomic_uint discarding;     /* how many of them still have files */
+    HubSpoke **spokes;          /* in the configuration's order */
     size_t spoke_count;
     GHashTable *spokes_by_name; /* owns the spokes */
     GQueue requests;            /* hub/commands/operator_request.c */
@@ -69,8 +76,12 @@ struct HubState {
 
 /* Opens the hub's directory, and starts to route each source. `review` is called with the HubState. */
 HubState *hub_state_open(Loop *loop, const Config *config, void (*review)(void *hub), GError **error);
-/* `config` must have the same sources. Spokes that it lacks are freed, and the caller must close their connections. */
-void hub_state_reconfigure(HubState *hub, const Config *config);
+/* Spokes that `config` lacks are freed. Sources that it lacks are taken out of `sources`, and returned. The caller must
+ * close the connections of both. It must then pass those sources to hub_source_discard(). */
+GPtrArray *hub_state_reconfigure(HubState *hub, const Config *config);
+/* Stops routing the source, and deletes its files on another thread. */
+void hub_source_discard(HubSource *source);
+bool hub_state_is_discarding(const HubState *hub);
 /* Call this when no connection, command or snapshot is left. */
 void hub_state_close(HubState *hub);
 

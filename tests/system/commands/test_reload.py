@@ -291,7 +291,7 @@ def test_a_bad_configuration_is_refused_whole_and_the_old_rules_stay(rig):
                                            (rig.tables, "public.item", {"where": "id = spoke.zone"}, "spoke n"),
                                            (rig.tables, "public.nothing", {}, "public.nothing"),
                                            (rig.config, "trail", {"retain": "2h"}, "restart the hub"),
-                                           (rig.config["sources"], "more", rig.config["sources"]["hq"], "restart"),
+                                           (rig.config["sources"], "more", rig.config["sources"]["hq"], "public.item"),
                                            (rig.config["sources"]["hq"], "dsn", "dbname=other", "restart")):
             with changed(section, key, value):
                 assert cause in rig.command("reload", expect=2).stderr
