@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "capture/control_thread.h"
 #include "capture/event_trigger/install.h"
+#include "capture/pg_upgrade/take_over.h"
 #include "capture/stream/stream_loop.h"
 #include "capture/stream/timeline_check.h"
 #include "capture/trailhub_schema/upgrade.h"
@@ -21,7 +22,8 @@ static void report_streaming(const CutterContext *context, const Position *start
     log_info(context->capture->who, "streams from " LSN_FORMAT, LSN_ARGUMENTS(start->lsn));
 }
 
-static bool run_threads(CutterContext *context, Stream *stream, TrailWriter *writer, const SlotRecord *record,
+/* `prepared_lsn` is where the first `prepare` made the slot, or 0 if it has been replaced since. */
+static bool run_threads(CutterContext *context, Stream *stream, TrailWriter *writer, uint64_t prepared_lsn,
                         Pb__Cut **cut, GError **error)
 {
     Latch *latch = runner_latch(context->runner);
@@ -44,8 +46,7 @@ static bool run_threads(CutterContext *context, Stream *stream, TrailWriter *wri
     if (*cut == NULL) {
         start = (Position){.epoch = token_new(), .lsn = state.confirmed_lsn};
         origin->start_lsn = start.lsn;
-        /* A reset comes after changes were lost. A target that `load: none` trusts would have missed them too. */
-        context->slot_is_as_prepared = record->lsn == state.confirmed_lsn && record->reset_us == 0;
+        context->slot_is_as_prepared = prepared_lsn == state.confirmed_lsn;
     }
     stream_start(stream, start.lsn);
     hub_requests_forget(context->hub_requests);
@@ -96,17 +97,28 @@ bool capture_session(const CaptureContext *capture, Runner *runner, HubRequests 
     g_autoptr(Pb__Origin) origin = stream != NULL ? timeline_identify(stream, error) : NULL;
     g_autoptr(Pb__Cut) cut = NULL;
     SlotRecord record;
+    UpgradeRecord server;
+    const TakeOver take_over = {&slot, database, &record, &server, origin, writer};
+    bool needs_new_epoch = false;
 
     if (origin == NULL || !slot_read_record(name, database, &record, error) ||
-        !trail_writer_last_cut(writer, &cut, error) || !upgrade(&slot, database, cut, error)) {
+        !upgrade_record_read(database, name, origin->system, &server, error) ||
+        !take_over_check_prepared(&take_over, error) || !trail_writer_last_cut(writer, &cut, error) ||
+        !upgrade(&slot, database, cut, error)) {
         return false;
     }
     if (cut != NULL && (cut->origin == NULL || record.reset_us > cut->origin->reset_us)) {
         log_info(capture->who, "starts a new trail, because the source was reset");
         return true;
     }
+    if (cut != NULL && take_over_is_due(&take_over, cut) &&
+        (!take_over_run(&take_over, &cut, &needs_new_epoch, error) || needs_new_epoch)) {
+        return needs_new_epoch;
+    }
     origin->reset_us = cut != NULL ? cut->origin->reset_us : record.reset_us;
     origin->start_lsn = cut != NULL ? cut->origin->start_lsn : 0;
     CutterContext context = {capture, runner, hub_requests, .database = database, .slot = &slot, .origin = origin};
-    return run_threads(&context, stream, writer, &record, &cut, error);
+    /* A slot is replaced after changes were lost. A target that `load: none` trusts would have missed them too. */
+    const uint64_t prepared_lsn = record.reset_us == 0 && !server.follows_upgrade ? record.lsn : 0;
+    return run_threads(&context, stream, writer, prepared_lsn, &cut, error);
 }

@@ -6,7 +6,7 @@
 #include "net/agent_runner.h"
 #include "trail/writer.h"
 
-/* Continues from what `writer` has synced, until it fails. Returns true at once if `prepare --reset` has ended the
- * trail's epoch. */
+/* Continues from what `writer` has synced, until it fails. Returns true at once if `prepare --reset` or pg_upgrade has
+ * ended the trail's epoch. */
 bool capture_session(const CaptureContext *capture, Runner *runner, HubRequests *hub_requests, TrailWriter *writer,
                      GError **error);

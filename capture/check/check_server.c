@@ -76,12 +76,17 @@ static void check_settings(const PGresult *facts, const char *place, GPtrArray *
 }
 
 /* Managed services each grant this right in their own way, so the only test is to connect. */
-static void check_replication(const PGresult *facts, const Dsn *dsn, Latch *latch, GPtrArray *findings)
+static void check_replication(SourceReport *report, const PGresult *facts, Latch *latch)
 {
+    const Dsn *dsn = report->dsn;
+    GPtrArray *findings = report->findings;
     g_autoptr(GError) failure = NULL;
     g_autoptr(Database) replication = database_connect(dsn, CONNECT_REPLICATION, "check", latch, &failure);
+    g_autoptr(PGresult) system =
+        replication != NULL ? database_query(replication, "IDENTIFY_SYSTEM", NULL, &failure) : NULL;
 
-    if (replication != NULL) {
+    if (system != NULL) {
+        report->system = result_copy(system, 0, 0);
         return;
     }
     if (!result_bool(facts, 0, MAY_REPLICATE)) {
@@ -106,6 +111,22 @@ static void check_slot(const SourceReport *report, const PGresult *facts, Databa
         slot_report_loss(database, report->source, report->slot, is_invalid, &failure);
         findings_add_error(report->findings, SEVERITY_PROBLEM, "lost_slot", report->dsn->place, failure);
     }
+}
+
+static bool check_server_upgrade(SourceReport *report, Database *database, GError **error)
+{
+    SourceState *state = &report->state;
+    g_autoptr(GError) failure = NULL;
+
+    if (!upgrade_record_read(database, report->slot, report->system, &state->server, error)) {
+        return false;
+    }
+    if (state->server.is_pending && !report->accepts_upgrade) {
+        upgrade_record_report(&state->server, database, report->source, report->slot, &failure);
+        findings_add_error(report->findings, SEVERITY_PROBLEM, "server_upgraded", report->dsn->place, failure);
+    }
+    return !state->server.is_pending ||
+           upgrade_record_check_slot(&state->server, database, report->slot, &state->kept_slot, error);
 }
 
 static bool check_patroni(const SourceReport *report, Database *database, GError **error)
@@ -139,8 +160,13 @@ bool check_source_server(SourceReport *report, Database *database, GError **erro
     report->state.publishes_everything = result_bool(facts, 0, PUBLISHES_EVERYTHING);
     report->state.has_slot = result_bool(facts, 0, HAS_SLOT);
     check_settings(facts, dsn->place, report->findings);
-    check_replication(facts, dsn, database->latch, report->findings);
-    if (report->is_schema_ours && !report->resets) {
+    check_replication(report, facts, database->latch);
+    if (!publication_read_generated(database, report->slot, &report->state.generated, error) ||
+        (report->is_schema_ours && !report->resets && report->system != NULL &&
+         !check_server_upgrade(report, database, error))) {
+        return false;
+    }
+    if (report->is_schema_ours && !report->resets && !report->state.server.is_pending) {
         check_slot(report, facts, database);
     }
     check_version(version, dsn->place, report->findings);

@@ -32,6 +32,7 @@ void source_report_free(SourceReport *report)
     g_clear_pointer(&report->summary, source_summary_free);
     g_hash_table_unref(report->spellings);
     g_free(report->database_identity);
+    g_free(report->system);
     rows_free(report->unmatched);
     g_array_unref(report->tables);
     g_ptr_array_unref(report->state.surplus);

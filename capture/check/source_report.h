@@ -1,7 +1,9 @@
 /* The result of checking one source and its tables. `check` shows it, and `prepare` works from it. */
 #pragma once
 
+#include "capture/common/upgrade_record.h"
 #include "capture/plan/table_resolver.h"
+#include "postgres/catalog/publication.h"
 #include "postgres/client/rows.h"
 #include "postgres/compat/source_summary.h"
 
@@ -39,7 +41,10 @@ typedef struct {
     bool has_schema;
     bool has_publication;
     bool publishes_everything;
+    GeneratedColumns generated;
     bool has_slot;
+    UpgradeRecord server;
+    KeptSlot kept_slot;    /* after an upgrade of the server */
     GPtrArray *surplus;    /* labels of the tables that are published but not listed, or are published only in part */
     GPtrArray *unprepared; /* the CatalogLeaves that it must still alter or publish, borrowed */
 } SourceState;
@@ -49,6 +54,7 @@ typedef struct {
     const Pb__Spec *spec;
     const Dsn *dsn;
     bool resets;            /* the slot is to be made again, so it is no error if it is lost */
+    bool accepts_upgrade;   /* it is no error if the server was upgraded, because `prepare` follows */
     bool keeps_unlisted;    /* tables that the spec lacks stay published */
     const Pb__Spec *former; /* the spec in force, to count the rows that a change would move; may be NULL */
     ResolvedTables *former_resolved;
@@ -56,6 +62,7 @@ typedef struct {
     ResolvedTables *resolved; /* NULL if the source could not be read; the fields below are then not valid */
     char *slot;               /* also the name of the publication */
     char *database_identity;
+    char *system;           /* the server's identifier; NULL if the user may not replicate */
     SourceSummary *summary; /* NULL unless the source was checked to the end */
     GHashTable *spellings;  /* maps each column name that SQL has to quote to its quoted form */
     char *version;
@@ -84,12 +91,14 @@ static inline bool source_report_is_migration(const SourceReport *report)
 
 static inline bool source_report_needs_setup(const SourceReport *report)
 {
-    return !report->state.has_schema || !report->state.publishes_everything;
+    return !report->state.has_schema || !report->state.publishes_everything ||
+           report->state.generated == GENERATED_NOT_PUBLISHED || report->state.server.is_pending;
 }
 
 static inline bool source_report_needs_slot(const SourceReport *report)
 {
-    return !report->state.has_slot || report->resets;
+    return !report->state.has_slot || report->resets ||
+           (report->state.server.is_pending && report->state.kept_slot.xmin == 0);
 }
 
 static inline bool source_report_has_work(const SourceReport *report)

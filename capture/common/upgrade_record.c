@@ -37,16 +37,17 @@ bool upgrade_record_read(Database *database, const char *slot, const char *syste
            database_failed_with(database, INSUFFICIENT_PRIVILEGE) || error_pass(error, &failure);
 }
 
-bool upgrade_record_check_slot(const UpgradeRecord *record, Database *database, const char *slot, uint32_t *slot_xmin,
+bool upgrade_record_check_slot(const UpgradeRecord *record, Database *database, const char *slot, KeptSlot *kept,
                                GError **error)
 {
-    *slot_xmin = 0;
+    *kept = (KeptSlot){0};
     /* Somebody else has then made any slot of that name. */
     if (record->version != 0 && record->version < SLOTS_SURVIVE_SINCE) {
         return true;
     }
     g_autoptr(PGresult) row = database_query(database, UPGRADED_SLOT_SQL, PARAMETERS(slot), error);
-    *slot_xmin = PQntuples(row) == 1 ? (uint32_t)result_integer(row, 0, 0) : 0;
+    *kept =
+        PQntuples(row) == 1 ? (KeptSlot){(uint32_t)result_integer(row, 0, 0), result_lsn(row, 0, 1)} : (KeptSlot){0};
     return row != NULL;
 }
 

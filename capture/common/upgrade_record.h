@@ -19,9 +19,16 @@ typedef struct {
 /* `system` is this server's identifier. The schema trailhub must have been checked. All zero if there is no record. */
 MUST_CHECK bool upgrade_record_read(Database *database, const char *slot, const char *system, UpgradeRecord *record,
                                     GError **error);
-/* For a pending upgrade. Sets `*slot_xmin` if the slot has every change since the upgrade, and otherwise to 0. */
+
+/* All zero unless the slot has every change since the upgrade. */
+typedef struct {
+    uint32_t xmin;
+    uint64_t lsn;
+} KeptSlot;
+
+/* For a pending upgrade. */
 MUST_CHECK bool upgrade_record_check_slot(const UpgradeRecord *record, Database *database, const char *slot,
-                                          uint32_t *slot_xmin, GError **error);
+                                          KeptSlot *kept, GError **error);
 /* Sets the error for a pending upgrade. */
 bool upgrade_record_report(const UpgradeRecord *record, Database *database, const char *source, const char *slot,
                            GError **error);

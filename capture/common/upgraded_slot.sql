@@ -1,7 +1,7 @@
--- The catalog_xmin of the slot $1, if the slot and its publication are still as pg_upgrade has made them. Otherwise no row.
+-- Where the slot $1 stands, if it and its publication are still as pg_upgrade has made them. Otherwise no row.
 -- pg_upgrade makes the slot last, just after it has begun a new WAL segment. A new slot has read one short record.
 -- Our own change to the publication also sets its comment.
-SELECT catalog_xmin
+SELECT catalog_xmin, confirmed_flush_lsn
   FROM pg_replication_slots AS slot JOIN pg_publication p ON pubname = slot_name
  WHERE slot_name = $1 AND to_jsonb(slot) -> 'failover' = 'true' AND wal_status <> 'lost'
    AND confirmed_flush_lsn - restart_lsn < 128

@@ -19,17 +19,17 @@ enum {
 static Rows *read_leaf_columns(Database *database, const Pb__Table *table, const Pb__Leaf *leaf, GError **error)
 {
     g_autoptr(GString) dropped = array_new();
+    const bool has_generated = database_sends_generated(database) && table->on_source->n_unsent_logged_names == 0;
 
     for (size_t i = 0; i < table->on_source->n_column_versions; i++) {
         if (table->on_source->column_versions[i] == 0) {
             array_add_number(dropped, i + 1);
         }
     }
-    return rows_from_result(
-        database_query_prepared(database, LEAF_COLUMNS_SQL,
-                                PARAMETERS(bigint(table->oid).text, bigint(leaf->oid).text, dropped->str,
-                                           database_sends_generated(database) ? "true" : "false"),
-                                error));
+    return rows_from_result(database_query_prepared(
+        database, LEAF_COLUMNS_SQL,
+        PARAMETERS(bigint(table->oid).text, bigint(leaf->oid).text, dropped->str, has_generated ? "true" : "false"),
+        error));
 }
 
 static int *read_type_lengths(Database *database, const GArray *logged, GError **error)

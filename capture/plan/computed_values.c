@@ -31,12 +31,42 @@ static void add_dependency(void *context, const Pb__Dependency *dependency, cons
     }
 }
 
-bool computed_values_add_dependencies(Database *database, Pb__Plan *plan, GError **error)
+/* NULL if the plan has none for that column. */
+static const Pb__Dependency *find_dependency(const Pb__Plan *plan, const Pb__Dependency *like)
+{
+    for (size_t i = 0; i < plan->n_dependencies; i++) {
+        if (plan->dependencies[i]->oid == like->oid && plan->dependencies[i]->attnum == like->attnum) {
+            return plan->dependencies[i];
+        }
+    }
+    return NULL;
+}
+
+bool computed_values_add_dependencies(Database *database, Pb__Plan *plan, const Pb__Plan *previous, GError **error)
 {
     g_autoptr(GString) oids = table_oids_parameter(plan);
     g_autoptr(GHashTable) tables = tables_by_oid(plan);
+    const bool ok = column_dependencies_read(database, oids->str, add_dependency, &(Collector){plan, tables}, error);
 
-    return column_dependencies_read(database, oids->str, add_dependency, &(Collector){plan, tables}, error);
+    for (size_t i = 0; i < plan->n_dependencies; i++) {
+        const Pb__Dependency *before = find_dependency(previous, plan->dependencies[i]);
+
+        plan->dependencies[i]->hash_offset = before != NULL ? before->hash_offset : 0;
+        plan->dependencies[i]->hash += plan->dependencies[i]->hash_offset;
+    }
+    return ok;
+}
+
+void computed_values_keep_dependencies(Pb__Plan *plan, const Pb__Plan *present)
+{
+    for (size_t i = 0; i < plan->n_dependencies; i++) {
+        Pb__Dependency *dependency = plan->dependencies[i];
+        const Pb__Dependency *found = find_dependency(present, dependency);
+
+        if (found != NULL && found->content == dependency->content) {
+            dependency->hash_offset = dependency->hash - (found->hash - found->hash_offset);
+        }
+    }
 }
 
 /* An `attnum` of 0 stands for any. */

@@ -6,7 +6,10 @@
 #include "proto/plan.pb-c.h"
 
 /* Fills in the plan's dependencies, for the columns that spokes get. */
-MUST_CHECK bool computed_values_add_dependencies(Database *database, Pb__Plan *plan, GError **error);
+MUST_CHECK bool computed_values_add_dependencies(Database *database, Pb__Plan *plan, const Pb__Plan *previous,
+                                                 GError **error);
+/* After pg_upgrade: each dependency that is defined in `present` as in `plan` keeps its hash in later plans. */
+void computed_values_keep_dependencies(Pb__Plan *plan, const Pb__Plan *present);
 /* After that: chooses the generated columns that a snapshot appends to its rows. A comparison gets all that may leave
  * the source. A load gets only those that have dependencies. */
 MUST_CHECK bool computed_values_choose_appended(Database *database, Pb__Plan *plan, Pb__Purpose purpose,

@@ -9,6 +9,7 @@
 #include "plan/capture_config.h"
 #include "plan/partial_cut.h"
 #include "plan/table_links.h"
+#include "postgres/catalog/publication.h"
 #include "postgres/client/quote.h"
 #include "postgres/definition/sequences.h"
 
@@ -39,6 +40,7 @@ void plan_builder_copy_ddl_state(Pb__SourceState *state, const Pb__SourceState *
     state->changed_by_xid = before->changed_by_xid;
     state->labels_changed_by_xid = before->labels_changed_by_xid;
     state->relabel_lsn = before->relabel_lsn;
+    state->load_hash_offset = before->load_hash_offset;
     message_clear_texts(&state->former_labels, &state->n_former_labels);
     for (size_t i = 0; i < before->n_former_labels; i++) {
         MESSAGE_APPEND(state, former_labels, g_strdup(before->former_labels[i]));
@@ -220,6 +222,15 @@ static bool add_upstreams(Database *database, Pb__Plan *plan, GError **error)
     return fed != NULL || database_hint_grant(database, "SELECT ON ALL TABLES IN SCHEMA trailhub", error);
 }
 
+static bool read_publication(Database *database, Pb__Plan *plan, GError **error)
+{
+    GeneratedColumns generated = GENERATED_NOT_LOGGED;
+    const bool ok = publication_read_generated(database, plan->publication, &generated, error);
+
+    plan->ignores_generated = generated == GENERATED_NOT_PUBLISHED || generated == GENERATED_IGNORED;
+    return ok;
+}
+
 /* `input->previous` is not NULL. */
 static Pb__Plan *build_plan(const ResolverInput *input, GError **error)
 {
@@ -244,6 +255,9 @@ static Pb__Plan *build_plan(const ResolverInput *input, GError **error)
             MESSAGE_APPEND(resolved->plan, skipped_tables, g_strdup_printf("%s: %s", fault->place, fault->message));
             continue;
         }
+        if (before != NULL) {
+            plan_builder_copy_ddl_state(described->table->on_source, before->on_source);
+        }
         table_set_hashes(described->table);
         if (!plan_builder_check_prepared(described, &problem) || faults->len > 0 || described->stays_unpublished) {
             find_due_leaves(described, known_leaves);
@@ -253,9 +267,6 @@ static Pb__Plan *build_plan(const ResolverInput *input, GError **error)
             finding_to_error(faults->pdata[0], &problem);
         }
         message_take_text(&described->table->problem, g_strdup(problem != NULL ? problem->message : NULL));
-        if (before != NULL) {
-            plan_builder_copy_ddl_state(described->table->on_source, before->on_source);
-        }
         check_guarded_backlog(described->table, filter_guards);
         filter_guard_add(resolved->plan, described);
         MESSAGE_APPEND(resolved->plan, tables, (Pb__Table *)g_steal_pointer(&described->table));
@@ -264,6 +275,7 @@ static Pb__Plan *build_plan(const ResolverInput *input, GError **error)
     resolved->plan->spec = message_copy(input->spec);
     resolved->plan->publication = g_strdup(input->publication);
     return event_trigger_read_state(input->catalog, resolved->plan, error) &&
+                   read_publication(input->catalog, resolved->plan, error) &&
                    add_upstreams(input->catalog, resolved->plan, error) &&
                    add_unlogged_tables(resolved->plan, input, earlier, error) &&
                    add_unread_sequences(resolved->plan, input->catalog, error) &&
@@ -292,7 +304,7 @@ Pb__Plan *plan_builder_read(const ResolverInput *input, const char *source, GErr
     previous.n_filter_guards = guards->len;
     with_guards.previous = &previous;
     g_autoptr(Pb__Plan) plan = build_plan(&with_guards, error);
-    return plan != NULL && computed_values_add_dependencies(input->catalog, plan, error) &&
+    return plan != NULL && computed_values_add_dependencies(input->catalog, plan, &previous, error) &&
                    named_objects_read(&with_guards, plan, error) &&
                    filter_guard_store_write(input->constants, source, stored, previous.spec, plan, error)
                ? g_steal_pointer(&plan)

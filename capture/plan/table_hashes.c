@@ -55,7 +55,13 @@ static uint64_t hash_for_load(const Pb__Table *table)
 void table_set_hashes(Pb__Table *table)
 {
     table->column_hash = hash_columns(table);
-    table->load_hash = hash_for_load(table);
+    table->load_hash = hash_for_load(table) + table->on_source->load_hash_offset;
+}
+
+void table_keep_load_hash(Pb__Table *table, uint64_t load_hash)
+{
+    table->on_source->load_hash_offset = load_hash - hash_for_load(table);
+    table_set_hashes(table);
 }
 
 bool table_differs_only_in_structure(const Pb__Table *table, const Pb__Table *before)

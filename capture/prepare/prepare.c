@@ -1,6 +1,7 @@
 #include "capture/prepare/prepare.h"
 
 #include "base/log.h"
+#include "base/text.h"
 #include "capture/check/checks.h"
 #include "capture/common/slot.h"
 #include "capture/plan/filter_guard_store.h"
@@ -23,6 +24,16 @@ typedef struct {
     GPtrArray *leaves; /* a CatalogLeaf for each, or NULL for one that is taken out of the publication */
 } TableChanges;
 
+/* A reset copies every table, so the source can send its generated columns from then on. */
+static char *generated_sql(const SourceReport *report)
+{
+    const GeneratedColumns generated = report->state.generated;
+
+    return generated == GENERATED_NOT_PUBLISHED || (generated == GENERATED_IGNORED && report->resets)
+               ? publication_generated_sql(report->slot, report->resets ? GENERATED_SENT : GENERATED_IGNORED)
+               : g_strdup("");
+}
+
 static char *setup_sql(const SourceReport *report)
 {
     const SourceState *state = &report->state;
@@ -33,8 +44,6 @@ static char *setup_sql(const SourceReport *report)
         g_string_append(sql, creation);
     }
     if (!state->publishes_everything) {
-        /* From PostgreSQL 18 on, an update fails if the replica identity has a generated column that is not
-         * published. */
         g_string_append_printf(
             sql,
             "%s PUBLICATION %s %s (publish = 'insert, update, delete, truncate', "
@@ -122,13 +131,30 @@ bool prepare_leaves(const StepRunner *runner, const char *source, const char *pu
     return steps_run_for_tables(runner, &(TableSteps){labels, write_steps, &tables}, error);
 }
 
+/* Records the slot, which stands at the SQL expression `lsn`, and its server (capture/common/upgrade_record.h). */
+static char *record_sql(const SourceReport *report, const char *lsn)
+{
+    const SourceState *state = &report->state;
+    g_autofree char *source = quoted_literal(report->source);
+    g_autofree char *system = report->system != NULL ? quoted_literal(report->system) : g_strdup("NULL");
+    g_autofree char *former = state->server.is_pending ? quoted_literal(state->server.system) : g_strdup("NULL");
+
+    return g_strdup_printf(
+        "SELECT trailhub.write_records('prepared_slots', 'set', json_agg(r)) FROM (\n"
+        "  SELECT '%s' AS slot, %s AS source, %s AS lsn,\n"
+        "    %s AS system, %d AS version, pg_current_xact_id() AS xid, %s AS former_system, %u AS slot_xmin,\n"
+        "    (SELECT %s FROM trailhub.prepared_slots WHERE slot = '%s') AS reset_at) AS r;\n",
+        report->slot, source, lsn, system, report->version_number / 10000, former, state->kept_slot.xmin,
+        report->resets ? "greatest(now(), max(reset_at) + '1 ms')" : "max(reset_at)", report->slot);
+}
+
 /* A reset is recorded only after the new slot is made. Otherwise capture could begin a new epoch on the old slot. */
 static char *slot_sql(const SourceReport *report)
 {
-    g_autofree char *source = quoted_literal(report->source);
+    g_autofree char *record = record_sql(report, "current_setting('trailhub.slot_lsn')");
     GString *sql = g_string_new(NULL);
 
-    if (report->resets) {
+    if (report->resets || report->state.has_slot) {
         /* Capture reconnects to the slot as soon as it can, so this tries until it gets there first. */
         g_string_append_printf(
             sql,
@@ -141,16 +167,11 @@ static char *slot_sql(const SourceReport *report)
     }
     /* The slot gets a statement of its own. If the server meets DDL while it makes a slot, it fails any statement that
      * has a table open. */
-    g_string_append_printf(
-        sql,
-        "SELECT set_config('trailhub.slot_lsn', lsn::text, false)\n"
-        "  FROM pg_create_logical_replication_slot('%s', 'pgoutput'%s);\n"
-        "SELECT trailhub.write_records('prepared_slots', 'set', json_agg(r)) FROM (\n"
-        "  SELECT '%s' AS slot, %s AS source, current_setting('trailhub.slot_lsn') AS lsn,\n"
-        "    greatest(%s, (SELECT reset_at + '1 ms' FROM trailhub.prepared_slots WHERE slot = '%s')) "
-        "AS reset_at) AS r;\n",
-        report->slot, report->version_number >= FAILOVER_SLOTS_SINCE ? ", failover => true" : "", report->slot, source,
-        report->resets ? "now()" : "NULL", report->slot);
+    g_string_append_printf(sql,
+                           "SELECT set_config('trailhub.slot_lsn', lsn::text, false)\n"
+                           "  FROM pg_create_logical_replication_slot('%s', 'pgoutput'%s);\n%s",
+                           report->slot, report->version_number >= FAILOVER_SLOTS_SINCE ? ", failover => true" : "",
+                           record);
     return g_string_free(sql, FALSE);
 }
 
@@ -186,21 +207,34 @@ static bool make_slot(const StepRunner *runner, const SourceReport *report, GErr
     }
 }
 
+static bool keep_upgraded_slot(const StepRunner *runner, const SourceReport *report, GError **error)
+{
+    g_autofree char *lsn = g_strdup_printf("'" LSN_FORMAT "'", LSN_ARGUMENTS(report->state.kept_slot.lsn));
+    g_autofree char *sql = record_sql(report, lsn);
+
+    return step_run(runner, sql, "trailhub.prepared_slots", error);
+}
+
 static bool run_steps(const StepRunner *runner, const SourceReport *report, GError **error)
 {
     const bool needs_slot = source_report_needs_slot(report);
+    const bool is_upgraded = report->state.server.is_pending;
+    g_autofree char *generated = generated_sql(report);
     g_autofree char *setup = setup_sql(report);
     g_autofree char *event_trigger = event_trigger_prepare_sql(report);
     /* Only the first `prepare` stores filter guards. After that, capture and the event trigger do. */
-    g_autofree char *filter_guards =
-        needs_slot && !report->resets ? filter_guard_store_seed_sql(report->source, report->resolved) : g_strdup("");
+    g_autofree char *filter_guards = needs_slot && !report->resets && !is_upgraded
+                                         ? filter_guard_store_seed_sql(report->source, report->resolved)
+                                         : g_strdup("");
 
-    return upgrade_run(runner, report->upgrade, error) && step_run(runner, setup, "the publication", error) &&
+    /* The application's updates may fail until the first step is done. */
+    return step_run(runner, generated, "the publication", error) && upgrade_run(runner, report->upgrade, error) &&
+           step_run(runner, setup, "the publication", error) &&
            prepare_leaves(runner, report->source, report->slot, report->state.surplus, report->state.unprepared,
                           error) &&
            step_run(runner, event_trigger, "the event trigger", error) &&
            step_run(runner, filter_guards, "trailhub.claims", error) &&
-           (!needs_slot || make_slot(runner, report, error));
+           (needs_slot ? make_slot(runner, report, error) : !is_upgraded || keep_upgraded_slot(runner, report, error));
 }
 
 char *prepare_script(const SourceReport *report, GError **error)

@@ -113,6 +113,9 @@ static bool take_event(Decoder *decoder, DdlEvent *event, GError **error)
     g_autoptr(DdlEvent) owned = event;
     bool ok = true;
 
+    if (owned != NULL && plan_of(decoder)->ignores_generated) {
+        owned->description.sends_generated = false;
+    }
     for (uint32_t i = 0; ok && owned != NULL && i < plan_of(decoder)->n_tables; i++) {
         ok = !current_plan_apply_event(decoder->current, i, owned, decoder->transaction.lsn) ||
              write_table_change(decoder, i, error);
@@ -187,7 +190,7 @@ static bool write_change(Decoder *decoder, Relation *relation, const PgoutputMes
         ask_for_load(decoder, relation, relation->mismatch);
         return true;
     }
-    if (!pgoutput_read_change(message, relation->order, relation->columns->len, change, &has_whole_old_row, error)) {
+    if (!pgoutput_read_change(message, relation->order, relation->logged->len, change, &has_whole_old_row, error)) {
         return false;
     }
     if (relation->layout != NULL) {

@@ -1,6 +1,7 @@
 #include "capture/stream/relations.h"
 
 #include "plan/table.h"
+#include "postgres/catalog/column_names.h"
 
 typedef struct {
     GBytes *description;
@@ -23,9 +24,11 @@ static void relation_clear(Relation *relation)
 
         next = other->next;
         g_free(other->order);
+        g_array_unref(other->columns);
         g_clear_pointer(&other->layout, leaf_layout_free);
     }
     g_free(relation->order);
+    g_clear_pointer(&relation->columns, g_array_unref);
     g_clear_pointer(&relation->layout, leaf_layout_free);
     *relation = (Relation){0};
 }
@@ -145,12 +148,45 @@ static bool logs_too_little(const Relation *relation)
     return table->whole_old_rows ? table->n_columns > 0 && relation->identity != 'f' : lacks_key;
 }
 
+/* After an upgrade to PostgreSQL 18, the stream has generated columns that the targets go on computing. */
+static bool is_ignored(const Pb__Table *table, const LoggedColumn *column)
+{
+    return column_names_contain(table->on_source->unsent_logged_names, table->on_source->n_unsent_logged_names,
+                                column->name);
+}
+
+static GArray *without_ignored(const Pb__Table *table, const GArray *logged)
+{
+    GArray *columns = g_array_sized_new(FALSE, FALSE, sizeof(LoggedColumn), logged->len);
+
+    for (guint i = 0; i < logged->len; i++) {
+        if (!is_ignored(table, &g_array_index(logged, LoggedColumn, i))) {
+            g_array_append_val(columns, g_array_index(logged, LoggedColumn, i));
+        }
+    }
+    return columns;
+}
+
+/* Extends an `order` of the relation's `columns` to all that are logged. */
+static void order_ignored(Relation *relation)
+{
+    g_autofree uint32_t *matched = relation->order;
+
+    relation->order = g_new(uint32_t, relation->logged->len);
+    for (guint i = 0, k = 0; i < relation->logged->len; i++) {
+        relation->order[i] = is_ignored(relation->table, &g_array_index(relation->logged, LoggedColumn, i))
+                                 ? (uint32_t)relation->table->n_columns
+                                 : matched[k++];
+    }
+}
+
 void relation_set_layout(Relation *relation, LeafLayout *layout)
 {
     g_free(relation->order);
     relation->order = g_steal_pointer(&layout->order);
     relation->layout = layout;
     relation->logs_too_little = logs_too_little(relation);
+    order_ignored(relation);
 }
 
 static bool match_tables(const Relations *relations, uint32_t oid, KnownRelation *known, GError **error)
@@ -169,12 +205,14 @@ static bool match_tables(const Relations *relations, uint32_t oid, KnownRelation
 
         *relation = (Relation){.table = *place,
                                .index = (uint32_t)(place - relations->plan->tables),
-                               .order = g_new(uint32_t, columns->len),
-                               .columns = columns,
+                               .order = g_new0(uint32_t, columns->len),
+                               .logged = columns,
+                               .columns = without_ignored(*place, columns),
                                .identity = identity,
                                .next = relation->table != NULL ? g_memdup2(relation, sizeof *relation) : NULL};
         relation->mismatch = match_columns(relation, oid);
         relation->logs_too_little = relation->mismatch == PB__LOAD_REASON__NO_LOAD && logs_too_little(relation);
+        order_ignored(relation);
     }
     known->plan_number = relations->plan_number;
     return true;

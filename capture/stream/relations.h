@@ -10,7 +10,8 @@ typedef struct Relation {
     Pb__LoadReason mismatch; /* how the relation differs from the plan's table, if it does */
     bool logs_too_little;    /* its replica identity lacks old values that the table needs */
     uint32_t *order;         /* for each column, its index in the table; columns that only a child has come last */
-    const GArray *columns;   /* LoggedColumns */
+    const GArray *logged;    /* LoggedColumns, one for each entry of `order` */
+    GArray *columns;         /* the same, without the generated ones that the plan ignores */
     char identity;           /* pg_class.relreplident */
     struct Relation *next;   /* the same relation in another table, if it inherits from several */
 

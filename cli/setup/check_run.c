@@ -24,6 +24,7 @@ static void check_source(CheckResult *result, const Invocation *invocation, cons
     g_ptr_array_add(result->specs, spec);
     g_ptr_array_add(result->sources, report);
     report->resets = invocation->reset;
+    report->accepts_upgrade = depth == COUNT_FOR_ERRORS;
     config_check_tables(config, source, report->findings);
     if (dsn != NULL) {
         g_ptr_array_add(result->dsns, dsn);

@@ -3,6 +3,19 @@
 
 #include <stdio.h>
 
+static const char *describe_consequence(const SourceReport *report)
+{
+    if (report->resets) {
+        return ", which will be copied again to every spoke";
+    }
+    if (!report->state.server.is_pending) {
+        return "";
+    }
+    return source_report_needs_slot(report) ? "; it was upgraded and has a new slot, so every spoke compares its "
+                                              "tables and gets the rows that differ"
+                                            : "; it was upgraded and has kept its slot";
+}
+
 static bool prepare_source(const Invocation *invocation, const SourceReport *report, GError **error)
 {
     if (source_report_is_migration(report)) {
@@ -24,7 +37,7 @@ static bool prepare_source(const Invocation *invocation, const SourceReport *rep
         return false;
     }
     printf("source %s is %sprepared: %u table%s%s\n", report->source, has_work ? "" : "already ", report->tables->len,
-           report->tables->len == 1 ? "" : "s", report->resets ? ", which will be copied again to every spoke" : "");
+           report->tables->len == 1 ? "" : "s", describe_consequence(report));
     return true;
 }
 

@@ -7,6 +7,7 @@
 #include "postgres/catalog/hypertables.sql.h"
 #include "postgres/catalog/identity_full_conflicts.sql.h"
 #include "postgres/catalog/leaves.sql.h"
+#include "postgres/catalog/publication.h"
 #include "postgres/catalog/structures.sql.h"
 #include "postgres/catalog/tables.sql.h"
 #include "postgres/catalog/type_layouts.h"
@@ -146,8 +147,12 @@ static bool read_description(Database *database, const GString *oids, const char
                              Description *description, GError **error)
 {
     const char *publication = for_leaves[1];
+    GeneratedColumns generated = GENERATED_NOT_LOGGED;
 
-    description->sends_generated = database_sends_generated(database);
+    if (!publication_read_generated(database, publication, &generated, error)) {
+        return false;
+    }
+    description->sends_generated = generated == GENERATED_SENT;
     if (!rows_query(database, COLUMNS_SQL, PARAMETERS(oids->str), &description->columns, error) ||
         !rows_query(database, STRUCTURES_SQL, PARAMETERS(oids->str), &description->structures, error) ||
         !rows_query(database, COLUMN_ENUMS_SQL, PARAMETERS(oids->str), &description->column_enums, error) ||

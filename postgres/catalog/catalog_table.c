@@ -106,6 +106,10 @@ static void read_column(const Rows *rows, int row, bool sends_generated, Catalog
     if (generated == 'v' || (generated == 's' && !sends_generated)) {
         MESSAGE_APPEND(table, unsent, rows_copy(rows, row, COLUMNS_NAME));
         MESSAGE_APPEND(table->on_source, unsent_numbers, (uint32_t)rows_integer(rows, row, COLUMNS_ATTNUM));
+        if (generated == 's') {
+            MESSAGE_APPEND(table->on_source, unsent_logged_names,
+                           bytea_to_string(rows_text(rows, row, COLUMNS_LOGGED_NAME)));
+        }
         return;
     }
     Pb__Column *column = MESSAGE_NEW(column);

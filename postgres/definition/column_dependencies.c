@@ -25,9 +25,10 @@ static char *column_key(const PGresult *columns, int row)
                        NULL);
 }
 
-/* `others` is everything that the column depends on, except money. Targets store the hash, so its input must not change
- * between releases. */
-static void visit_column(const DependencyReader *reader, const PGresult *columns, int row, const char *others)
+/* `others` is everything that the column depends on, except money. `content` is the same without versions. Targets
+ * store the hash, so its input must not change between releases. */
+static void visit_column(const DependencyReader *reader, const PGresult *columns, int row, const char *others,
+                         const char *content)
 {
     g_autofree char *key = column_key(columns, row);
     const bool holds_money = g_hash_table_remove(reader->money, key);
@@ -36,6 +37,7 @@ static void visit_column(const DependencyReader *reader, const PGresult *columns
     dependency.oid = (uint32_t)result_integer(columns, row, EXPRESSION_RELATION);
     dependency.attnum = (uint32_t)result_integer(columns, row, EXPRESSION_ATTNUM);
     dependency.hash = XXH3_64bits_withSeed(others, strlen(others), holds_money ? reader->digits : 0);
+    dependency.content = XXH3_64bits_withSeed(content, strlen(content), holds_money ? reader->digits : 0);
     if (holds_money || others[0] != '\0') {
         reader->visit(reader->context, &dependency, PQgetvalue(columns, row, EXPRESSION_NAME));
     }
@@ -52,7 +54,8 @@ static bool visit_generated(DependencyReader *reader, const PGresult *expression
     }
     g_autofree char *libraries = (use & USES_LIBRARY) != 0 ? locale_libraries(reader->locale, use) : NULL;
     g_autofree char *others = g_strconcat(PQgetvalue(expressions, row, EXPRESSION_VERSION), libraries, NULL);
-    visit_column(reader, expressions, row, others);
+    g_autofree char *content = g_strconcat(PQgetvalue(expressions, row, EXPRESSION_OBJECTS), libraries, NULL);
+    visit_column(reader, expressions, row, others, content);
     return true;
 }
 
@@ -77,7 +80,7 @@ bool column_dependencies_read(Database *database, const char *oids, DependencyVi
         ok = visit_generated(&reader, expressions, row, error);
     }
     for (int row = 0; ok && row < PQntuples(money); row++) {
-        visit_column(&reader, money, row, "");
+        visit_column(&reader, money, row, "", "");
     }
     message_free(reader.locale);
     return ok;
