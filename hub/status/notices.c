@@ -311,6 +311,14 @@ static void note_source(const NoticeSubject *subject)
     note_lag(subject, hub, agent->lag_us, agent->lag_us - capture_lag_us,
              "check the network from capture, and the hub's disk");
     note_problems(subject);
+    if (agent->keeps_other_rules) {
+        add(subject, NOTICE_WARNING, "rules",
+            "the active hub's configuration differs from the rules in force for source %s; those stay, because the "
+            "other "
+            "hub may have changed them" HINT_LEAD
+            "give both hubs the configuration that you want, and run: trailhub reload",
+            subject->name);
+    }
     note_tables(subject, "seeding", hub, "has not yet read these tables into its row store", agent->unfilled,
                 agent->n_unfilled);
     for (size_t i = 0; i < agent->n_skipped_tables; i++) {

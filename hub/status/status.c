@@ -102,6 +102,7 @@ static void filter_busy_tables(const HubSource *source, Pb__AgentStatus *status)
 
 static void describe_tables(const HubSource *source, Pb__AgentStatus *status)
 {
+    status->keeps_other_rules = source->rules.keeps_others;
     for (size_t i = 0; source->routing.unfilled != NULL && source->routing.unfilled[i] != NULL; i++) {
         MESSAGE_APPEND(status, unfilled, g_strdup(source->routing.unfilled[i]));
     }
