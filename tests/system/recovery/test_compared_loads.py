@@ -159,12 +159,12 @@ def test_one_wrong_row_among_many_narrow_ones_costs_under_a_hundredth_of_a_load(
     define_narrow(rig, LARGE_ROWS)
     proxy = start_behind_proxy(rig, proxy_to)
     loaded = proxy.passed_bytes
-    rig.north.query("update item set qty = -1 where id = 12345")
+    rig.north.query("update item set qty = 1000 where id = 12345")
     repaired = bytes_for(proxy, lambda: verify(rig, "--repair"))
-    reset = bytes_for(proxy, lambda: reset_after(rig, "update item set qty = -1 where id = 7"))
-    scattered = bytes_for(proxy, lambda: reset_after(rig, "update item set qty = -2 where id % 100 = 0"))
+    reset = bytes_for(proxy, lambda: reset_after(rig, "update item set qty = 1000 where id = 7"))
+    scattered = bytes_for(proxy, lambda: reset_after(rig, "update item set qty = 1001 where id % 100 = 0"))
     print(f"load {loaded}, repair {repaired}, reset {reset}, reset with 1% changed {scattered}")
-    assert max(repaired, reset) < loaded / 100 and scattered < loaded / 3
+    assert max(repaired, reset) < loaded / 100 and scattered < loaded / 5
     assert written_rows(rig) == {"item": LARGE_ROWS // 100}
     rig.assert_exact()
 
