@@ -222,7 +222,8 @@ static bool abort_table(Loader *loader, const Record *record, GError **error)
     return table_states_reread(loader->states, loader->index, NULL, error);
 }
 
-/* Whether the block that has this definition also has all the rows of its table. */
+/* Whether the block that has this definition also has all the rows of its table. Rows that the hub keeps are not
+ * in it. */
 static bool is_whole_in_block(const Record *definition, GBytes *bytes)
 {
     const Cursor block = cursor_over_bytes(bytes);
@@ -235,8 +236,8 @@ static bool is_whole_in_block(const Record *definition, GBytes *bytes)
             g_autoptr(Pb__SnapshotEnd) end = record_read_message(&record, &pb__snapshot_end__descriptor, NULL);
             return end != NULL && end->outcome == PB__SNAPSHOT_END__OUTCOME__COMPLETE;
         }
-        if (record.kind != RECORD_INSERT && record.kind != RECORD_KEPT_ROWS && record.kind != RECORD_BEGIN) {
-            return record.kind != RECORD_TABLE_ABORT || record.table != definition->table;
+        if (record.kind != RECORD_INSERT && record.kind != RECORD_BEGIN) {
+            return record.kind == RECORD_DEFINITION || record.table != definition->table;
         }
     }
     return false;
@@ -256,13 +257,23 @@ static bool commit_finished(const Loader *loader, GError **error)
     return true;
 }
 
+/* It would be a waste to write the first part of a table whose rest is known to be lost. */
+static bool check_unbroken(SnapshotReceiver *snapshot, const Record *definition, GError **error)
+{
+    if (snapshot->coming_break == NULL || definition->table != snapshot->broken_table) {
+        return true;
+    }
+    snapshot_receiver_abort(snapshot, snapshot->coming_break);
+    return error_copy(error, snapshot->coming_break);
+}
+
 static bool load_record(void *context, const Record *record, GBytes *bytes, GError **error)
 {
     Loader *loader = context;
 
     if (record->kind == RECORD_DEFINITION) {
         return finish_table(loader, error) && (is_whole_in_block(record, bytes) || commit_finished(loader, error)) &&
-               start_table(loader, record, error);
+               check_unbroken(loader->kept.snapshot, record, error) && start_table(loader, record, error);
     }
     if (record->kind == RECORD_TABLE_ABORT) {
         return abort_table(loader, record, error);

@@ -98,20 +98,40 @@ static bool read_stream(SnapshotReceiver *snapshot, const SnapshotContext *conte
     return ok && latch_check(options->link.latch, error);
 }
 
+static bool note_table(void *snapshot, const Record *record, GBytes *bytes G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+{
+    if (record->kind == RECORD_DEFINITION) {
+        ((SnapshotReceiver *)snapshot)->broken_table = record->table;
+    }
+    return true;
+}
+
 /* Each try must write the current table from its first row. If it did that before it fetched more, a spoke that is
  * often interrupted might never get further. */
-static bool complete_copy(const SnapshotContext *context, SnapshotStreamOptions options, GError **error)
+static bool complete_copy(SnapshotReceiver *snapshot, const SnapshotContext *context, SnapshotStreamOptions options,
+                          GError **error)
 {
-    g_auto(SnapshotReceiver) fetched = {0};
+    g_auto(SnapshotReceiver) fetched = {.visit = note_table, .context = snapshot};
 
-    log_info(options.who, "resumes a snapshot from its copy in %s", options.directory);
+    if (options.name == context->states->cut->snapshot) {
+        log_info(options.who, "resumes a snapshot from its copy in %s", options.directory);
+    }
     options.copy_use = COPY_REQUIRED;
-    return read_stream(&fetched, context, &options, error);
+    if (!read_stream(&fetched, context, &options, error)) {
+        return false;
+    }
+    /* Any other cause is the copy's own, and the rest can still be read from the hub. */
+    if (error_is(fetched.cause, ERROR_RETRY) &&
+        snapshot_receiver_outcome(&fetched) == PB__SNAPSHOT_END__OUTCOME__ABORTED) {
+        snapshot->coming_break = g_steal_pointer(&fetched.cause);
+    }
+    return true;
 }
 
 static bool read_or_resume(SnapshotReceiver *snapshot, const SnapshotContext *context, uint64_t name, GError **error)
 {
     SnapshotStore *store = context->store;
+    const Pb__Cut *cut = context->states->cut;
     SnapshotStreamOptions options = {link_to_hub(context),
                                      context->states->target->source,
                                      name,
@@ -120,20 +140,28 @@ static bool read_or_resume(SnapshotReceiver *snapshot, const SnapshotContext *co
                                      COPY_IF_ROOM,
                                      store->directory,
                                      store->config,
-                                     store->who};
+                                     store->who,
+                                     &store->has_logged_no_copy};
 
     if (seed_has_snapshot(&store->seed, name)) {
         options.copy_use = COPY_ONLY;
         options.directory = store->seed.directory;
         return read_stream(snapshot, context, &options, error);
     }
-    if (snapshot_store_has_given_up(store, context->states->cut->snapshot)) {
+    if (snapshot_store_has_given_up(store, cut->snapshot)) {
         error_set(&snapshot->cause, ERROR_RETRY, "it was given up after a failure");
         return true;
     }
     store->may_have_copies = true;
-    return (!snapshot_copy_exists(store->directory, name) || complete_copy(context, options, error)) &&
-           read_stream(snapshot, context, &options, error);
+    if (snapshot_copy_exists(store->directory, name) && !complete_copy(snapshot, context, options, error)) {
+        return false;
+    }
+    /* A load can still finish the tables before the break. Anything else would only be rolled back. */
+    if (snapshot->coming_break != NULL && (cut->purpose != PB__PURPOSE__LOAD || name != cut->snapshot)) {
+        snapshot->cause = g_steal_pointer(&snapshot->coming_break);
+        return true;
+    }
+    return read_stream(snapshot, context, &options, error);
 }
 
 bool snapshot_read(SnapshotReceiver *snapshot, const SnapshotContext *context, uint64_t name, GError **error)

@@ -10,6 +10,7 @@ typedef struct {
     const ConfigTrail *config;
     char *directory;
     bool may_have_copies;
+    bool has_logged_no_copy;
     uint64_t snapshot; /* the last that has failed */
     unsigned failures;
     Seed seed;

@@ -5,6 +5,7 @@
 void snapshot_receiver_clear(SnapshotReceiver *snapshot)
 {
     message_free(snapshot->end);
+    g_clear_error(&snapshot->coming_break);
     g_clear_error(&snapshot->cause);
 }
 

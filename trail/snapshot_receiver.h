@@ -10,6 +10,10 @@ typedef struct {
     void (*on_connection)(void *context, Connection *conn); /* as in SnapshotStreamOptions; only a spoke calls it */
     bool has_enough;                                        /* the visitor sets it to skip the rest */
 
+    /* If an earlier reading has shown that the snapshot breaks off: why, and in which table. Otherwise NULL. */
+    GError *coming_break;
+    uint32_t broken_table;
+
     uint64_t rows;        /* inserts and deletes so far */
     Pb__SnapshotEnd *end; /* NULL until the last record has come */
     GError *cause;        /* why the snapshot is incomplete, or NULL */
@@ -21,8 +25,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SnapshotReceiver, snapshot_receiver_clear)
 /* Called after the visitor has seen a block. `records` is the block's content, decompressed. */
 typedef bool (*SnapshotBlockHandler)(void *context, const Block *block, Cursor records, GError **error);
 
-/* Fails only if a callback fails or a record is malformed. An
- * incomplete snapshot is not a failure: see `cause`. */
+/* Fails only if a callback fails or a record is malformed. An incomplete snapshot is not a failure: see `cause`. */
 MUST_CHECK bool snapshot_receiver_run(SnapshotReceiver *snapshot, SnapshotStream *stream, SnapshotBlockHandler on_block,
                                       void *context, GError **error);
 

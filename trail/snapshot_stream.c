@@ -92,8 +92,11 @@ static bool add_to_copy(SnapshotStream *stream, const Block *block, GError **err
     if (stream->options.copy_use == COPY_REQUIRED) {
         return error_pass(error, &failure);
     }
-    log_info(stream->options.who, "keeps no copy of a snapshot, and so cannot resume it after a restart: %s",
-             failure->message);
+    if (!*stream->options.has_logged) {
+        log_info(stream->options.who, "keeps no copy of a snapshot, and so cannot resume it after a restart: %s",
+                 failure->message);
+    }
+    *stream->options.has_logged = true;
     snapshot_copy_remove(stream->copy);
     g_clear_pointer(&stream->copy, snapshot_copy_close);
     return true;

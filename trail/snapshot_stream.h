@@ -45,7 +45,8 @@ typedef struct {
     CopyUse copy_use; /* the rest is only for a copy */
     const char *directory;
     const ConfigTrail *config;
-    const char *who; /* for the log */
+    const char *who;  /* for the log */
+    bool *has_logged; /* that a copy was given up, which is said only once */
 } SnapshotStreamOptions;
 
 SnapshotStream *snapshot_stream_open(const SnapshotStreamOptions *options);

@@ -135,6 +135,25 @@ def test_finished_tables_stay_finished_after_capture_is_killed(rig, proxy_to):
 
 
 @pytest.mark.slow
+def test_a_table_that_was_compared_stays_finished_while_the_next_is_interrupted(rig, proxy_to):
+    rig.define(AUTHORS + DOCS, author=BY_ZONE, doc=BY_ZONE)
+    proxy, start = start_apart(rig, proxy_to)
+    start("spoke n")
+    rig.wait()
+    rig.roles["capture hq"].stop()
+    rig.source.script("insert into author values (3, 'n'); update doc set body = reverse(body);")
+    rig.command("prepare", "--reset", "hq")
+    start("capture hq")
+    wait_for_a_part_of_doc(proxy)
+    rig.roles["hub"].kill()
+    assert rig.north.value("select count(*) from author") == 3
+    speed_up(proxy)
+    start("hub")
+    rig.assert_exact()
+    assert rig.copied_tables().count("public.author") == 2
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("snapshot", ["rule change", "repair"])
 def test_other_snapshots_resume_after_the_spoke_is_killed(rig, proxy_to, snapshot):
     rig.define(DOCS, doc=BY_ZONE)
