@@ -11,10 +11,10 @@ WITH found AS (
       FROM trailhub.tables JOIN found ON oid = CASE $2 WHEN 'source' THEN source_oid ELSE relation::oid END
      WHERE source = $1 AND state = 'live' AND NOT layouts @> hashes
 ), recorded AS (
-    -- The column hash is cleared, so that a repair cannot replace the load.
+    -- Both hashes are cleared, so that the load computes every row again, and a repair cannot replace it.
     UPDATE trailhub.tables t
        SET layouts = layouts || hashes, state = CASE WHEN has_changed THEN 'awaiting' ELSE state END,
-           shape = CASE WHEN has_changed THEN 0 ELSE shape END
+           shape = CASE WHEN has_changed THEN 0 ELSE shape END, lineage = CASE WHEN has_changed THEN 0 ELSE lineage END
       FROM changes WHERE t.label = changes.label
 )
 SELECT label FROM changes WHERE has_changed
