@@ -231,7 +231,9 @@ class Cluster:
                               user=SERVER_USER, cwd=self._directory, text=True, capture_output=True,
                               env={**os.environ, "PGPASSWORD": self.password})
         if done.returncode != 0:
-            raise Failure(f"pg_upgrade exited {done.returncode}: {done.stdout[-1500:]}")
+            restores = "".join(log.read_text()[-1500:] for log in self.data.glob("**/pg_upgrade_dump_*.log")
+                               if "error:" in log.read_text())
+            raise Failure(f"pg_upgrade exited {done.returncode}: {done.stdout[-700:]}{restores}")
         shutil.rmtree(old)
         self.programs = programs
         self.start()

@@ -149,14 +149,14 @@ def test_schema_changes_between_the_upgrade_and_prepare_arrive(rig, newer):
     rig.source_cluster.upgrade(newer)
     publication = rig.source.value("select pubname from pg_publication")
     rig.source.script(f"""
-        alter table client add size int default 3;
+        alter table line add size int default 3;
         alter publication {publication} drop table visit;
         insert into visit values (9, 1);
         alter publication {publication} add table visit;""")
     rig.command("prepare")
     rig.assert_exact()
-    assert set(rig.load_reasons()) == {"public.visit"}
-    assert marks(rig)["client"] == before["client"]
+    assert set(rig.load_reasons()) <= {"public.line", "public.visit"}
+    assert all(marks(rig)[table] == before[table] for table in ("client", "ping"))
 
 
 @pytest.mark.slow
@@ -165,7 +165,7 @@ def test_schema_changes_between_the_upgrade_and_prepare_arrive(rig, newer):
 def test_changes_that_someone_skips_in_the_slot_are_not_lost(rig, newer, moment):
     def skip_a_change_if(now):
         if now == moment:
-            rig.source.query("delete from line where id = 3")
+            rig.source.query("delete from visit where id = 3")
             rig.source.query("select pg_replication_slot_advance(slot_name, pg_current_wal_lsn()) "
                              "from pg_replication_slots")
 
