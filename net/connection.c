@@ -30,6 +30,7 @@ struct Connection {
     Identity peer;
     bool is_open;
     bool has_standby;
+    bool is_command;
     bool has_timed_out;
     GError *refusal;
     Rejection rejection;
@@ -175,6 +176,16 @@ void connection_set_has_standby(Connection *conn)
     conn->has_standby = true;
 }
 
+void connection_set_is_command(Connection *conn)
+{
+    conn->is_command = true;
+}
+
+bool connection_is_command(const Connection *conn)
+{
+    return conn->is_command;
+}
+
 bool connection_has_standby(const Connection *conn)
 {
     return conn->has_standby;
@@ -216,6 +227,7 @@ static void send_hello(Connection *conn)
     hello.protocol = PROTOCOL_VERSION;
     hello.release = TRAILHUB_VERSION;
     hello.has_standby = conn->has_standby;
+    hello.is_command = conn->is_command;
     CONNECTION_SEND(conn, HELLO, hello, &hello);
 }
 
@@ -245,6 +257,7 @@ static bool take_hello(Connection *conn, const Pb__Frame *frame, GError **error)
     if (!tls_peer_identity(bufferevent_openssl_get_ssl(conn->socket), &conn->peer, error)) {
         return false;
     }
+    conn->is_command |= conn->role == ROLE_HUB && frame->hello->is_command;
     if (frame->hello->protocol != PROTOCOL_VERSION) {
         return refuse_version(conn, frame->hello, error);
     }
@@ -295,7 +308,8 @@ static void on_readable(struct bufferevent *socket, void *context)
     while (conn->socket != NULL && conn->refusal == NULL) {
         g_autoptr(Pb__Frame) frame = NULL;
         g_autoptr(GError) failure = NULL;
-        const size_t max_bytes = conn->is_open ? frame_max_bytes(conn->peer.role, conn->role) : GREETING_MAX_BYTES;
+        const Role receiver = conn->is_command && conn->role != ROLE_HUB ? ROLE_OPERATOR : conn->role;
+        const size_t max_bytes = conn->is_open ? frame_max_bytes(conn->peer.role, receiver) : GREETING_MAX_BYTES;
         if (!frame_read(input, max_bytes, &frame, &failure) || (frame != NULL && !take_frame(conn, frame, &failure))) {
             connection_refuse(conn, failure);
         } else if (frame == NULL) {

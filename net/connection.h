@@ -42,6 +42,9 @@ Connection *connection_connect(Loop *loop, SSL_CTX *tls, Role role, const struct
 void connection_set_has_standby(Connection *conn);
 /* Whether the end that has dialled has said so. */
 bool connection_has_standby(const Connection *conn);
+/* For the end that dials, before the connection opens: it is a command, even if it has an agent's certificate. */
+void connection_set_is_command(Connection *conn);
+bool connection_is_command(const Connection *conn);
 /* Closes at once, and calls no handler. */
 void connection_close(Connection *conn);
 /* Tells the peer why, and closes on a later turn. No more frames are received. */

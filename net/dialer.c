@@ -20,7 +20,8 @@ struct Dialer {
     size_t hub_count;
     size_t hub_index;
     Identity identity;
-    char *who; /* NULL for the operator */
+    char *who; /* NULL for a command */
+    bool is_command;
     char *logged_cause;
     const ConnectionHandlers *handlers;
     void *context;
@@ -182,6 +183,9 @@ static void dial(void *context, const Addresses *addresses, const GError *failur
     if (config_has_standby(dialer->config)) {
         connection_set_has_standby(dialer->conn);
     }
+    if (dialer->is_command) {
+        connection_set_is_command(dialer->conn);
+    }
 }
 
 static void on_redial(void *context)
@@ -244,6 +248,12 @@ void dialer_redial(Dialer *dialer)
     hang_up(dialer);
     dialer->opened_ms = 0;
     alarm_set(dialer->redial, 0);
+}
+
+void dialer_set_is_command(Dialer *dialer)
+{
+    dialer->is_command = true;
+    g_clear_pointer(&dialer->who, g_free);
 }
 
 void dialer_free(Dialer *dialer)

@@ -20,4 +20,6 @@ Dialer *dialer_new_guest(Loop *loop, const Config *config, const Pin *pin, const
                          void *context);
 /* Dials again now. Closes the connection, or gives up a try that is under way, and calls no handler for that. */
 void dialer_redial(Dialer *dialer);
+/* For a command, which may have a spoke's certificate. It then behaves as the operator's. Call it at once. */
+void dialer_set_is_command(Dialer *dialer);
 void dialer_free(Dialer *dialer);

@@ -66,6 +66,7 @@ static void report_loading(const ApplyState *state, bool is_loading)
     Pb__Report *report = runner_edit(state->runner);
 
     report->is_loading = is_loading;
+    report->loaded_rows = is_loading ? 0 : report->loaded_rows;
     message_take_text(&report->loading_table, NULL);
     runner_publish(state->runner);
 }

@@ -5,6 +5,7 @@
 #include "plan/load_reason.h"
 #include "spoke/apply_loop.h"
 #include "spoke/origin_check.h"
+#include "spoke/row_hashes.h"
 #include "target/dsn/target_dsn.h"
 
 #include <stdatomic.h>
@@ -21,6 +22,7 @@ typedef struct {
     char *name;
     TargetOptions options;
     SpokeRequests requests;
+    RowHashers *hashers;
     Runner *runner;
     RetryState retry;           /* the apply thread's */
     SnapshotStore snapshots;    /* the apply thread's */
@@ -157,6 +159,7 @@ static SpokeSource *source_start(Spoke *spoke, const char *name)
         .name = copy,
         .options = {spoke->dsn->driver, spoke->dsn->parsed, spoke->who, spoke->config->name, .source = copy}};
     spoke_requests_init(&source->requests);
+    source->hashers = row_hashers_new(&source->options);
     source->snapshots = snapshot_store_new(spoke->whole_config, spoke->config->name, name, spoke->who);
     source->runner = runner_start(spoke->who, name, false, run_attempt, source);
     return source;
@@ -167,6 +170,7 @@ static void source_free(void *data)
     SpokeSource *source = data;
 
     runner_free(source->runner);
+    row_hashers_free(source->hashers);
     spoke_requests_clear(&source->requests);
     snapshot_store_clear(&source->snapshots);
     g_datalist_clear(&source->options.driver_data);
@@ -235,6 +239,15 @@ static void on_excuse(const Spoke *spoke, const Pb__CopyOnError *excuse)
     }
 }
 
+static void on_hash_request(const Spoke *spoke, Connection *conn, const Pb__HashRequest *request)
+{
+    const SpokeSource *source = g_hash_table_lookup(spoke->sources, request->source);
+
+    if (source != NULL) {
+        row_hashers_take(source->hashers, conn, request);
+    }
+}
+
 static bool on_request(const Spoke *spoke, Connection *conn, Pb__Frame *frame, GError **error)
 {
     SpokeSource *source = g_hash_table_lookup(spoke->sources, frame->agent_request->source);
@@ -257,6 +270,7 @@ static void retry_source(void *name G_GNUC_UNUSED, void *source, void *retry)
 static void disconnect_source(void *name G_GNUC_UNUSED, void *source, void *context G_GNUC_UNUSED)
 {
     spoke_requests_forget(&((SpokeSource *)source)->requests);
+    row_hashers_cancel(((SpokeSource *)source)->hashers);
     runner_set_connection(((SpokeSource *)source)->runner, NULL);
     runner_restart_soon(((SpokeSource *)source)->runner);
 }
@@ -282,6 +296,9 @@ static bool on_received(void *context, Connection *conn, Pb__Frame *frame, GErro
         return true;
     case PB__FRAME__BODY_AGENT_REQUEST:
         return on_request(spoke, conn, frame, error);
+    case PB__FRAME__BODY_HASH_REQUEST:
+        on_hash_request(spoke, conn, frame->hash_request);
+        return true;
     case PB__FRAME__BODY_RESYNC:
         on_resync(spoke, &frame->resync);
         return true;

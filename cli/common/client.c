@@ -11,6 +11,8 @@
 #include <stdio.h>
 
 #define HINT_NO_HUB "is it running? `trailhub run` or `trailhub hub` starts it"
+#define HINT_NO_HUB_AT_SITE \
+    "check the network to the hub; the site keeps its rows, and a running spoke catches up by itself"
 
 enum {
     QUIET_MS = 1000 /* before it says what it waits for */
@@ -126,8 +128,8 @@ static void on_timeout(void *context)
 static void dial(Client *client, const Config *config)
 {
     static const ConnectionHandlers handlers = {on_opened, on_received, NULL, on_closed, NULL};
-    const Identity identity = identity_of(ROLE_OPERATOR, NULL);
     const Exchange *exchange = client->exchange;
+    const Identity identity = exchange->identity != NULL ? *exchange->identity : identity_of(ROLE_OPERATOR, NULL);
 
     if (exchange->pin != NULL) {
         client->dialer = dialer_new_guest(client->loop, config, exchange->pin, &handlers, client);
@@ -136,6 +138,7 @@ static void dial(Client *client, const Config *config)
         client->finder = hub_finder_new(client->loop, config, &identity, mode, &handlers, client);
     } else {
         client->dialer = dialer_new(client->loop, config, &identity, &handlers, client);
+        dialer_set_is_command(client->dialer);
     }
 }
 
@@ -169,18 +172,25 @@ static Pb__Frame *ask_with_hint(const Config *config, const Exchange *exchange, 
     Pb__Frame *answer = client_ask(config, exchange, error);
 
     if (answer == NULL && error_is(*error, ERROR_RETRY)) {
-        error_hint(error, HINT_NO_HUB);
+        error_hint(error, exchange->identity != NULL ? HINT_NO_HUB_AT_SITE : HINT_NO_HUB);
     }
     return answer;
 }
 
+Pb__Status *client_ask_status_as(const Config *config, const Identity *identity, Pb__StatusRequest *request,
+                                 Ending *ending, GError **error)
+{
+    g_autoptr(Pb__Frame) answer =
+        ask_with_hint(config,
+                      &(Exchange){REQUEST(STATUS_REQUEST, status_request, request), PB__FRAME__BODY_STATUS,
+                                  .timeout_ms = CLIENT_TIMEOUT_MS, .ending = ending, .identity = identity},
+                      error);
+    return answer != NULL ? g_steal_pointer(&answer->status) : NULL;
+}
+
 Pb__Status *client_ask_status(const Config *config, Pb__StatusRequest *request, GError **error)
 {
-    g_autoptr(Pb__Frame) answer = ask_with_hint(config,
-                                                &(Exchange){REQUEST(STATUS_REQUEST, status_request, request),
-                                                            PB__FRAME__BODY_STATUS, .timeout_ms = CLIENT_TIMEOUT_MS},
-                                                error);
-    return answer != NULL ? g_steal_pointer(&answer->status) : NULL;
+    return client_ask_status_as(config, NULL, request, NULL, error);
 }
 
 bool client_collect(const Config *config, Exchange exchange, GError **error)

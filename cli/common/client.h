@@ -32,6 +32,7 @@ typedef struct {
     Pb__Frame__BodyCase part;   /* the kind of frame that may come before the answer */
     GPtrArray *parts;           /* gets copies of their bodies, even if the exchange fails */
     Ending *ending;             /* filled in unless it is NULL */
+    const Identity *identity;   /* whose certificate to use; NULL for the operator's */
     void (*on_part)(void *context, Connection *conn, const void *body); /* instead of `parts`; it must not block */
     void *context;
 } Exchange;
@@ -41,6 +42,9 @@ typedef struct {
 Pb__Frame *client_ask(const Config *config, const Exchange *exchange, GError **error);
 /* For a request that is answered by parts and then by a verdict. Fails if the verdict is an error. */
 MUST_CHECK bool client_collect(const Config *config, Exchange exchange, GError **error);
+/* `identity` is as in an Exchange. */
+Pb__Status *client_ask_status_as(const Config *config, const Identity *identity, Pb__StatusRequest *request,
+                                 Ending *ending, GError **error);
 Pb__Status *client_ask_status(const Config *config, Pb__StatusRequest *request, GError **error);
 
 /* Blocks until the request succeeds, fails or times out. It keeps trying while the hub is unreachable. */

@@ -82,10 +82,11 @@ const Command COMMANDS[] = {
      "Needs a configuration with the source's dsn and feed. It takes the tables from the hub. If it cannot reach\n"
      "one, it uses the tables in its own configuration, so it can do a plain migration alone.",
      "trailhub ingest erp", .run = command_ingest},
-    {"status", "", 0, 0, OPTIONS_REMOTE | OPTION_JSON | OPTION_WATCH, FILE_NEEDED,
+    {"status", "[SPOKE]", 0, 1, OPTIONS_REMOTE | OPTION_JSON | OPTION_WATCH, FILE_NEEDED,
      "show the state, position and lag of each role",
-     "Exits with 1 if a role is stopped or offline, or if a table cannot be replicated.", "trailhub status --json",
-     .run = command_status, .heading = "Monitor"},
+     "Exits with 1 if a role is stopped or offline, or if a table cannot be replicated. At a site, it uses the\n"
+     "spoke's certificate, and shows only that spoke.",
+     "trailhub status --json", .run = command_status, .heading = "Monitor"},
     {"wait", "[SPOKE...]", 0, SIZE_MAX, OPTIONS_REMOTE | OPTION_TIMEOUT, FILE_NEEDED,
      "wait until the spokes have everything that is committed now",
      "Also waits for all that each feed holds now, for tables that are being copied, and for a hub or agent that\n"
@@ -156,11 +157,14 @@ const Command COMMANDS[] = {
      "First remove the spoke from the configuration, and run `reload`. Revokes its certificates, and deletes its\n"
      "key from this host. Its database keeps its rows.",
      "trailhub retire eu", .run = command_retire},
-    {"explain", "TABLE [COLUMN=VALUE...]", 1, SIZE_MAX, OPTION_CONFIG | OPTION_SOURCE_NAME | OPTION_NULL | OPTION_JSON,
-     FILE_NEEDED, "show which spokes get a row, and why",
+    {"explain", "TABLE [COLUMN=VALUE...]", 1, SIZE_MAX,
+     OPTIONS_LOCAL | OPTION_SOURCE_NAME | OPTION_NULL | OPTION_JSON | OPTION_TIMEOUT, FILE_NEEDED,
+     "show which spokes get a row, why, and which have it now",
      "Uses the configuration as it is on disk now. Give the columns that the rule reads, or give the key to read\n"
-     "them from the source. Needs the source's DSN, but no hub. Changes nothing.",
-     "trailhub explain public.customer country=France", .run = command_explain, .heading = "Inspect"},
+     "them from the source. Needs the source's DSN. If the hub runs, each spoke also reads its whole table, to\n"
+     "tell whether it has the row; --timeout 0 leaves that out. Changes nothing.",
+     "trailhub explain public.customer country=France", .run = command_explain, .default_timeout_seconds = 10,
+     .heading = "Inspect"},
     {"trail list", "", 0, 0, OPTIONS_LOCAL | OPTION_SOURCE_NAME | OPTION_JSON, FILE_OPTIONAL,
      "list the trails on this host",
      "Shows the segments, size, and first and last position of each trail. Reads only files, so trailhub need not\n"

@@ -159,6 +159,7 @@ static void dial(HubOption *option)
 
     option->conn = NULL;
     option->dialer = dialer_new_at(finder->loop, finder->config, option->address, &finder->identity, &handlers, option);
+    dialer_set_is_command(option->dialer);
 }
 
 HubFinder *hub_finder_new(Loop *loop, const Config *config, const Identity *identity, FinderMode mode,

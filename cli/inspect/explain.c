@@ -4,6 +4,7 @@
 #include "cli/common/config_check.h"
 #include "cli/common/text_table.h"
 #include "cli/common/value_text.h"
+#include "cli/inspect/explain_presence.h"
 #include "config/identifier.h"
 #include "plan/capture_config.h"
 #include "plan/table.h"
@@ -323,6 +324,9 @@ static void explain_append_text(GString *text, const json_t *root)
     }
     append_chain(text, root);
     append_verdict(g_string_append_c(text, '\n'), root);
+    if (json_object_get(root, "search") != NULL) {
+        presence_append_text(text, root);
+    }
 }
 
 bool command_explain(const Invocation *invocation, GError **error)
@@ -351,6 +355,9 @@ bool command_explain(const Invocation *invocation, GError **error)
         return false;
     }
     g_autoptr(json_t) report = explain_json(explanation, source->name);
+    if (explanation->row != NULL) {
+        presence_add(report, invocation, explanation, source->name);
+    }
     report_print(report, invocation->json, explain_append_text);
     return true;
 }

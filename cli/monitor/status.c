@@ -2,7 +2,9 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/common/client.h"
+#include "cli/monitor/status_identity.h"
 #include "cli/monitor/status_report.h"
+#include "config/errors.h"
 #include "hub/state/lag.h"
 #include "hub/status/status_summary.h"
 #include "net/agent_directory.h"
@@ -76,6 +78,49 @@ static Pb__Status *ask_local_agents(const Config *config)
     return status;
 }
 
+/* The spoke reaches the hub by the same way as this command. Which sources it has, only the hub knows. */
+static void add_unreachable_site(Pb__Status *status, const Identity *site, const GError *cause)
+{
+    Pb__SpokeStatus *spoke = MESSAGE_NEW(spoke_status);
+    Pb__AgentStatus *agent = MESSAGE_NEW(agent_status);
+
+    agent->report = MESSAGE_NEW(report);
+    agent->report->source = g_strdup("-");
+    report_set_error(agent->report, PB__STATE__OFFLINE, cause);
+    agent->lacks_lag = agent->lacks_target_state = true;
+    spoke->name = g_strdup(site->name);
+    MESSAGE_APPEND(spoke, sources, agent);
+    MESSAGE_APPEND(status, spokes, spoke);
+}
+
+/* Without the hub, it sets the error and returns what this host knows. */
+static Pb__Status *ask(const Invocation *invocation, bool *has_hub, GError **error)
+{
+    Pb__StatusRequest request = PB__STATUS_REQUEST__INIT;
+    Ending ending = {0};
+    Identity identity;
+
+    if (!status_choose_identity(invocation->config->data_dir, invocation->arguments[0], &identity, error)) {
+        return NULL;
+    }
+    const Identity *site = identity.role == ROLE_SPOKE ? &identity : NULL;
+    request.spokes = invocation->arguments;
+    request.n_spokes = invocation->argument_count;
+    g_autoptr(Pb__Status) status = client_ask_status_as(invocation->config, site, &request, &ending, error);
+    *has_hub = status != NULL;
+    if (status == NULL) {
+        status = ask_local_agents(invocation->config);
+        if (site != NULL && (error_is(*error, ERROR_RETRY) || ending.has_timed_out)) {
+            add_unreachable_site(status, site, *error);
+        }
+    } else if (status->n_sources > 0 && status->n_spokes < request.n_spokes) {
+        g_autofree char *shown = config_safe_name(request.spokes[0]);
+        error_set(error, ERROR_CONFIG, "the hub's configuration has no spoke %s", shown);
+        return NULL;
+    }
+    return g_steal_pointer(&status);
+}
+
 static char *format_status(const Invocation *invocation, const Pb__Status *status)
 {
     g_autoptr(json_t) report = status_as_json(status, !invocation->json);
@@ -94,12 +139,13 @@ static char *format_status(const Invocation *invocation, const Pb__Status *statu
 /* Returns whether everything is healthy. It may append a partial report even if it fails. */
 static bool append_status(const Invocation *invocation, GString *report, GError **error)
 {
-    g_autoptr(Pb__Status) status =
-        client_ask_status(invocation->config, &(Pb__StatusRequest)PB__STATUS_REQUEST__INIT, error);
-    const bool has_hub = status != NULL;
+    bool has_hub = false;
+    g_autoptr(Pb__Status) status = ask(invocation, &has_hub, error);
 
-    status = has_hub ? status : ask_local_agents(invocation->config);
-    if (has_hub || status->n_ingests + status->n_sources > 0) {
+    if (status == NULL) {
+        return false;
+    }
+    if (has_hub || status->n_ingests + status->n_sources + status->n_spokes > 0) {
         g_autofree char *text = format_status(invocation, status);
         g_string_append(report,
                         has_hub || invocation->json ? "" : "the hub is unreachable, so only this host is shown: ");

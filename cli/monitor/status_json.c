@@ -66,6 +66,7 @@ static json_t *json_spoke_source(const Pb__Status *status, const Pb__AgentStatus
     json_object_set_new(object, "awaiting", json_texts(report->needs_load, report->n_needs_load));
     json_object_set_new(object, "retired", json_texts(report->retired, report->n_retired));
     add_load(object, agent->load);
+    forget_unknown_lag(object, agent);
     if (for_text) {
         json_object_set_new(object, "rank", json_integer(status_rank(status, agent)));
     }
@@ -95,6 +96,7 @@ static json_t *json_spoke(const Pb__Status *status, const Pb__SpokeStatus *spoke
                             ? json_null()
                             : json_texts((char *const *)diverged->pdata, diverged->len));
     add_load(object, worst->load);
+    forget_unknown_lag(object, worst);
     json_object_set_new(object, "sources", sources);
     return object;
 }

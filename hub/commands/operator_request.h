@@ -11,6 +11,7 @@ typedef enum {
     REQUEST_OTHER_RELOAD,
     REQUEST_REVOCATION,
     REQUEST_FOR_AGENT,
+    REQUEST_ROW_SEARCH,
     REQUEST_UNCONFIRMED, /* any of those that has finished, but still waits for the other hub */
 } RequestKind;
 

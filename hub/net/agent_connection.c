@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "hub/commands/agent_command.h"
 #include "hub/commands/reload.h"
+#include "hub/commands/row_search.h"
 #include "hub/commands/verify.h"
 #include "hub/net/spoke_position.h"
 #include "hub/pair/pair.h"
@@ -291,6 +292,7 @@ static void leave(AgentConnection *agent)
         hub_spoke_set_connection(agent->spoke, NULL, NULL);
     }
     agent_commands_lose_agent(agent->hub, agent->conn);
+    row_searches_lose_agent(agent->hub, agent->conn);
     alarm_wake(agent->hub->review);
     g_clear_pointer(&agent->sender, trail_sender_free);
 }
@@ -322,6 +324,8 @@ bool agent_connection_take(AgentConnection *agent, Pb__Frame *frame, GError **er
     } else if (frame->body_case == PB__FRAME__BODY_ROW_QUERY && is_spoke) {
         const HubSource *source = hub_state_source(agent->hub, frame->row_query->source);
         return source == NULL || snapshots_take_query(source, agent->spoke, frame->row_query, error);
+    } else if (frame->body_case == PB__FRAME__BODY_ROW_HASHES && is_spoke) {
+        row_searches_take_hashes(agent->hub, agent->conn, frame->row_hashes);
     } else if (frame->body_case == PB__FRAME__BODY_ASSESSMENT && agent->role == ROLE_CAPTURE) {
         reload_take_assessment(agent->source, frame->assessment);
     } else {

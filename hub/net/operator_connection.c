@@ -4,10 +4,12 @@
 #include "hub/commands/operator_request.h"
 #include "hub/commands/reload.h"
 #include "hub/commands/revocation.h"
+#include "hub/commands/row_search.h"
 #include "hub/commands/seed.h"
 #include "hub/commands/verify.h"
 #include "hub/commands/wait.h"
 #include "hub/state/hub_duty.h"
+#include "hub/status/site_status.h"
 #include "hub/status/status.h"
 #include "net/agent_runner.h"
 #include "net/replies.h"
@@ -64,6 +66,8 @@ static bool start_request(const OperatorConnection *command, const Pb__Frame *fr
         agent_command_start(hub, command->conn, frame->agent_request);
     } else if (frame->body_case == PB__FRAME__BODY_SEED_REQUEST) {
         hub_seed_start(hub, command->conn, frame->seed_request);
+    } else if (frame->body_case == PB__FRAME__BODY_ROW_SEARCH) {
+        row_search_start(hub, command->conn, frame->row_search);
     } else if (frame->body_case == PB__FRAME__BODY_RELOAD) {
         reload_start(hub, command->conn, frame->reload->dry_run);
     } else if (frame->body_case == PB__FRAME__BODY_REVOCATION) {
@@ -74,12 +78,30 @@ static bool start_request(const OperatorConnection *command, const Pb__Frame *fr
     return true;
 }
 
+static bool take_from_site(OperatorConnection *command, const Pb__Frame *frame, GError **error)
+{
+    if (frame->body_case != PB__FRAME__BODY_STATUS_REQUEST || command->has_requested) {
+        return connection_unexpected(frame, error);
+    }
+    command->has_requested = true;
+    g_autoptr(Pb__Status) status = hub_check_duty(command->hub, error)
+                                       ? site_status_make(command->hub, connection_peer(command->conn), error)
+                                       : NULL;
+    if (status != NULL) {
+        CONNECTION_SEND(command->conn, STATUS, status, status);
+    }
+    return status != NULL;
+}
+
 bool operator_connection_take(OperatorConnection *command, const Pb__Frame *frame, GError **error)
 {
     if (frame->body_case == PB__FRAME__BODY_WATCH_DUTY) {
         command->knows_both_hubs = true;
         tell_duty(command);
         return true;
+    }
+    if (connection_peer(command->conn)->role != ROLE_OPERATOR) {
+        return take_from_site(command, frame, error);
     }
     if (frame->body_case == PB__FRAME__BODY_STATUS_REQUEST) {
         g_autoptr(Pb__Status) status = status_make(command->hub, frame->status_request);

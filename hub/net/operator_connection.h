@@ -1,4 +1,4 @@
-/* The hub's end of a connection to the operator's command. */
+/* The hub's end of a connection to a command. That is the operator's, or a site's `status`. */
 #pragma once
 
 #include "hub/state/hub_state.h"

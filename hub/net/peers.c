@@ -38,6 +38,11 @@ typedef struct {
     PairLink *pair_link;        /* for a hub */
 } Peer;
 
+static bool is_site_command(const Connection *conn)
+{
+    return connection_peer(conn)->role == ROLE_SPOKE && connection_is_command(conn);
+}
+
 static void on_opened(void *context, Connection *conn)
 {
     Peer *peer = context;
@@ -56,6 +61,13 @@ static void on_opened(void *context, Connection *conn)
         g_clear_pointer(&peer->limited, connection_limit_leave);
         peer->pair_link = pair_link(peer->peers->hub->pair);
         pair_link_accept(peer->pair_link, conn);
+        return;
+    }
+    /* A site's command stays under the limit too, and leaves the renewal of the certificate to the agent. */
+    if (is_site_command(conn)) {
+        if (!hub_certs_check(peer->peers->hub->certs, conn, &failure)) {
+            connection_refuse(conn, failure);
+        }
         return;
     }
     if (!hub_certs_check_and_renew(peer->peers->hub->certs, conn, &peer->certificate, &failure) ||
@@ -139,6 +151,9 @@ static bool on_received(void *context, Connection *conn, Pb__Frame *frame, GErro
     }
     if (peer->pair_link != NULL) {
         return pair_link_take(peer->pair_link, conn, frame, error);
+    }
+    if (is_site_command(conn)) {
+        return operator_connection_take(&peer->command, frame, error);
     }
     if (frame->body_case == PB__FRAME__BODY_INSTALLED) {
         hub_certs_take_installed(peer->peers->hub->certs, conn, &peer->certificate);
@@ -227,7 +242,8 @@ static void on_mismatched(void *context, Connection *conn, const GError *cause)
     const Peer *peer = context;
     g_autoptr(GError) failure = NULL;
 
-    if (connection_peer(conn)->role != ROLE_GUEST && hub_certs_check(peer->peers->hub->certs, conn, &failure)) {
+    if (connection_peer(conn)->role != ROLE_GUEST && !connection_is_command(conn) &&
+        hub_certs_check(peer->peers->hub->certs, conn, &failure)) {
         agent_connection_note_mismatch(peer->peers->hub, connection_peer(conn), cause);
     }
 }

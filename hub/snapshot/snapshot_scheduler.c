@@ -139,9 +139,23 @@ static void add_spools(const HubSource *source, size_t index)
     if (spools_of(source, name) == NULL) {
         g_hash_table_insert(source->snapshots->spools, g_strdup(name), spools_new(source->hub->tasks));
     }
+    spools_of(source, name)->index = index;
+    spools_of(source, name)->rows = 0;
     spools_add(spools_of(source, name), source->routing.cut, source->routing.cut_sequence, rows,
                kept != NULL ? row_server_new(kept, hub->snapshots_directory, &hub->start_config->trail, hub->tasks)
                             : NULL);
+}
+
+static uint64_t expected_rows(const HubSnapshots *snapshots, const SpokeSpools *spools)
+{
+    return snapshots->thread != NULL && spools->snapshot == snapshots->state.id
+               ? snapshot_thread_expected_rows(snapshots->thread, spools->index)
+               : spools->rows;
+}
+
+static void keep_row_count(void *name G_GNUC_UNUSED, void *spools, void *snapshots)
+{
+    ((SpokeSpools *)spools)->rows = expected_rows(snapshots, spools);
 }
 
 static SnapshotEvent start_routing(const HubSource *source, const Pb__Cut *cut)
@@ -250,6 +264,7 @@ void snapshots_review(HubSource *source)
         const SnapshotProgress progress = snapshot_thread_progress(snapshots->thread);
         advance(source, progress.is_complete ? SNAPSHOT_ON_ALL_ROUTED : SNAPSHOT_ON_FAIL);
         snapshots->sent_rows = progress.sent;
+        g_hash_table_foreach(snapshots->spools, keep_row_count, snapshots);
         g_clear_pointer(&snapshots->thread, snapshot_thread_free);
     }
     review_capture(source);
@@ -460,6 +475,15 @@ static void add_progress(const HubSource *source, Pb__LoadProgress *progress)
         progress->rows += written;
         progress->estimated_rows += MAX(rows.sent, written);
     }
+}
+
+uint64_t snapshots_expected_rows(const HubSource *source, const HubSpoke *spoke)
+{
+    const SpokeSpools *spools = spools_of(source, spoke->config->name);
+
+    return spools != NULL && snapshots_is_unapplied(source, spoke, spools->snapshot)
+               ? expected_rows(source->snapshots, spools)
+               : 0;
 }
 
 Pb__LoadProgress snapshots_progress(const HubState *hub, const HubSource *only)

@@ -46,3 +46,5 @@ bool snapshots_rules_are_settled(const HubSource *source);
 
 /* The progress of the snapshots of `count` sources together. */
 Pb__LoadProgress snapshots_progress(const HubState *hub, const HubSource *only); /* NULL for all sources */
+/* An estimate of the rows that the spoke gets from the snapshot that it has not applied yet. 0 if there is none. */
+uint64_t snapshots_expected_rows(const HubSource *source, const HubSpoke *spoke);

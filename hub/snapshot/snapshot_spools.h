@@ -10,6 +10,8 @@ typedef struct {
     GArray *waiting;           /* the spools that the spoke may still read */
     uint64_t snapshot;         /* the last that had rows for the spoke */
     uint64_t sequence;         /* of that snapshot's cut */
+    size_t index;              /* of the spoke in that cut's plan */
+    uint64_t rows;             /* that it has for the spoke, once all are routed */
     bool is_pending;           /* the spoke has not passed that cut, and is connected or has a spool to come back to */
     bool is_present;           /* at the last review */
     int64_t expected_until_ms; /* a spoke that has just left counts as present until then */

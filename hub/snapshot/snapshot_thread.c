@@ -21,6 +21,7 @@ typedef struct {
     TrailWriter *writer; /* NULL if it is not needed */
     BlockBuilder builder;
     KeptRows *kept; /* NULL if the spoke compares no table */
+    atomic_uint_least64_t expected_rows;
 } SpoolWriter;
 
 struct SnapshotThread {
@@ -86,11 +87,12 @@ static bool route_block(void *context, const Block *block, Cursor records, GErro
     const bool extrapolates = !rows.has_end && rows.read > 0 && rows.read < rows.estimated;
     thread->estimated_rows = rows.estimated;
     thread->read_rows = rows.read;
-    thread->expected_rows =
-        extrapolates ? (uint64_t)((double)rows.sent * (double)rows.estimated / (double)rows.read) : rows.sent;
-    for (size_t i = 0; !is_wanted && i < thread->cut->plan->n_spokes; i++) {
+    const double growth = extrapolates ? (double)rows.estimated / (double)rows.read : 1;
+    thread->expected_rows = (uint64_t)((double)rows.sent * growth);
+    for (size_t i = 0; i < thread->cut->plan->n_spokes; i++) {
         Trail *spool = snapshot_thread_spool(thread, i);
-        is_wanted = spool != NULL && !trail_is_discarded(spool);
+        is_wanted = is_wanted || (spool != NULL && !trail_is_discarded(spool));
+        thread->spools[i].expected_rows = (uint64_t)((double)rows.arrived[i] * growth);
     }
     check_room_to_keep(thread);
     return rows.has_end ||
@@ -252,6 +254,11 @@ Trail *snapshot_thread_spool(const SnapshotThread *thread, size_t spoke)
 KeptRows *snapshot_thread_kept_rows(const SnapshotThread *thread, size_t spoke)
 {
     return thread->spools[spoke].kept;
+}
+
+uint64_t snapshot_thread_expected_rows(const SnapshotThread *thread, size_t spoke)
+{
+    return thread->spools[spoke].expected_rows;
 }
 
 SnapshotProgress snapshot_thread_progress(const SnapshotThread *thread)

@@ -46,3 +46,5 @@ typedef struct {
 } SnapshotProgress;
 
 SnapshotProgress snapshot_thread_progress(const SnapshotThread *thread);
+/* One spoke's part of `sent`. */
+uint64_t snapshot_thread_expected_rows(const SnapshotThread *thread, size_t spoke);

@@ -22,6 +22,7 @@ struct SnapshotRouter {
     uint32_t *room;   /* two places for each spoke */
     bool *is_aborted; /* for each table */
     SnapshotRouterProgress progress;
+    uint64_t *arrived; /* rows for each spoke */
 
     const Pb__Table *table; /* the current table, or NULL */
     uint32_t index;
@@ -66,6 +67,7 @@ SnapshotRouter *snapshot_router_new(const Pb__Cut *cut, const SnapshotJobs *jobs
     router->former_constants = plan_constants(cut->former);
     router->fanout = fanout_new(router->whole->plan, rows, NULL);
     router->room = g_new(uint32_t, 2 * router->spoke_count);
+    router->progress.arrived = router->arrived = g_new0(uint64_t, router->spoke_count);
     router->is_aborted = g_new0(bool, cut->plan->n_tables + 1);
     router->keeper = row_keeper_new(cut, jobs, router->outputs, router->fanout);
     return open_link_graphs(router, directory, error) ? g_steal_pointer(&router) : NULL;
@@ -77,6 +79,7 @@ void snapshot_router_free(SnapshotRouter *router)
     g_clear_pointer(&router->graphs.former, link_graph_free);
     g_clear_pointer(&router->graphs.present, link_graph_free);
     row_keeper_free(router->keeper);
+    g_free(router->arrived);
     g_free(router->is_aborted);
     g_free(router->room);
     fanout_free(router->fanout);
@@ -203,6 +206,9 @@ static bool send_row(SnapshotRouter *router, const Record *sent, const RowDiff *
                           .encoded = sent};
 
     router->progress.sent += move.spokes.leaving.count + arriving.count;
+    for (uint32_t i = 0; i < arriving.count; i++) {
+        router->arrived[arriving.spokes[i]]++;
+    }
     return row_move_send(router->fanout, &move, MOVE_ALL, error);
 }
 

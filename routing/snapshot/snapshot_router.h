@@ -24,7 +24,8 @@ MUST_CHECK bool snapshot_router_send_end(SnapshotRouter *router, const Pb__Snaps
 typedef struct {
     uint64_t estimated; /* capture's estimate of the rows in the snapshot */
     uint64_t read;
-    uint64_t sent; /* counts a row once for each spoke */
+    uint64_t sent;           /* counts a row once for each spoke */
+    const uint64_t *arrived; /* for each spoke of the plan; borrowed from the router */
     bool has_end;
     bool is_complete;
 } SnapshotRouterProgress;

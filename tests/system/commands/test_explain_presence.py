@@ -1,0 +1,105 @@
+"""`explain` says which spokes have a row now, and tells no spoke which row it asks about."""
+import json
+import re
+
+import pytest
+
+from support.host import wait_until
+from system.kinds import kinds
+from system.rig import BY_ZONE, ITEMS, PINGS, ROLES
+
+
+def spokes(rig, *words):
+    return {spoke["name"]: spoke for spoke in json.loads(rig.command("explain", "--json", *words).stdout)["spokes"]}
+
+
+def counts(rig, *words):
+    return [spoke["matching_rows"] for spoke in spokes(rig, *words).values()]
+
+
+def test_it_finds_a_row_where_it_should_not_be_and_says_what_it_cannot_know(rig):
+    rig.define(ITEMS + PINGS + "insert into ping values ('n', 1), ('n', 1), ('n', null), ('s', 1);"
+               "insert into item select id, 'n', 0 from generate_series(10, 30000) id",
+               item=BY_ZONE, ping=BY_ZONE)
+    rig.replicate(ROLES)
+    rig.south.query("insert into item values (1, 'n', 10)")
+    rig.north.query("delete from item where id = 2")
+    text = rig.command("explain", "public.item", "id=1").stdout
+    assert re.search(r"SPOKE +HAS IT NOW +NOTE\ns +yes +but it should not get it.*\nn +yes ", text)
+    assert re.search(r"\nn +no +but it should get it", rig.command("explain", "public.item", "id=2").stdout)
+    assert counts(rig, "public.item", "id=30000") == [1, 0]
+    assert counts(rig, "public.ping", "zone=n", "n=1") == [2, 0]
+    assert counts(rig, "public.ping", "zone=n", "n=NULL") == [1, 0]
+
+    rig.roles["spoke s"].stop()
+    rig.source.query("update item set qty = 0 where id = 2")
+    rig.wait_for_state("spokes", "n", "stopped")
+    wait_until(lambda: rig.status().spokes["n"]["lag_seconds"] >= 0.5, "it is behind")
+    text = rig.command("explain", "public.item", "id=1").stdout
+    assert re.search(r"\ns +unknown +offline; .*not connected.*\nn +yes +stopped; [\d.]+ s behind", text)
+    rig.roles["hub"].stop()
+    text = rig.command("explain", "public.item", "id=1").stdout
+    assert re.search(r"matches 1 of 2 spokes: n\nthe spokes were not asked .*: hub at .*refused", text)
+    assert [(spoke["gets"], spoke["has"]) for spoke in spokes(rig, "public.item", "id=1").values()] == [
+        (True, None), (False, None)]
+
+
+def test_a_spoke_is_sent_the_same_whichever_row_is_sought(rig, proxy_to):
+    """The target's connection shows all that the spoke does with the question."""
+    rig.define("create table person (email text primary key, zone text);"
+               "insert into person values ('ann@north', 'n'), ('bob@south', 's')", person=BY_ZONE)
+    link = proxy_to(rig.target_cluster.port)
+    rig.config["spokes"]["s"]["dsn"] = rig.south.dsn.replace(str(rig.target_cluster.port.number), str(link.port.number))
+    rig.replicate()
+    sent = []
+    link.edit_requests = lambda data: sent.append(data) or data
+    assert counts(rig, "public.person", "email=ann@north") == [1, 0]
+    assert counts(rig, "public.person", "email=bob@south") == [0, 1]
+    first, second = re.findall(rb"COPY \(SELECT.*?\0", b"".join(sent))
+    assert first == second and b"ann@" not in b"".join(sent)
+
+
+@pytest.mark.slow
+def test_it_follows_mapped_names_wider_types_and_links_and_gives_up_in_time(rig):
+    rig.define(ITEMS + """
+        create table price (amount numeric, share real, zone text, secret text, primary key (amount, share));
+        create table shifted (id int primary key, zone text);
+        create table line (id int primary key, item int references item);
+        create table log (zone text, n int);
+        insert into price values (1.50, 0.1, 'n', 'x'); insert into shifted values (1, 'n');
+        insert into line values (7, 3); insert into log values ('n', 5);""",
+               item=BY_ZONE | {"target": "public.article", "map": {"number": "id"}},
+               price=BY_ZONE | {"exclude": ["secret"]}, shifted=BY_ZONE | {"map": {"id": "id + 100"}},
+               line={"follow": "public.item"}, log=BY_ZONE | {"exclude": ["zone"]})
+    rig.on_targets("create table article (number int primary key, zone text, qty int);"
+                   "create table price (amount numeric, share float8, zone text, primary key (amount, share))")
+    rig.replicate()
+    assert counts(rig, "public.item", "id=1") == [1, 0]
+    assert counts(rig, "public.item", "zone=s") == [0, 2]
+    assert counts(rig, "public.price", "amount=1.5", "share=0.1") == [1, 0]
+    assert counts(rig, "public.line", "id=7") == [0, 1]
+    assert counts(rig, "public.log", "zone=n", "n=5") == [1, 0]
+    assert "give the row's key, or" in rig.command("explain", "public.log", "zone=n").stdout
+    assert "does not keep the column id as" in spokes(rig, "public.shifted", "id=1")["n"]["unknown_because"]
+    assert counts(rig, "public.item", "id=1", "--timeout", "0") == [None, None]
+    with rig.south.session() as session:
+        session.query("begin; lock table article")
+        found = spokes(rig, "public.item", "id=1", "--timeout", "2")
+        assert found["n"]["has"] and "--timeout" in found["s"]["unknown_because"]
+        session.query("commit")
+    rig.wait()
+
+
+@kinds("sqlite", "mariadb")
+def test_it_asks_spokes_on_other_databases(rig, target_kind):
+    rig.define(ITEMS + PINGS + """
+        create table sale (code uuid, at timestamptz, amount numeric(8, 2), zone text, primary key (code, at, amount));
+        insert into ping values ('n', 1), ('n', 1), ('s', null);
+        insert into sale values ('a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', '2030-01-01 10:00:00.5+02', 1.5, 's');""",
+               item=BY_ZONE, ping=BY_ZONE, sale=BY_ZONE)
+    rig.replicate()
+    rig.south.query("insert into item (id, zone, qty) values (1, 'n', 10)")
+    assert counts(rig, "public.item", "id=1") == [1, 1]
+    assert counts(rig, "public.ping", "zone=n", "n=1") == [2, 0]
+    assert counts(rig, "public.sale", "code=A0EEBC999C0B4EF8BB6D6BB9BD380A11", "at=2030-01-01 08:00:00.5Z",
+                  "amount=1.5") == [0, 1]
