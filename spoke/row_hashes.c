@@ -7,7 +7,7 @@
 
 enum {
     HASHES_PER_FRAME = 4096,
-    MOST_HASHERS = 4
+    MOST_SCANS = 4
 };
 
 typedef struct {
@@ -19,9 +19,9 @@ typedef struct {
     atomic_uint credit;
     Latch *latch;
     Thread *thread;
-} RowHasher;
+} HashScan;
 
-struct RowHashers {
+struct HashScans {
     TargetOptions *options;
     GPtrArray *all;
 };
@@ -36,142 +36,142 @@ static void send_last(Connection *conn, uint64_t token, const GError *failure)
     CONNECTION_SEND(conn, ROW_HASHES, row_hashes, &last);
 }
 
-static bool send_hashes(RowHasher *hasher, GError **error)
+static bool send_hashes(HashScan *scan, GError **error)
 {
     Pb__RowHashes part = PB__ROW_HASHES__INIT;
 
-    while (hasher->credit == 0) {
-        if (!latch_wait(hasher->latch, WAIT_FOREVER, error)) {
+    while (scan->credit == 0) {
+        if (!latch_wait(scan->latch, WAIT_FOREVER, error)) {
             return false;
         }
     }
-    hasher->credit--;
-    part.token = hasher->request->token;
-    part.hashes = (uint64_t *)(void *)hasher->hashes->data;
-    part.n_hashes = hasher->hashes->len;
-    CONNECTION_SEND(hasher->conn, ROW_HASHES, row_hashes, &part);
-    g_array_set_size(hasher->hashes, 0);
-    return latch_check(hasher->latch, error);
+    scan->credit--;
+    part.token = scan->request->token;
+    part.hashes = (uint64_t *)(void *)scan->hashes->data;
+    part.n_hashes = scan->hashes->len;
+    CONNECTION_SEND(scan->conn, ROW_HASHES, row_hashes, &part);
+    g_array_set_size(scan->hashes, 0);
+    return latch_check(scan->latch, error);
 }
 
 static bool hash_row(void *context, const Value *values, GError **error)
 {
-    RowHasher *hasher = context;
-    const uint64_t hash = value_hash(hasher->request->table, hasher->columns, values, hasher->request->seed);
+    HashScan *scan = context;
+    const uint64_t hash = value_hash(scan->request->table, scan->columns, values, scan->request->seed);
 
-    g_array_append_val(hasher->hashes, hash);
-    return hasher->hashes->len < HASHES_PER_FRAME || send_hashes(hasher, error);
+    g_array_append_val(scan->hashes, hash);
+    return scan->hashes->len < HASHES_PER_FRAME || send_hashes(scan, error);
 }
 
 /* A table that the target lacks has no rows. */
-static bool hash_table(RowHasher *hasher, Target *target, GError **error)
+static bool hash_table(HashScan *scan, Target *target, GError **error)
 {
     g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func((GDestroyNotify)target_table_free);
-    const GPtrArray tables = {(void **)&hasher->request->table, 1};
+    const GPtrArray tables = {(void **)&scan->request->table, 1};
 
     return target->driver->describe(target, &tables, DESCRIBE_EXISTING, found, error) &&
            (found->len == 0 ||
-            target->driver->scan_columns(target, found->pdata[0], hasher->columns, hash_row, hasher, error)) &&
-           send_hashes(hasher, error);
+            target->driver->scan_columns(target, found->pdata[0], scan->columns, hash_row, scan, error)) &&
+           send_hashes(scan, error);
 }
 
 static bool run(void *context, Latch *latch, GError **error)
 {
-    RowHasher *hasher = context;
-    const TargetDriver *driver = hasher->options->driver;
+    HashScan *scan = context;
+    const TargetDriver *driver = scan->options->driver;
     g_autoptr(GError) failure = NULL;
-    Target *target = driver->open(hasher->options, latch, &failure);
+    Target *target = driver->open(scan->options, latch, &failure);
 
     if (target != NULL) {
-        hash_table(hasher, target, &failure);
+        hash_table(scan, target, &failure);
         driver->close(target, CLOSE_AT_ONCE);
     }
-    send_last(hasher->conn, hasher->request->token, failure);
+    send_last(scan->conn, scan->request->token, failure);
     return latch_check(latch, error);
 }
 
-static void hasher_free(void *data)
+static void scan_free(void *data)
 {
-    RowHasher *hasher = data;
+    HashScan *scan = data;
 
-    thread_free(hasher->thread);
-    latch_free(hasher->latch);
-    g_array_unref(hasher->hashes);
-    g_array_unref(hasher->columns);
-    message_free(hasher->request);
-    connection_unref(hasher->conn);
-    g_free(hasher);
+    thread_free(scan->thread);
+    latch_free(scan->latch);
+    g_array_unref(scan->hashes);
+    g_array_unref(scan->columns);
+    message_free(scan->request);
+    connection_unref(scan->conn);
+    g_free(scan);
 }
 
-static bool check_request(const RowHashers *hashers, const Pb__HashRequest *request, GError **error)
+static bool check_request(const HashScans *scans, const Pb__HashRequest *request, GError **error)
 {
     for (size_t i = 0; i < request->n_columns; i++) {
         if (request->columns[i] >= request->table->n_columns) {
             return error_set(error, ERROR_CORRUPT, "the hub asks for a column that the table does not have");
         }
     }
-    return hashers->all->len < MOST_HASHERS ||
-           error_set(error, ERROR_RETRY, "it is already looking for %d other rows", MOST_HASHERS);
+    return scans->all->len < MOST_SCANS ||
+           error_set(error, ERROR_RETRY, "it is already looking for %d other rows", MOST_SCANS);
 }
 
-static void start_hasher(RowHashers *hashers, Connection *conn, const Pb__HashRequest *request)
+static void start_scan(HashScans *scans, Connection *conn, const Pb__HashRequest *request)
 {
     g_autoptr(GError) failure = NULL;
 
-    for (guint i = hashers->all->len; i-- > 0;) {
-        if (thread_has_ended(((RowHasher *)hashers->all->pdata[i])->thread)) {
-            g_ptr_array_remove_index(hashers->all, i);
+    for (guint i = scans->all->len; i-- > 0;) {
+        if (thread_has_ended(((HashScan *)scans->all->pdata[i])->thread)) {
+            g_ptr_array_remove_index(scans->all, i);
         }
     }
-    if (!check_request(hashers, request, &failure)) {
+    if (!check_request(scans, request, &failure)) {
         send_last(conn, request->token, failure);
         return;
     }
-    RowHasher *hasher = g_new(RowHasher, 1);
-    *hasher = (RowHasher){.options = hashers->options,
-                          .conn = connection_ref(conn),
-                          .request = message_copy(request),
-                          .columns = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-                          .hashes = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
-                          .credit = request->credit,
-                          .latch = latch_new()};
-    g_array_append_vals(hasher->columns, request->columns, (guint)request->n_columns);
-    hasher->thread = thread_start("explain", run, hasher, hasher->latch, NULL);
-    g_ptr_array_add(hashers->all, hasher);
+    HashScan *scan = g_new(HashScan, 1);
+    *scan = (HashScan){.options = scans->options,
+                       .conn = connection_ref(conn),
+                       .request = message_copy(request),
+                       .columns = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+                       .hashes = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+                       .credit = request->credit,
+                       .latch = latch_new()};
+    g_array_append_vals(scan->columns, request->columns, (guint)request->n_columns);
+    scan->thread = thread_start("explain", run, scan, scan->latch, NULL);
+    g_ptr_array_add(scans->all, scan);
 }
 
-RowHashers *row_hashers_new(TargetOptions *options)
+HashScans *hash_scans_new(TargetOptions *options)
 {
-    RowHashers *hashers = g_new(RowHashers, 1);
+    HashScans *scans = g_new(HashScans, 1);
 
-    *hashers = (RowHashers){options, g_ptr_array_new_with_free_func(hasher_free)};
-    return hashers;
+    *scans = (HashScans){options, g_ptr_array_new_with_free_func(scan_free)};
+    return scans;
 }
 
-void row_hashers_free(RowHashers *hashers)
+void hash_scans_free(HashScans *scans)
 {
-    g_ptr_array_unref(hashers->all);
-    g_free(hashers);
+    g_ptr_array_unref(scans->all);
+    g_free(scans);
 }
 
-void row_hashers_take(RowHashers *hashers, Connection *conn, const Pb__HashRequest *request)
+void hash_scans_take(HashScans *scans, Connection *conn, const Pb__HashRequest *request)
 {
     if (request->table != NULL) {
-        start_hasher(hashers, conn, request);
+        start_scan(scans, conn, request);
         return;
     }
-    for (guint i = 0; i < hashers->all->len; i++) {
-        RowHasher *hasher = hashers->all->pdata[i];
-        if (hasher->request->token == request->token) {
-            hasher->credit += request->credit;
-            (request->cancels ? latch_cancel : latch_wake)(hasher->latch);
+    for (guint i = 0; i < scans->all->len; i++) {
+        HashScan *scan = scans->all->pdata[i];
+        if (scan->request->token == request->token) {
+            scan->credit += request->credit;
+            (request->cancels ? latch_cancel : latch_wake)(scan->latch);
         }
     }
 }
 
-void row_hashers_cancel(RowHashers *hashers)
+void hash_scans_cancel(HashScans *scans)
 {
-    for (guint i = 0; i < hashers->all->len; i++) {
-        latch_cancel(((RowHasher *)hashers->all->pdata[i])->latch);
+    for (guint i = 0; i < scans->all->len; i++) {
+        latch_cancel(((HashScan *)scans->all->pdata[i])->latch);
     }
 }

@@ -6,13 +6,13 @@
 #include "net/connection.h"
 #include "target/target.h"
 
-typedef struct RowHashers RowHashers;
+typedef struct HashScans HashScans;
 
 /* Borrows `options`. */
-RowHashers *row_hashers_new(TargetOptions *options);
+HashScans *hash_scans_new(TargetOptions *options);
 /* Waits for the threads. */
-void row_hashers_free(RowHashers *hashers);
+void hash_scans_free(HashScans *scans);
 
-void row_hashers_take(RowHashers *hashers, Connection *conn, const Pb__HashRequest *request);
+void hash_scans_take(HashScans *scans, Connection *conn, const Pb__HashRequest *request);
 /* Call this when the connection to the hub has closed. */
-void row_hashers_cancel(RowHashers *hashers);
+void hash_scans_cancel(HashScans *scans);

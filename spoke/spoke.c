@@ -22,7 +22,7 @@ typedef struct {
     char *name;
     TargetOptions options;
     SpokeRequests requests;
-    RowHashers *hashers;
+    HashScans *hash_scans;
     Runner *runner;
     RetryState retry;           /* the apply thread's */
     SnapshotStore snapshots;    /* the apply thread's */
@@ -159,7 +159,7 @@ static SpokeSource *source_start(Spoke *spoke, const char *name)
         .name = copy,
         .options = {spoke->dsn->driver, spoke->dsn->parsed, spoke->who, spoke->config->name, .source = copy}};
     spoke_requests_init(&source->requests);
-    source->hashers = row_hashers_new(&source->options);
+    source->hash_scans = hash_scans_new(&source->options);
     source->snapshots = snapshot_store_new(spoke->whole_config, spoke->config->name, name, spoke->who);
     source->runner = runner_start(spoke->who, name, false, run_attempt, source);
     return source;
@@ -170,7 +170,7 @@ static void source_free(void *data)
     SpokeSource *source = data;
 
     runner_free(source->runner);
-    row_hashers_free(source->hashers);
+    hash_scans_free(source->hash_scans);
     spoke_requests_clear(&source->requests);
     snapshot_store_clear(&source->snapshots);
     g_datalist_clear(&source->options.driver_data);
@@ -244,7 +244,7 @@ static void on_hash_request(const Spoke *spoke, Connection *conn, const Pb__Hash
     const SpokeSource *source = g_hash_table_lookup(spoke->sources, request->source);
 
     if (source != NULL) {
-        row_hashers_take(source->hashers, conn, request);
+        hash_scans_take(source->hash_scans, conn, request);
     }
 }
 
@@ -270,7 +270,7 @@ static void retry_source(void *name G_GNUC_UNUSED, void *source, void *retry)
 static void disconnect_source(void *name G_GNUC_UNUSED, void *source, void *context G_GNUC_UNUSED)
 {
     spoke_requests_forget(&((SpokeSource *)source)->requests);
-    row_hashers_cancel(((SpokeSource *)source)->hashers);
+    hash_scans_cancel(((SpokeSource *)source)->hash_scans);
     runner_set_connection(((SpokeSource *)source)->runner, NULL);
     runner_restart_soon(((SpokeSource *)source)->runner);
 }

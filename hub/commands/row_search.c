@@ -24,14 +24,14 @@ typedef struct {
     guint next_spoke; /* those before it have been asked */
     guint asked;      /* and have not finished their answer */
     Alarm *deadline;
-} RowSearch;
+} HubSearch;
 
-static SpokeSearch *spoke_at(const RowSearch *search, guint index)
+static SpokeSearch *spoke_at(const HubSearch *search, guint index)
 {
     return &g_array_index(search->spokes, SpokeSearch, index);
 }
 
-static void send_credit(const RowSearch *search, Connection *conn, bool cancels)
+static void send_credit(const HubSearch *search, Connection *conn, bool cancels)
 {
     Pb__HashRequest more = PB__HASH_REQUEST__INIT;
 
@@ -42,7 +42,7 @@ static void send_credit(const RowSearch *search, Connection *conn, bool cancels)
     CONNECTION_SEND(conn, HASH_REQUEST, hash_request, &more);
 }
 
-static void answer(RowSearch *search, SpokeSearch *spoke, const char *problem)
+static void answer(HubSearch *search, SpokeSearch *spoke, const char *problem)
 {
     search->asked -= spoke->conn != NULL;
     spoke->conn = NULL;
@@ -52,7 +52,7 @@ static void answer(RowSearch *search, SpokeSearch *spoke, const char *problem)
 }
 
 /* The load has locked the table, and would make the spoke's answer wait. */
-static bool is_being_loaded(const RowSearch *search, const HubSpoke *spoke)
+static bool is_being_loaded(const HubSearch *search, const HubSpoke *spoke)
 {
     const HubSource *source = hub_state_source(search->request.hub, search->question->source);
 
@@ -60,7 +60,7 @@ static bool is_being_loaded(const RowSearch *search, const HubSpoke *spoke)
                                     table_source(search->question->table).label) == 0;
 }
 
-static void ask_more_spokes(RowSearch *search)
+static void ask_more_spokes(HubSearch *search)
 {
     while (search->asked < MOST_ASKED && search->next_spoke < search->spokes->len) {
         SpokeSearch *part = spoke_at(search, search->next_spoke++);
@@ -83,7 +83,7 @@ static void ask_more_spokes(RowSearch *search)
 
 static void on_deadline(void *context)
 {
-    RowSearch *search = context;
+    HubSearch *search = context;
 
     for (guint i = 0; i < search->spokes->len; i++) {
         SpokeSearch *spoke = spoke_at(search, i);
@@ -99,7 +99,7 @@ static void on_deadline(void *context)
 
 static void search_clear(void *data)
 {
-    RowSearch *search = data;
+    HubSearch *search = data;
 
     for (guint i = 0; i < search->spokes->len; i++) {
         if (spoke_at(search, i)->conn != NULL) {
@@ -143,7 +143,7 @@ static bool add_column(Pb__HashRequest *question, const char *name, GError **err
     return error_set(error, ERROR_PROBLEM, "the hub does not send the column %s to the spokes", name);
 }
 
-static bool make_question(RowSearch *search, const Pb__RowSearch *message, GError **error)
+static bool make_question(HubSearch *search, const Pb__RowSearch *message, GError **error)
 {
     const Pb__Table *table = find_table(search->request.hub, message, error);
     Pb__HashRequest *question = search->question;
@@ -170,7 +170,7 @@ static bool make_question(RowSearch *search, const Pb__RowSearch *message, GErro
     return columns.len > 0 || error_set(error, ERROR_CONFIG, "there is no value to look for");
 }
 
-static void add_spokes(RowSearch *search)
+static void add_spokes(HubSearch *search)
 {
     g_autoptr(Pb__Status) status = status_make(search->request.hub, &(Pb__StatusRequest)PB__STATUS_REQUEST__INIT);
 
@@ -190,7 +190,7 @@ static void add_spokes(RowSearch *search)
 
 void row_search_start(HubState *hub, Connection *conn, const Pb__RowSearch *message)
 {
-    RowSearch *search = request_new(sizeof(RowSearch), REQUEST_ROW_SEARCH, search_clear, hub, conn);
+    HubSearch *search = request_new(sizeof(HubSearch), REQUEST_ROW_SEARCH, search_clear, hub, conn);
     g_autoptr(GError) failure = NULL;
 
     search->question = MESSAGE_NEW(hash_request);
@@ -206,7 +206,7 @@ void row_search_start(HubState *hub, Connection *conn, const Pb__RowSearch *mess
     ask_more_spokes(search);
 }
 
-static SpokeSearch *find_asked(const RowSearch *search, const Connection *agent)
+static SpokeSearch *find_asked(const HubSearch *search, const Connection *agent)
 {
     for (guint i = 0; i < search->next_spoke; i++) {
         if (spoke_at(search, i)->conn == agent) {
@@ -221,7 +221,7 @@ void row_searches_take_hashes(const HubState *hub, const Connection *agent, cons
     g_autoptr(GList) searches = requests_of_kind(hub, REQUEST_ROW_SEARCH);
 
     for (const GList *each = searches; each != NULL; each = each->next) {
-        RowSearch *search = each->data;
+        HubSearch *search = each->data;
         SpokeSearch *spoke = search->question->token == hashes->token ? find_asked(search, agent) : NULL;
 
         for (size_t i = 0; spoke != NULL && i < hashes->n_hashes; i++) {
