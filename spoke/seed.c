@@ -30,8 +30,8 @@ static Position next_cut(const Seed *seed, const Position *position)
 static void report(const Seed *seed, Runner *runner, const Position *position)
 {
     const Position next = next_cut(seed, position);
-    const Position last =
-        next.epoch != 0 ? position_from_message(seed->parts->parts[seed->parts->n_parts - 1]->cut) : seed->missed;
+    const Pb__SeedParts *parts = next.epoch != 0 ? seed->parts : NULL;
+    const Position last = parts != NULL ? position_from_message(parts->parts[parts->n_parts - 1]->cut) : seed->missed;
     Pb__Report *own = runner_edit(runner);
 
     message_free(own->next_seed_cut);

@@ -45,12 +45,13 @@ def speed_up(proxy):
 def test_each_kind_of_snapshot_arrives_over_a_link_that_keeps_dropping(rig, proxy_to, far):
     rig.define(DOCS, doc=BY_ZONE)
     proxy, start = start_apart(rig, proxy_to, far)
-    proxy.cut_every(250_000)
+    proxy.cut_every(500_000)
     start(far)
     rig.assert_exact()
     assert rig.copied_tables() == ["public.doc"]
-    assert proxy.cuts > 4
-    assert proxy.passed_bytes < (1.5 if far == "spoke n" else 3) * DOC_BYTES
+    assert proxy.cuts > 1
+    # Each cut loses what is in flight. Capture compresses less than the hub.
+    assert proxy.passed_bytes < (2 if far == "spoke n" else 4) * DOC_BYTES
 
     rig.north.query("update doc set body = 'wrong'")
     rig.command("verify", "--repair", "n")

@@ -55,6 +55,7 @@ def test_a_site_loads_from_a_file_and_catches_up(rig, proxy_to, target_kind):
     rig.wait("s")
     for role in ("hub", "capture hq"):
         rig.restart(role)
+    rig.wait("s")
     rig.tables["public.doc"]["where"] = "zone = spoke.zone and id <> 8"
     rig.reload()
     rig.wait("s")
@@ -150,7 +151,8 @@ def test_a_file_from_another_installation_is_refused(rig):
     start_without_north(rig)
     seed(rig)
     rig.command("certs", "init", "--data-dir", "other")
-    assert "another installation" in rig.command("seed", "import", "n", "n.seed", "--data-dir", "other", expect=1).stderr
+    refusal = rig.command("seed", "import", "n", "n.seed", "--data-dir", "other", expect=1)
+    assert "another installation" in refusal.stderr
 
 
 @pytest.mark.slow
