@@ -109,9 +109,9 @@ const Command COMMANDS[] = {
      "trailhub health", .run = command_health, .default_timeout_seconds = 5},
     {"reload", "", 0, 0, OPTIONS_REMOTE | OPTION_DRY_RUN | OPTION_JSON | OPTION_TIMEOUT, FILE_NEEDED,
      "make the running hub read its configuration again",
-     "You can change spokes, tables, rules and vars. Only rows that arrive at or leave a spoke are sent, and\n"
-     "--dry-run counts them. If the configuration has an error, none of it is used. SIGHUP to the hub also\n"
-     "reloads.",
+     "You can change sources, spokes, tables, rules and vars. Only rows that arrive at or leave a spoke are sent,\n"
+     "and --dry-run counts them. Prepare a new source first. Removing a source drops its slot. If the configuration\n"
+     "has an error, none of it is used. SIGHUP to the hub also reloads.",
      "trailhub reload --dry-run", .run = command_reload, .heading = "Change and repair"},
     {"pause", "NAME", 1, 2, OPTIONS_REMOTE | OPTION_TIMEOUT, FILE_NEEDED, "pause an agent until `resume`",
      "NAME is a spoke or a source. A source means its ingest if it has a feed, and otherwise its capture. You can\n"
