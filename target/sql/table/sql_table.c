@@ -165,6 +165,10 @@ bool sql_describe(Target *target, const GPtrArray *tables, DescribeMode mode, GP
     g_autoptr(GHashTable) claimed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GError) first = NULL;
 
+    /* A connection that only reads has not called read_position(). */
+    if (sql->states == NULL && !sql_table_states_load(sql, error)) {
+        return false;
+    }
     for (guint i = 0; i < tables->len; i++) {
         g_autoptr(GError) failure = NULL;
 

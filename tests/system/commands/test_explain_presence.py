@@ -14,7 +14,7 @@ def spokes(rig, *words):
 
 
 def counts(rig, *words):
-    return [spoke["matching_rows"] for spoke in spokes(rig, *words).values()]
+    return [spoke.get("unknown_because", spoke["matching_rows"]) for spoke in spokes(rig, *words).values()]
 
 
 def test_it_finds_a_row_where_it_should_not_be_and_says_what_it_cannot_know(rig):
@@ -81,7 +81,7 @@ def test_it_follows_mapped_names_wider_types_and_links_and_gives_up_in_time(rig)
     assert counts(rig, "public.log", "zone=n", "n=5") == [1, 0]
     assert "give the row's key, or" in rig.command("explain", "public.log", "zone=n").stdout
     assert "does not keep the column id as" in spokes(rig, "public.shifted", "id=1")["n"]["unknown_because"]
-    assert counts(rig, "public.item", "id=1", "--timeout", "0") == [None, None]
+    assert counts(rig, "public.item", "id=1", "--timeout", "0") == ["--timeout is 0"] * 2
     with rig.south.session() as session:
         session.query("begin; lock table article")
         found = spokes(rig, "public.item", "id=1", "--timeout", "2")
