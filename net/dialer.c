@@ -9,18 +9,17 @@
 enum {
     FIRST_DELAY_MS = 10,
     AGENT_DELAY_MS = 3000,
-    OPERATOR_DELAY_MS = 100,
+    HUB_DELAY_MS = 1000, /* less than a command waits for the other hub */
+    COMMAND_DELAY_MS = 100,
     STEADY_MS = 2000
 };
 
 struct Dialer {
     Loop *loop;
     const Config *config;
-    const ConfigAddress *hubs; /* those that it tries */
-    size_t hub_count;
-    size_t hub_index;
+    const ConfigAddress *hub;
     Identity identity;
-    char *who; /* NULL for a command */
+    char *who; /* NULL for a command and for a hub */
     bool is_command;
     char *logged_cause;
     const ConnectionHandlers *handlers;
@@ -34,6 +33,7 @@ struct Dialer {
     bool has_more_addresses;
     Alarm *redial;
     unsigned failures;
+    int64_t longest_delay_ms;
     int64_t opened_ms; /* 0 unless the connection is open */
 };
 
@@ -75,7 +75,7 @@ static bool on_received(void *context, Connection *conn, Pb__Frame *frame, GErro
 
     /* This is not logged on opening, because a refusal may still come then. */
     if (dialer->logged_cause != NULL) {
-        g_autofree char *address = config_format_address(&dialer->hubs[dialer->hub_index]);
+        g_autofree char *address = config_format_address(dialer->hub);
         const bool names_hub = config_has_standby(dialer->config);
         log_info(dialer->who, "has reached the hub%s%s", names_hub ? " at " : "", names_hub ? address : "");
         g_clear_pointer(&dialer->logged_cause, g_free);
@@ -101,35 +101,20 @@ static void on_drained(void *context, Connection *conn)
     }
 }
 
-/* A name may have addresses that the hub does not listen on, and one of two hubs may be down. */
-static bool choose_next_address(Dialer *dialer)
-{
-    if (dialer->has_more_addresses) {
-        dialer->address_index++;
-        return true;
-    }
-    dialer->address_index = 0;
-    if (dialer->hub_index + 1 == dialer->hub_count) {
-        return false;
-    }
-    dialer->hub_index++;
-    return true;
-}
-
 static void on_closed(void *context, Connection *conn, const GError *cause)
 {
     Dialer *dialer = context;
     g_autoptr(GError) failure = g_error_copy(cause);
 
-    if (dialer->opened_ms == 0 && error_is(cause, ERROR_RETRY) && choose_next_address(dialer)) {
+    /* A name may have addresses that the hub does not listen on. */
+    if (dialer->opened_ms == 0 && dialer->has_more_addresses && error_is(cause, ERROR_RETRY)) {
         g_clear_pointer(&dialer->conn, connection_unref);
+        dialer->address_index++;
         alarm_wake(dialer->redial);
         return;
     }
-    const ConfigAddress *hub = &dialer->hubs[dialer->hub_index];
-    error_prefix(&failure, "hub at %s:%u: ", hub->host, hub->port);
-    dialer->address_index = dialer->opened_ms != 0 && dialer->hub_index == 0 ? dialer->address_index : 0;
-    dialer->hub_index = 0;
+    dialer->address_index = dialer->opened_ms != 0 ? dialer->address_index : 0;
+    error_prefix(&failure, "hub at %s:%u: ", dialer->hub->host, dialer->hub->port);
     if (dialer->who != NULL && g_strcmp0(dialer->logged_cause, failure->message) != 0) {
         log_error(dialer->who, "has no connection", failure);
         g_free(dialer->logged_cause);
@@ -146,8 +131,7 @@ static void on_closed(void *context, Connection *conn, const GError *cause)
         dialer->failures = 0;
     }
     dialer->opened_ms = 0;
-    alarm_set(dialer->redial, clock_backoff(dialer->failures++, FIRST_DELAY_MS,
-                                            dialer->who != NULL ? AGENT_DELAY_MS : OPERATOR_DELAY_MS));
+    alarm_set(dialer->redial, clock_backoff(dialer->failures++, FIRST_DELAY_MS, dialer->longest_delay_ms));
 }
 
 static bool make_context(Dialer *dialer, GError **error)
@@ -194,33 +178,22 @@ static void on_redial(void *context)
     g_autoptr(GError) failure = NULL;
 
     if (make_context(dialer, &failure)) {
-        dialer->lookup = address_lookup_start(dialer->loop, &dialer->hubs[dialer->hub_index], dial, dialer);
+        dialer->lookup = address_lookup_start(dialer->loop, dialer->hub, dial, dialer);
     } else {
         dial(dialer, NULL, failure);
     }
 }
 
-Dialer *dialer_new(Loop *loop, const Config *config, const Identity *identity, const ConnectionHandlers *handlers,
-                   void *context)
+Dialer *dialer_new(Loop *loop, const Config *config, const ConfigAddress *hub, const Identity *identity,
+                   const ConnectionHandlers *handlers, void *context)
 {
     Dialer *dialer = g_new(Dialer, 1);
 
-    *dialer = (Dialer){.loop = loop, .config = config, .identity = *identity, .handlers = handlers, .context = context};
-    dialer->hubs = config->hubs.addresses;
-    dialer->hub_count = config->hubs.count;
+    *dialer = (Dialer){loop, config, hub, *identity, .handlers = handlers, .context = context};
+    dialer->longest_delay_ms = identity->role == ROLE_HUB ? HUB_DELAY_MS : AGENT_DELAY_MS;
     dialer->who = role_has_many(identity->role) ? identity_words(identity) : NULL;
     dialer->redial = alarm_new(loop, on_redial, dialer);
     alarm_wake(dialer->redial);
-    return dialer;
-}
-
-Dialer *dialer_new_at(Loop *loop, const Config *config, const ConfigAddress *hub, const Identity *identity,
-                      const ConnectionHandlers *handlers, void *context)
-{
-    Dialer *dialer = dialer_new(loop, config, identity, handlers, context);
-
-    dialer->hubs = hub;
-    dialer->hub_count = 1;
     return dialer;
 }
 
@@ -228,8 +201,9 @@ Dialer *dialer_new_guest(Loop *loop, const Config *config, const Pin *pin, const
                          void *context)
 {
     const Identity guest = identity_of(ROLE_GUEST, NULL);
-    Dialer *dialer = dialer_new(loop, config, &guest, handlers, context);
+    Dialer *dialer = dialer_new(loop, config, &config->hubs.addresses[0], &guest, handlers, context);
 
+    dialer_set_is_command(dialer);
     dialer->pin = pin;
     return dialer;
 }
@@ -253,6 +227,7 @@ void dialer_redial(Dialer *dialer)
 void dialer_set_is_command(Dialer *dialer)
 {
     dialer->is_command = true;
+    dialer->longest_delay_ms = COMMAND_DELAY_MS;
     g_clear_pointer(&dialer->who, g_free);
 }
 

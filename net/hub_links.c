@@ -246,7 +246,7 @@ HubLinks *hub_links_new_for_capture(Loop *loop, const Config *config, const Iden
     for (int i = 0; i < (int)config->hubs.count; i++) {
         HubLink *link = &links->links[i];
         *link = (HubLink){links, i, .context = contexts[i]};
-        link->dialer = dialer_new_at(loop, config, &config->hubs.addresses[i], identity, &own, link);
+        link->dialer = dialer_new(loop, config, &config->hubs.addresses[i], identity, &own, link);
     }
     return links;
 }

@@ -137,7 +137,7 @@ static void dial(Client *client, const Config *config)
         const FinderMode mode = exchange->retries ? FINDER_FOLLOWS : FINDER_STAYS;
         client->finder = hub_finder_new(client->loop, config, &identity, mode, &handlers, client);
     } else {
-        client->dialer = dialer_new(client->loop, config, &identity, &handlers, client);
+        client->dialer = dialer_new(client->loop, config, &config->hubs.addresses[0], &identity, &handlers, client);
         dialer_set_is_command(client->dialer);
     }
 }

@@ -158,7 +158,7 @@ static void dial(HubOption *option)
     const HubFinder *finder = option->finder;
 
     option->conn = NULL;
-    option->dialer = dialer_new_at(finder->loop, finder->config, option->address, &finder->identity, &handlers, option);
+    option->dialer = dialer_new(finder->loop, finder->config, option->address, &finder->identity, &handlers, option);
     dialer_set_is_command(option->dialer);
 }
 

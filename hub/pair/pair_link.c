@@ -193,7 +193,7 @@ PairLink *pair_link_new(Loop *loop, const Config *config, OtherHub *other, const
     for (size_t i = 0; i < HUBS_MAX; i++) {
         Destination *destination = &link->destinations[i];
         *destination = (Destination){link, .address = &config->hubs.addresses[i]};
-        destination->dialer = dialer_new_at(loop, config, destination->address, &identity, &dialled, destination);
+        destination->dialer = dialer_new(loop, config, destination->address, &identity, &dialled, destination);
     }
     return link;
 }

@@ -216,7 +216,7 @@ Client *client_start(Loop *loop, const Config *config, const char *name)
 
     *client = (Client){.name = name, .source = source->name, .decompressor = ZSTD_createDCtx()};
     client->runner = runner_start(name, source->name, false, follow, client);
-    client->dialer = dialer_new(loop, config, &identity, &handlers, client);
+    client->dialer = dialer_new(loop, config, &config->hubs.addresses[0], &identity, &handlers, client);
     return client;
 }
 
