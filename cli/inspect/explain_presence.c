@@ -6,7 +6,7 @@
 #include "hub/status/status_summary.h"
 
 enum {
-    SHOWN_SPOKES = 20,
+    SHOWN_SPOKES = 10,
     ANSWER_MS = 2000, /* for the hub, on top of the spokes' time */
     BEHIND_MS = 500
 };
@@ -81,7 +81,8 @@ void presence_add(json_t *report, const Invocation *invocation, const Explanatio
     for (guint i = 0; i < answers->len; i++) {
         g_hash_table_insert(by_spoke, ((Pb__RowPresence *)answers->pdata[i])->spoke, answers->pdata[i]);
     }
-    JSON_FOR_EACH (spoke, json_object_get(report, "spokes")) {
+    const bool has_asked = failure == NULL || answers->len > 0;
+    JSON_FOR_EACH (spoke, has_asked ? json_object_get(report, "spokes") : NULL) {
         json_object_update_new((json_t *)spoke,
                                presence_json(g_hash_table_lookup(by_spoke, json_text_at(spoke, "name")), failure));
     }
@@ -91,7 +92,7 @@ void presence_add(json_t *report, const Invocation *invocation, const Explanatio
     }
     json_object_set_new(report, "search",
                         json_pack("{s:o, s:b, s:o*}", "columns", columns, "by_key", row->is_sought_by_key, "problem",
-                                  failure != NULL && answers->len == 0 ? json_text(failure->message) : NULL));
+                                  has_asked ? NULL : json_text(failure->message)));
 }
 
 static PresenceKind kind_of(const json_t *spoke, bool is_by_key)
@@ -151,8 +152,8 @@ void presence_append_text(GString *text, const json_t *report)
     size_t count = 0;
 
     if (json_text_at(search, "problem") != NULL) {
-        g_autofree char *problem = error_printable(json_text_at(search, "problem"));
-        g_string_append_printf(text, "the spokes were not asked whether they have it now: %s\n", problem);
+        g_auto(GStrv) lines = error_split(json_text_at(search, "problem"));
+        text_append_line(text, "the spokes were not asked whether they have it now: %s", lines[0]);
         return;
     }
     g_autoptr(TextTable) grid = text_table_new("lll", "SPOKE", "HAS IT NOW", "NOTE", NULL);

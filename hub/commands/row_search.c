@@ -126,8 +126,7 @@ static const Pb__Table *find_table(const HubState *hub, const Pb__RowSearch *mes
             return cut->plan->tables[i];
         }
     }
-    error_set(error, ERROR_PROBLEM, "the hub does not replicate this table");
-    error_hint(error, "if you have just added it to the configuration: trailhub reload");
+    error_set(error, ERROR_PROBLEM, "the hub does not replicate this table, and may need a reload");
     return NULL;
 }
 

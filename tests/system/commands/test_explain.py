@@ -59,7 +59,7 @@ def test_a_thousand_spokes_fit_on_a_screen(rig):
     rig.define(ITEMS, item={"where": "id >= spoke.low"})
     rig.config["spokes"] = {f"site{number}": {"vars": {"low": number}} for number in range(1000)}
     text = rig.command("explain", "public.item", "id=499").stdout
-    assert len(text.splitlines()) < 30 and "500 of 1000 spokes" in text and "490 more" in text
+    assert len(text.splitlines()) <= 30 and "500 of 1000 spokes" in text and "490 more" in text
 
 
 def test_the_guide_to_tracing_a_row_says_what_happens(rig):

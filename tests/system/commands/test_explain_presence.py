@@ -40,11 +40,11 @@ def test_it_finds_a_row_where_it_should_not_be_and_says_what_it_cannot_know(rig)
     rig.roles["hub"].stop()
     text = rig.command("explain", "public.item", "id=1").stdout
     assert re.search(r"matches 1 of 2 spokes: n\nthe spokes were not asked .*: hub at .*refused", text)
-    assert [(spoke["gets"], spoke["has"]) for spoke in spokes(rig, "public.item", "id=1").values()] == [
-        (True, None), (False, None)]
+    found = json.loads(rig.command("explain", "--json", "public.item", "id=1").stdout)
+    assert "refused" in found["search"]["problem"] and not any("has" in spoke for spoke in found["spokes"])
 
 
-def test_a_spoke_is_sent_the_same_whichever_row_is_sought(rig, proxy_to):
+def test_a_target_gets_the_same_statement_whichever_row_is_sought(rig, proxy_to):
     """The target's connection shows all that the spoke does with the question."""
     rig.define("create table person (email text primary key, zone text);"
                "insert into person values ('ann@north', 'n'), ('bob@south', 's')", person=BY_ZONE)
@@ -81,7 +81,7 @@ def test_it_follows_mapped_names_wider_types_and_links_and_gives_up_in_time(rig)
     assert counts(rig, "public.log", "zone=n", "n=5") == [1, 0]
     assert "give the row's key, or" in rig.command("explain", "public.log", "zone=n").stdout
     assert "does not keep the column id as" in spokes(rig, "public.shifted", "id=1")["n"]["unknown_because"]
-    assert counts(rig, "public.item", "id=1", "--timeout", "0") == ["--timeout is 0"] * 2
+    assert "were not asked" in rig.command("explain", "public.item", "id=1", "--timeout", "0").stdout
     with rig.south.session() as session:
         session.query("begin; lock table article")
         found = spokes(rig, "public.item", "id=1", "--timeout", "2")

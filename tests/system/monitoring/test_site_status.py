@@ -71,3 +71,17 @@ def test_a_site_with_a_configuration_sees_its_own_error_and_names_one_of_its_spo
     assert "matched no row" in rig.command("status", "--data-dir", "site", "n", expect=1).stdout
     assert "matched no row" not in rig.command("status", "--data-dir", "site", "s").stdout
     assert "no spoke nobody" in rig.command("status", "nobody", expect=2).stderr
+
+
+@pytest.mark.slow
+def test_a_site_and_explain_find_the_active_one_of_two_hubs(rig):
+    rig.define(ITEMS, item=BY_ZONE)
+    rig.add_standby()
+    rig.replicate(("hub", "standby", "capture hq", "spoke n", "spoke s"))
+    shutil.copytree(rig.data / "certs/spoke-n", rig.directory / "site/certs/spoke-n")
+    rig.roles["hub"].kill()
+    rig.wait()
+    report = json.loads(rig.command("status", "--json", "--data-dir", "site").stdout)
+    assert [(spoke["name"], spoke["state"]) for spoke in report["spokes"]] == [("n", "streaming")]
+    found = json.loads(rig.command("explain", "--json", "public.item", "id=1").stdout)
+    assert [spoke["has"] for spoke in found["spokes"]] == [True, False]
