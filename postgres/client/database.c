@@ -29,7 +29,7 @@ static bool detail_may_quote_rows(const char *sqlstate)
 {
     static const char *const harmless[] = {"08", "0A", "25", "28", "2B", "3D", "40",
                                            "42", "53", "55", "57", "58", NULL};
-    const char class[] = {sqlstate[0], sqlstate[0] != '\0' ? sqlstate[1] : '\0', '\0'};
+    g_autofree char *class = g_strndup(sqlstate, 2);
 
     return !g_strv_contains(harmless, class);
 }

@@ -7,6 +7,11 @@ import pytest
 from support.host import wait_until
 from system.kinds import kinds
 from system.rig import BY_ZONE, ITEMS, PINGS, ROLES
+from system.wire import Peer, field, fixed_field, frame
+
+# Field numbers of Frame, and of its two messages.
+HASH_REQUEST, ROW_HASHES = 92, 93
+TOKEN, IS_LAST, SEED = 1, 3, 5
 
 
 def spokes(rig, *words):
@@ -44,19 +49,21 @@ def test_it_finds_a_row_where_it_should_not_be_and_says_what_it_cannot_know(rig)
     assert "refused" in found["search"]["problem"] and not any("has" in spoke for spoke in found["spokes"])
 
 
-def test_a_target_gets_the_same_statement_whichever_row_is_sought(rig, proxy_to):
-    """The target's connection shows all that the spoke does with the question."""
+def test_a_spoke_is_asked_the_same_whichever_row_is_sought(rig):
     rig.define("create table person (email text primary key, zone text);"
                "insert into person values ('ann@north', 'n'), ('bob@south', 's')", person=BY_ZONE)
-    link = proxy_to(rig.target_cluster.port)
-    rig.config["spokes"]["s"]["dsn"] = rig.south.dsn.replace(str(rig.target_cluster.port.number), str(link.port.number))
-    rig.replicate()
-    sent = []
-    link.edit_requests = lambda data: sent.append(data) or data
-    assert counts(rig, "public.person", "email=ann@north") == [1, 0]
-    assert counts(rig, "public.person", "email=bob@south") == [0, 1]
-    first, second = re.findall(rb"COPY \(SELECT.*?\0", b"".join(sent))
-    assert first == second and b"ann@" not in b"".join(sent)
+    rig.prepare()
+    rig.start_role("hub", "capture hq", "spoke n")
+    rig.wait("n")
+    questions = []
+    with Peer(rig, "spoke-s") as peer:
+        for email in ("ann@north", "bob@south"):
+            command = rig.start("explain", "public.person", f"email={email}")
+            questions.append(peer.expect(HASH_REQUEST))
+            peer.send(frame(field(ROW_HASHES, fixed_field(TOKEN, questions[-1].pop(TOKEN)) + field(IS_LAST, 1))))
+            assert re.search(r"\ns +no ", command.finish().stdout.partition("HAS IT NOW")[2])
+    assert questions[0].pop(SEED) != questions[1].pop(SEED)
+    assert questions[0] == questions[1] and b"ann@" not in peer.received
 
 
 @pytest.mark.slow

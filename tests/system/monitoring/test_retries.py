@@ -44,8 +44,8 @@ def test_a_load_that_is_tried_again_shows_as_loading_and_still_alarms(rig):
         report = rig.status()
         assert report.exit_status == 1 and "gated" in report.spokes["n"]["error"]
         assert report.spokes["n"]["load"]["table"] == report.spokes["n"]["sources"][0]["load"]["table"] == "public.item"
-        assert re.search(r"spoke +n +hq +loading(.*\n)*spoke n is loading public.item, \d of about 2 rows; its last try "
-                         r"failed: load of public.item failed", status_text(rig))
+        assert re.search(r"spoke +n +hq +loading(.*\n)*spoke n is loading public.item, \d of about 2 rows; its last "
+                         r"try failed: load of public.item failed", status_text(rig))
         (card,) = [link for link in json.loads(get(rig, "/overview.json")[1])["spokes"] if link["spoke"] == "n"]
         assert (card["state"], card["severity"], card["load"]["table"]) == ("loading", "error", "public.item")
         assert metrics(rig)[LOAD_FAILED] == 1
