@@ -2,6 +2,7 @@
 
 #include "capture/ddl/catalog_probe.h"
 #include "capture/ddl/enum_labels.h"
+#include "capture/ddl/recent_labels.sql.h"
 #include "capture/ddl/table_change.h"
 #include "plan/table.h"
 #include "postgres/catalog/catalog.h"
@@ -59,6 +60,28 @@ static bool keeps_rows(const Pb__Table *table, const Pb__Table *before)
                 !has_number(state->unsent_numbers, state->n_unsent_numbers, table->columns[i]->attnum);
     }
     return keeps;
+}
+
+/* The log has a label under the name that it had at the change. For a new column, no earlier plan shows whether that is
+ * still its name. */
+static bool check_new_labels(Database *database, const Pb__Plan *plan, const Pb__Table *before, const DdlEvent *event,
+                             bool *may_be_renamed, GError **error)
+{
+    const Rows *labels = event->description.column_enums;
+    g_autoptr(GString) enums = array_new();
+
+    for (int row = 0; row < rows_count(labels); row++) {
+        if (table_column(before, rows_integer(labels, row, ENUM_ATTNUM)) == NULL) {
+            array_add(enums, rows_text(labels, row, ENUM_OID));
+        }
+    }
+    if (array_is_empty(enums)) {
+        return true;
+    }
+    g_autoptr(PGresult) result =
+        database_query(database, RECENT_LABELS_SQL, PARAMETERS(enums->str, plan->publication), error);
+    *may_be_renamed = result != NULL && result_bool(result, 0, 0);
+    return result != NULL;
 }
 
 /* A new column with a value for its older rows keeps its NOT NULL, which would be costly to add later. Returns false if
@@ -132,6 +155,7 @@ bool column_change_read(Database *database, const Pb__Plan *plan, const Pb__Tabl
         g_autoptr(GError) failure = NULL;
         g_autoptr(DdlEvent) event = read_event(database, plan, before, &failure);
         int64_t version = 0;
+        bool has_unsure_labels = false;
 
         if (event == NULL) {
             if (!database_recover(database, &failure, error)) {
@@ -144,11 +168,12 @@ bool column_change_read(Database *database, const Pb__Plan *plan, const Pb__Tabl
             return true;
         }
         /* The functions that print a definition see later DDL than their snapshot does. */
-        if (!catalog_probe_read_version(database, changed, &version, error)) {
+        if (!catalog_probe_read_version(database, changed, &version, error) ||
+            !check_new_labels(database, plan, before, event, &has_unsure_labels, error)) {
             return false;
         }
         if (version != 0) {
-            *table = make_ahead(changed, before) ? g_steal_pointer(&changed) : NULL;
+            *table = !has_unsure_labels && make_ahead(changed, before) ? g_steal_pointer(&changed) : NULL;
             return true;
         }
     }

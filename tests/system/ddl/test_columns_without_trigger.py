@@ -100,6 +100,11 @@ HAZARDS = {
         "alter table doc add x int default 1; insert into doc (id, tenant, x) values (3, 1, null);"
         "update doc set x = 2; alter table doc alter x set not null;", BELOW_TENANT),
     "the key's column is renamed": (f"{WRITE} alter table tenant rename id to number; {WRITE}", set()),
+    "a new column with a new enum": (
+        "create type mood as enum ('a', 'b'); alter table doc add m mood; update doc set m = 'a';", set()),
+    "a new column's labels swap names": (
+        "create type mood as enum ('a', 'b'); alter table doc add m mood; update doc set m = 'a';"
+        "alter type mood rename value 'a' to 'c'; alter type mood rename value 'b' to 'a';", BELOW_TENANT),
     "a keyless follower gains and loses columns": (
         "alter table line add x int default 1; update line set x = 2 where doc = 102;"
         "insert into line values (1, 6, 1); alter table line drop amount;"
