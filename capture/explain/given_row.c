@@ -159,6 +159,7 @@ static void read_stored_key(GivenRow *row, Database *database, const GArray *giv
     g_autoptr(GError) failure = NULL;
     g_autoptr(PGresult) result = select_by_key(database, row->table->table, given, row->sought, &failure);
 
+    row->is_absent = result != NULL && PQntuples(result) == 0;
     if (result != NULL && PQntuples(result) == 1) {
         given_row_take_result(row->sought_values, row->sought, result, 0, row->texts);
     }

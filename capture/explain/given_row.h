@@ -18,6 +18,7 @@ typedef struct {
     GArray *sought;       /* indexes of columns */
     Value *sought_values; /* for each column; a key is as the source stores it, if the source has the row */
     bool is_sought_by_key;
+    bool is_absent; /* the source has no row with that key */
 
     GPtrArray *texts;
 } GivenRow;

@@ -91,29 +91,33 @@ void presence_add(json_t *report, const Invocation *invocation, const Explanatio
                               json_text(row->table->table->columns[g_array_index(row->sought, uint32_t, i)]->name));
     }
     json_object_set_new(report, "search",
-                        json_pack("{s:o, s:b, s:o*}", "columns", columns, "by_key", row->is_sought_by_key, "problem",
+                        json_pack("{s:o, s:b, s:o*, s:o*}", "columns", columns, "by_key", row->is_sought_by_key,
+                                  "absent_on_source", row->is_absent ? json_true() : NULL, "problem",
                                   has_asked ? NULL : json_text(failure->message)));
 }
 
-static PresenceKind kind_of(const json_t *spoke, bool is_by_key)
+static PresenceKind kind_of(const json_t *spoke, const json_t *search)
 {
+    const bool should_have = json_true_at(spoke, "gets") && !json_true_at(search, "absent_on_source");
+
     if (json_is_null(json_object_get(spoke, "has"))) {
         return PRESENCE_UNKNOWN;
     }
     /* Without a key, the source may have no row with those values either. */
-    const bool is_missing = is_by_key && json_true_at(spoke, "gets") && !json_true_at(spoke, "has");
-    return is_missing || (json_true_at(spoke, "has") && !json_true_at(spoke, "gets")) ? PRESENCE_UNEXPECTED
-                                                                                      : PRESENCE_EXPECTED;
+    const bool is_missing = json_true_at(search, "by_key") && should_have && !json_true_at(spoke, "has");
+    return is_missing || (json_true_at(spoke, "has") && !should_have) ? PRESENCE_UNEXPECTED : PRESENCE_EXPECTED;
 }
 
-static char *note_of(const json_t *spoke, PresenceKind kind)
+static char *note_of(const json_t *spoke, PresenceKind kind, const json_t *search)
 {
     const char *state = json_text_at(spoke, "state");
     const double lag_seconds = json_real_value(json_object_get(spoke, "lag_seconds"));
     g_autoptr(GStrvBuilder) parts = g_strv_builder_new();
 
     if (kind == PRESENCE_UNEXPECTED) {
-        g_strv_builder_add(parts, json_true_at(spoke, "gets") ? "but it should get it" : "but it should not get it");
+        g_strv_builder_add(parts, json_true_at(search, "absent_on_source") ? "but the source has no such row"
+                                  : json_true_at(spoke, "gets")            ? "but it should get it"
+                                                                           : "but it should not get it");
     }
     if (state != NULL && strcmp(state, status_state_name(PB__STATE__STREAMING)) != 0) {
         g_strv_builder_add(parts, state);
@@ -131,13 +135,13 @@ static char *note_of(const json_t *spoke, PresenceKind kind)
     return all[0] != NULL ? g_strjoinv("; ", all) : g_strdup("-");
 }
 
-static void add_spoke(TextTable *grid, const json_t *spoke, PresenceKind kind, bool is_by_key)
+static void add_spoke(TextTable *grid, const json_t *spoke, PresenceKind kind, const json_t *search)
 {
     const json_int_t rows = json_int_at(spoke, "matching_rows");
-    g_autofree char *note = note_of(spoke, kind);
+    g_autofree char *note = note_of(spoke, kind, search);
 
     text_table_add(grid, "%s", json_text_at(spoke, "name"));
-    if (kind == PRESENCE_UNKNOWN || rows == 0 || (rows == 1 && is_by_key)) {
+    if (kind == PRESENCE_UNKNOWN || rows == 0 || (rows == 1 && json_true_at(search, "by_key"))) {
         text_table_add(grid, "%s", kind == PRESENCE_UNKNOWN ? "unknown" : rows > 0 ? "yes" : "no");
     } else {
         text_table_add(grid, "yes, %lld row%s", rows, rows == 1 ? "" : "s");
@@ -148,7 +152,6 @@ static void add_spoke(TextTable *grid, const json_t *spoke, PresenceKind kind, b
 void presence_append_text(GString *text, const json_t *report)
 {
     const json_t *search = json_object_get(report, "search");
-    const bool is_by_key = json_true_at(search, "by_key");
     size_t count = 0;
 
     if (json_text_at(search, "problem") != NULL) {
@@ -159,8 +162,8 @@ void presence_append_text(GString *text, const json_t *report)
     g_autoptr(TextTable) grid = text_table_new("lll", "SPOKE", "HAS IT NOW", "NOTE", NULL);
     for (PresenceKind kind = 0; kind < PRESENCE_KINDS; kind++) {
         JSON_FOR_EACH (spoke, json_object_get(report, "spokes")) {
-            if (kind_of(spoke, is_by_key) == kind && count++ < SHOWN_SPOKES) {
-                add_spoke(grid, spoke, kind, is_by_key);
+            if (kind_of(spoke, search) == kind && count++ < SHOWN_SPOKES) {
+                add_spoke(grid, spoke, kind, search);
             }
         }
     }
@@ -168,7 +171,7 @@ void presence_append_text(GString *text, const json_t *report)
     if (count > SHOWN_SPOKES) {
         text_append_line(text, "and %zu more that are no more surprising; --json lists them", count - SHOWN_SPOKES);
     }
-    if (!is_by_key) {
+    if (!json_true_at(search, "by_key")) {
         g_autofree char *columns = json_list_at(search, "columns");
         text_append_line(text, "without a key, each row with the same %s counts", columns);
     }

@@ -33,6 +33,10 @@ def test_it_finds_a_row_where_it_should_not_be_and_says_what_it_cannot_know(rig)
     assert re.search(r"SPOKE +HAS IT NOW +NOTE\ns +yes +but it should not get it.*\nn +yes ", text)
     assert re.search(r"\nn +no +but it should get it", rig.command("explain", "public.item", "id=2").stdout)
     assert counts(rig, "public.item", "id=30000") == [1, 0]
+    assert "but " not in rig.command("explain", "public.item", "id=5", "zone=n").stdout
+    rig.north.query("insert into item values (5, 'n', 0)")
+    text = rig.command("explain", "public.item", "id=5", "zone=n").stdout
+    assert re.search(r"\nn +yes +but the source has no such row", text)
     assert counts(rig, "public.ping", "zone=n", "n=1") == [2, 0]
     assert counts(rig, "public.ping", "zone=n", "n=NULL") == [1, 0]
 
