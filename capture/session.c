@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "capture/common/stale_slots.h"
 #include "capture/control_thread.h"
 #include "capture/event_trigger/install.h"
 #include "capture/pg_upgrade/take_over.h"
@@ -93,7 +94,8 @@ bool capture_session(const CaptureContext *capture, Runner *runner, HubRequests 
     g_autoptr(Database) database = database_connect(capture->dsn, CONNECT_SQL, capture->who, latch, error);
     g_autofree char *name = database != NULL ? slot_name(database, capture->name, error) : NULL;
     const ReplicationSlot slot = {capture, name};
-    g_autoptr(Stream) stream = name != NULL ? open_stream(&slot, database, error) : NULL;
+    g_autoptr(Stream) stream =
+        name != NULL && stale_slots_check_primary(database, name, error) ? open_stream(&slot, database, error) : NULL;
     g_autoptr(Pb__Origin) origin = stream != NULL ? timeline_identify(stream, error) : NULL;
     g_autoptr(Pb__Cut) cut = NULL;
     SlotRecord record;

@@ -32,7 +32,7 @@ bool check_migration(SourceReport *report, Database *database, GError **error)
     }
     source_report_set_version(report, PQserverVersion(database->connection));
     if (result_bool(facts, 0, IN_RECOVERY)) {
-        check_report_standby(report->dsn->place, report->findings);
+        check_report_standby(report, database);
     }
     if (result_bool(facts, 0, HAS_SLOT)) {
         finding_remedy(findings_add(report->findings, SEVERITY_WARNING, "no_spokes", report->dsn->place,

@@ -53,12 +53,6 @@ static void check_limit(const char *setting, int64_t current, int64_t needed, co
     }
 }
 
-void check_report_standby(const char *place, GPtrArray *findings)
-{
-    finding_remedy(findings_add(findings, SEVERITY_PROBLEM, "standby", place, "the server is a standby"),
-                   "set the source's dsn to the primary");
-}
-
 static void check_settings(const PGresult *facts, const char *place, GPtrArray *findings)
 {
     if (strcmp(PQgetvalue(facts, 0, WAL_LEVEL), "logical") != 0) {
@@ -66,9 +60,6 @@ static void check_settings(const PGresult *facts, const char *place, GPtrArray *
                                         "wal_level is %s, and must be logical", PQgetvalue(facts, 0, WAL_LEVEL));
         finding_remedy(finding, "set it, and restart PostgreSQL:");
         finding_sql(finding, "ALTER SYSTEM SET wal_level = logical");
-    }
-    if (result_bool(facts, 0, IN_RECOVERY)) {
-        check_report_standby(place, findings);
     }
     check_limit("max_replication_slots", result_integer(facts, 0, MAX_SLOTS),
                 result_integer(facts, 0, OTHER_SLOTS) + SLOTS_NEEDED, place, findings);
@@ -110,6 +101,15 @@ static void check_slot(const SourceReport *report, const PGresult *facts, Databa
         (!report->state.has_slot && slot_read_record(report->slot, database, &record, NULL) && record.lsn != 0)) {
         slot_report_loss(database, report->source, report->slot, is_invalid, &failure);
         findings_add_error(report->findings, SEVERITY_PROBLEM, "lost_slot", report->dsn->place, failure);
+    }
+}
+
+void check_report_standby(const SourceReport *report, Database *database)
+{
+    g_autoptr(GError) failure = NULL;
+
+    if (!stale_slots_check_primary(database, report->slot, &failure)) {
+        findings_add_error(report->findings, SEVERITY_PROBLEM, "standby", report->dsn->place, failure);
     }
 }
 
@@ -160,6 +160,9 @@ bool check_source_server(SourceReport *report, Database *database, GError **erro
     report->state.publishes_everything = result_bool(facts, 0, PUBLISHES_EVERYTHING);
     report->state.has_slot = result_bool(facts, 0, HAS_SLOT);
     check_settings(facts, dsn->place, report->findings);
+    if (result_bool(facts, 0, IN_RECOVERY)) {
+        check_report_standby(report, database);
+    }
     check_replication(report, facts, database->latch);
     if (!publication_read_generated(database, report->slot, &report->state.generated, error) ||
         (report->is_schema_ours && !report->resets && report->system != NULL &&

@@ -24,7 +24,7 @@ MUST_CHECK bool check_source_maps(SourceReport *report, Database *database, GErr
 MUST_CHECK bool check_source_sequences(SourceReport *report, Database *database, const GPtrArray *tables,
                                        GError **error);
 
-void check_report_standby(const char *place, GPtrArray *findings);
+void check_report_standby(const SourceReport *report, Database *database);
 
 /* What `prepare` must run for the event trigger, once the publication exists. Empty if there is nothing to do. */
 char *event_trigger_prepare_sql(const SourceReport *report);

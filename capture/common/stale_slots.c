@@ -19,22 +19,50 @@ struct StaleSlotWatch {
     Thread *thread;
 };
 
-static bool check_host(const Dsn *host, const char *place, const char *source, Latch *latch, GPtrArray *findings,
-                       GError **error)
+/* `server` names the database's server in the warning. */
+static bool check_server(Database *database, const char *slot, const char *server, const char *place,
+                         GPtrArray *findings, GError **error)
 {
-    g_autoptr(Database) database = database_connect(host, CONNECT_SQL, "slot check", latch, error);
-    g_autofree char *slot = database != NULL ? slot_name(database, source, error) : NULL;
-    g_autoptr(PGresult) held = slot != NULL ? database_query(database, STALE_SLOT_SQL, PARAMETERS(slot), error) : NULL;
+    g_autoptr(PGresult) held = database_query(database, STALE_SLOT_SQL, PARAMETERS(slot), error);
 
     if (PQntuples(held) == 1) {
         g_autofree char *size = text_size((uint64_t)result_integer(held, 0, 0));
         Finding *finding = findings_add(findings, SEVERITY_WARNING, STALE_SLOT_KIND, place,
                                         "the standby %s still has the slot %s from when it was the primary; that slot "
                                         "holds %s of WAL there, and is of no use at the next failover",
-                                        host->place, slot, size);
+                                        server, slot, size);
         finding_remedy(finding, "run on that standby: SELECT pg_drop_replication_slot('%s');", slot);
     }
     return held != NULL;
+}
+
+static bool check_host(const Dsn *host, const char *place, const char *source, Latch *latch, GPtrArray *findings,
+                       GError **error)
+{
+    g_autoptr(Database) database = database_connect(host, CONNECT_SQL, "slot check", latch, error);
+    g_autofree char *slot = database != NULL ? slot_name(database, source, error) : NULL;
+
+    return slot != NULL && check_server(database, slot, host->place, place, findings, error);
+}
+
+bool stale_slots_check_primary(Database *database, const char *slot, GError **error)
+{
+    g_autoptr(GPtrArray) findings = findings_new();
+    bool is_standby = false;
+
+    if (!result_has_rows(database_query(database, "SELECT WHERE pg_is_in_recovery()", NULL, error), &is_standby) ||
+        (is_standby && !check_server(database, slot, "that the dsn names", "", findings, error))) {
+        return false;
+    }
+    if (!is_standby) {
+        return true;
+    }
+    const Finding *stale = findings->len > 0 ? findings->pdata[0] : NULL;
+    error_set(error, ERROR_PROBLEM, "%s", stale != NULL ? stale->message : "the server is a standby");
+    if (stale != NULL) {
+        error_hint(error, "%s", (const char *)stale->remedies->pdata[0]);
+    }
+    return error_hint(error, "set the source's dsn to the primary");
 }
 
 void stale_slots_find(const Dsn *dsn, const char *source, Latch *latch, GPtrArray *findings)

@@ -136,6 +136,14 @@ def test_check_and_status_name_the_slot_that_a_switchover_leaves_on_the_former_p
         second.admin.query("select pg_promote()")
         assert f"cannot look for an old slot on {LOOPBACK}:{first.port.number}" in check_output(rig)
         first.follow(second)
+        source = rig.config["sources"]["hq"]
+        both, source["dsn"] = source["dsn"], rig.source.dsn
+        rig.start_role("run")
+        rig.wait_for_state("sources", "hq", "stopped")
+        for output in (check_output(rig), rig.command("status", expect=1).stdout):
+            assert "the standby that the dsn names still has the slot" in output and "dsn to the primary" in output
+        rig.roles["run"].stop()
+        source["dsn"] = both
         rig.command("prepare", "--reset", "hq")
         assert f"the standby {LOOPBACK}:{first.port.number} still has the slot" in (output := check_output(rig))
         rig.start_role("run")
