@@ -216,8 +216,21 @@ bool alter_table_empty(Target *target, const Pb__Table *table, GError **error)
     return add_delete(script, target, table, error) && ddl_script_run(script, target, error);
 }
 
+/* A unique index may be the replica identity of a table that the site publishes. Once it is dropped, PostgreSQL would
+ * let the old rows be neither repaired nor deleted. */
+static bool can_keep_rows(Target *target, const SchemaDiff *diff, bool *can_keep, GError **error)
+{
+    bool may_lose_identity = false;
+    const bool keeps_columns = schema_diff_keeps_columns(diff);
+    const bool ok = !keeps_columns || !schema_diff_drops_unique_index(diff) ||
+                    site_has_publications(target, &may_lose_identity, error);
+
+    *can_keep = keeps_columns && !may_lose_identity;
+    return ok;
+}
+
 static bool empty_and_alter(Target *target, const LoadRequest *request, const Pb__TableDefinition *previous,
-                            GError **error)
+                            bool *has_old_rows, GError **error)
 {
     const Pb__Table *table = request->table;
     g_autoptr(DdlScript) script = ddl_script_new(table->label);
@@ -225,12 +238,12 @@ static bool empty_and_alter(Target *target, const LoadRequest *request, const Pb
     const SchemaDiff diff = {
         table, previous, request->definition, own, true, target->options->halts_on_ddl, script, target->source, NULL};
 
-    return own != NULL &&
-           ((request->may_keep_rows && schema_diff_keeps_columns(&diff)) || add_delete(script, target, table, error)) &&
-           run_steps(target, diff, error);
+    *has_old_rows = false;
+    return own != NULL && (!request->may_keep_rows || can_keep_rows(target, &diff, has_old_rows, error)) &&
+           (*has_old_rows || add_delete(script, target, table, error)) && run_steps(target, diff, error);
 }
 
-bool alter_table_before_load(TypeCache *cache, const LoadRequest *request, GError **error)
+bool alter_table_before_load(TypeCache *cache, const LoadRequest *request, bool *has_old_rows, GError **error)
 {
     Target *target = cache->target;
     const Pb__Table *table = request->table;
@@ -248,7 +261,7 @@ bool alter_table_before_load(TypeCache *cache, const LoadRequest *request, GErro
         !pg_execute(target, "SAVEPOINT before_load", NULL, error)) {
         return false;
     }
-    if (empty_and_alter(target, request, previous, error)) {
+    if (empty_and_alter(target, request, previous, has_old_rows, error)) {
         return pg_execute(target, "RELEASE before_load", NULL, error);
     }
     if (database_failed_with(pg_database(target), TOO_MANY_COLUMNS) &&

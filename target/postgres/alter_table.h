@@ -12,8 +12,9 @@ MUST_CHECK bool alter_table_after_create(Target *target, const Pb__Table *table,
                                          GError **error);
 /* Empties and alters an existing table. It may commit first, as type_sync() does. After a failure with
  * TOO_MANY_COLUMNS, the table is unchanged and the transaction is usable. With `may_keep_rows`, it empties the table
- * only if its columns change. */
-MUST_CHECK bool alter_table_before_load(TypeCache *cache, const LoadRequest *request, GError **error);
+ * only if it must, and otherwise sets `*has_old_rows`. */
+MUST_CHECK bool alter_table_before_load(TypeCache *cache, const LoadRequest *request, bool *has_old_rows,
+                                        GError **error);
 /* Deletes all rows. */
 MUST_CHECK bool alter_table_empty(Target *target, const Pb__Table *table, GError **error);
 /* Creates the new indexes and policies, stores the definition, and advances the sequences. */

@@ -29,7 +29,8 @@ typedef struct {
     const PgRelation *relation; /* NULL while it is missing, or may not fit yet */
     PgRelation *own_relation;   /* owns `relation`, unless that is the request's */
     InsertMode mode;
-    bool keeps_rows; /* it is under the savepoint `kept_rows` */
+    bool keeps_rows;   /* it is under the savepoint `kept_rows` */
+    bool has_old_rows; /* at that savepoint */
     GeneratedChecksums *checksums;
     BulkInsert insert;
 } TableLoad;
@@ -46,7 +47,7 @@ static bool create_table(const TableLoad *load, GError **error)
            alter_table_after_create(target, table, definition, error);
 }
 
-static bool reuse_table(const TableLoad *load, GError **error)
+static bool reuse_table(TableLoad *load, GError **error)
 {
     Target *target = load->target;
     const Pb__Table *table = load->request.table;
@@ -55,7 +56,7 @@ static bool reuse_table(const TableLoad *load, GError **error)
 
     return (load->request.state != TABLE_UNKNOWN ||
             created_object_exists(target, PLACEHOLDER_KIND, table->schema, table->name, &is_placeholder, error)) &&
-           alter_table_before_load(load->cache, &load->request, error) &&
+           alter_table_before_load(load->cache, &load->request, &load->has_old_rows, error) &&
            (!is_placeholder || (type_sync(load->cache, TYPES_CREATE_MISSING, table, definition, NULL, error) &&
                                 created_object_forget(target, PLACEHOLDER_KIND, table->schema, table->name, error) &&
                                 created_object_add(target, "table", table->schema, table->name, error) &&
@@ -98,7 +99,7 @@ static bool rebuild_table(const TableLoad *load, bool *is_rebuilt, GError **erro
 
 /* Dropped columns count towards PostgreSQL's limit of columns. The source may have created its table again for that
  * reason. */
-static bool reuse_or_rebuild_table(const TableLoad *load, GError **error)
+static bool reuse_or_rebuild_table(TableLoad *load, GError **error)
 {
     Target *target = load->target;
     g_autoptr(GError) failure = NULL;
@@ -213,7 +214,7 @@ static bool empty_table(RowSink *sink, GError **error)
     load->keeps_rows = false;
     return pipeline_recover(pg_target(load->target)->pipeline, error) &&
            pg_execute(load->target, "ROLLBACK TO kept_rows; RELEASE kept_rows", NULL, error) &&
-           alter_table_empty(load->target, load->request.table, error);
+           (!load->has_old_rows || alter_table_empty(load->target, load->request.table, error));
 }
 
 /* If the rows were kept, their comparison has covered the generated columns. */

@@ -68,13 +68,21 @@ static bool add_identity(Target *target, const Pb__Table *table, const PGresult 
     return ddl_script_run(script, target, error);
 }
 
+bool site_has_publications(Target *target, bool *has_any, GError **error)
+{
+    g_autoptr(PGresult) any = pg_query(target, "SELECT FROM pg_publication LIMIT 1", NULL, error);
+
+    *has_any = PQntuples(any) > 0;
+    return any != NULL;
+}
+
 bool site_replica_identity_add(Target *target, const Pb__Table *const *tables, size_t count, IdentityNeed need,
                                GError **error)
 {
     g_autoptr(GString) labels = array_new();
-    g_autoptr(PGresult) any = pg_query(target, "SELECT FROM pg_publication LIMIT 1", NULL, error);
-    bool has_more = PQntuples(any) > 0 && (need == IDENTITY_REQUIRED || !target->options->halts_on_ddl);
-    bool ok = any != NULL;
+    bool publishes = false;
+    bool ok = site_has_publications(target, &publishes, error);
+    bool has_more = publishes && (need == IDENTITY_REQUIRED || !target->options->halts_on_ddl);
 
     for (size_t i = 0; has_more && i < count; i++) {
         array_add(labels, tables[i]->label);

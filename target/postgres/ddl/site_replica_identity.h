@@ -13,5 +13,6 @@ typedef enum {
  * anything. */
 MUST_CHECK bool site_replica_identity_add(Target *target, const Pb__Table *const *tables, size_t count,
                                           IdentityNeed need, GError **error);
+MUST_CHECK bool site_has_publications(Target *target, bool *has_any, GError **error);
 /* Right after a failure: whether a missing replica identity may have caused it. */
 bool site_replica_identity_may_be_missing(const Target *target);

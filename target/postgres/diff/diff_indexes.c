@@ -57,6 +57,17 @@ static const Pb__IndexDefinition *find_obsolete(const SchemaDiff *diff, const Pb
     return successor != NULL && strcmp(successor->definition, own->definition) == 0 && diff->halts ? NULL : own;
 }
 
+bool schema_diff_drops_unique_index(const SchemaDiff *diff)
+{
+    for (size_t i = 0; i < diff->previous->n_indexes; i++) {
+        const Pb__IndexDefinition *own = find_obsolete(diff, diff->previous->indexes[i]);
+        if (own != NULL && own->is_unique) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void schema_diff_drop_indexes(const SchemaDiff *diff)
 {
     for (size_t i = 0; i < diff->previous->n_indexes; i++) {

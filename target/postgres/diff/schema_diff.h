@@ -26,6 +26,8 @@ void schema_diff(const SchemaDiff *diff);
 
 /* For a load: whether each column stays as it is, so that no statement needs the table to be empty. */
 bool schema_diff_keeps_columns(const SchemaDiff *diff);
+/* Needs `previous`. */
+bool schema_diff_drops_unique_index(const SchemaDiff *diff);
 /* Whether the column must stop using a user-defined type. A default or index that names that type cannot be kept. */
 bool schema_diff_leaves_user_type(const SchemaDiff *diff, const char *column);
 /* Whether it is a generated column that must be dropped and added again. That drops its indexes too. */

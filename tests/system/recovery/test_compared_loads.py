@@ -9,7 +9,7 @@ import pytest
 from support.host import wait_until
 from system.commands.test_verify import findings, verify
 from system.kinds import kinds, on_each_kind
-from system.rig import BY_ZONE, noise, row_stamps
+from system.rig import BY_ZONE, DOCS, noise, row_stamps
 
 LARGE_ROWS = int(os.environ.get("TRAILHUB_TEST_ROWS", 1_000_000))
 OUR_SLOT = "from pg_replication_slots where database = current_database() and not temporary"
@@ -36,7 +36,8 @@ def define_shop(rig):
 
 def define_narrow(rig, rows):
     rig.define(f"""create table item (id int primary key, zone text, qty int);
-                   insert into item select g, 'n', hashint4(g) % 1000 from generate_series(1, {rows}) g;""", item=BY_ZONE)
+                   insert into item select g, 'n', hashint4(g) % 1000 from generate_series(1, {rows}) g;""",
+               item=BY_ZONE)
 
 
 def start_behind_proxy(rig, proxy_to):
@@ -214,6 +215,30 @@ def test_indexes_labels_and_sequences_that_changed_in_the_gap_arrive_with_the_ro
     rig.assert_exact()
     assert row_stamps(rig.north, "item", "id between 3 and 2000") == before
     assert rig.north.value("select to_regclass('by_tag') is not null and nextval('item_id_seq') > 2001")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("then", ["add primary key (id, zone)", "replica identity full"])
+def test_a_table_that_the_site_publishes_can_lose_its_key_in_the_gap(rig, then):
+    define_narrow(rig, 2000)
+    rig.replicate(("hub", "capture hq", "spoke n", "spoke s"))
+    rig.north.script("create publication own for table item")
+    reset_after(rig, f"update item set qty = null where id = 1; alter table item drop constraint item_pkey, {then}")
+    rig.assert_exact()
+
+
+@pytest.mark.slow
+def test_tables_are_compared_and_loaded_if_the_hub_has_no_room_to_keep_their_rows(rig):
+    """The free space is enough for the stream, but not for a snapshot."""
+    rig.define(DOCS + DOCS.replace("doc", "page"), doc=BY_ZONE, page=BY_ZONE)
+    rig.config["trail"] = {"segment_size": "64kB", "min_free": f"{shutil.disk_usage(rig.directory).free // 2500}kB"}
+    rig.replicate(("hub", "capture hq", "spoke n", "spoke s"))
+    rig.north.script("update doc set body = '' where id in (1, 4999); delete from page where id = 3")
+    assert findings(verify(rig, "--repair")) == {("n", "public.doc"): ("repaired", 0, 0, 2),
+                                                 ("n", "public.page"): ("repaired", 1, 0, 0)}
+    reset_after(rig, "update doc set body = '' where id in (1, 4999)")
+    rig.assert_exact()
+    assert written_rows(rig) == {}
 
 
 @pytest.mark.slow
