@@ -7,9 +7,16 @@
 #include "trail/writer.h"
 
 #include <inttypes.h>
+#include <stdatomic.h>
+
+/* Each holds files and a thread until the pool frees it. */
+enum {
+    MOST_UNFREED_ANSWERS = 16
+};
 
 typedef struct {
     uint64_t name;
+    atomic_uint *count; /* the server's */
     Pb__RowQuery *query;
     uint32_t *numbers;
     Buckets buckets;
@@ -31,6 +38,7 @@ struct RowServer {
     const ConfigTrail *config;
     TaskPool *pool;
     RowAnswer *answer;
+    atomic_uint *answer_count; /* of those that are not freed yet; they share it */
 };
 
 static void begin_block(RowAnswer *answer)
@@ -134,6 +142,8 @@ static void answer_free(void *data)
     kept_rows_unref(answer->kept);
     message_free(answer->query);
     g_free(answer->numbers);
+    (*answer->count)--;
+    g_atomic_rc_box_release(answer->count);
     g_free(answer);
 }
 
@@ -141,22 +151,31 @@ static void drop_answer(RowServer *server)
 {
     RowAnswer *answer = g_steal_pointer(&server->answer);
 
-    if (answer != NULL) {
-        trail_discard(trail_writer_trail(answer->writer));
-        latch_cancel(answer->latch);
+    if (answer == NULL) {
+        return;
+    }
+    trail_discard(trail_writer_trail(answer->writer));
+    latch_cancel(answer->latch);
+    /* A spoke may ask faster than the pool frees the answers. */
+    if (*server->answer_count > MOST_UNFREED_ANSWERS) {
+        answer_free(answer);
+    } else {
         task_pool_destroy(server->pool, answer_free, answer);
     }
 }
 
 RowServer *row_server_new(KeptRows *kept, const char *directory, const ConfigTrail *config, TaskPool *pool)
 {
-    return g_memdup2(&(RowServer){kept_rows_ref(kept), directory, config, pool, NULL}, sizeof(RowServer));
+    return g_memdup2(
+        &(RowServer){kept_rows_ref(kept), directory, config, pool, NULL, g_atomic_rc_box_new0(atomic_uint)},
+        sizeof(RowServer));
 }
 
 void row_server_free(RowServer *server)
 {
     drop_answer(server);
     task_pool_destroy(server->pool, (GDestroyNotify)kept_rows_unref, server->kept);
+    g_atomic_rc_box_release(server->answer_count);
     g_free(server);
 }
 
@@ -174,9 +193,15 @@ static void start_answer(RowServer *server, const Pb__RowQuery *query, uint64_t 
         return;
     }
     RowAnswer *answer = server->answer = g_new(RowAnswer, 1);
-    *answer = (RowAnswer){
-        name,   message_copy(query), numbers, {query->depth, numbers, query->n_gaps}, kept_rows_ref(server->kept),
-        writer, .latch = latch_new()};
+    *answer = (RowAnswer){.name = name,
+                          .count = g_atomic_rc_box_acquire(server->answer_count),
+                          .query = message_copy(query),
+                          .numbers = numbers,
+                          .buckets = {query->depth, numbers, query->n_gaps},
+                          .kept = kept_rows_ref(server->kept),
+                          .writer = writer,
+                          .latch = latch_new()};
+    (*answer->count)++;
     answer->thread = thread_start("answer", run, answer, answer->latch, NULL);
 }
 
