@@ -205,9 +205,13 @@ bool apply_loop_run(ApplyState *state, char **load_first, GError **error)
     Target *target = state->target;
     const size_t workers = MAX(state->requests->workers, 1);
     const size_t batch_bytes = batch_dispatcher_batch_bytes(state->batch_bytes, workers);
+    /* Under `load: none`, tables are adopted at the first cut, and then need every change. */
+    const Position start = target->options->load_policy == PB__LOAD_POLICY__NONE
+                               ? target->position
+                               : seed_start(&state->snapshots->seed, &target->position);
     g_autoptr(GError) cause = NULL;
 
-    state->receiver = trail_receiver_open(state->conn, runner_latch(state->runner), target->source, &target->position);
+    state->receiver = trail_receiver_open(state->conn, runner_latch(state->runner), target->source, &start);
     state->decompressor = ZSTD_createDCtx();
     state->unchanged = g_hash_table_new_full(NULL, NULL, NULL, message_free);
     state->applier = applier_new(target, batch_bytes);

@@ -53,16 +53,28 @@ bool seed_find(Seed *seed, Runner *runner, const Position *position, GError **er
     if (!seed_read_parts(seed->directory, &seed->parts, error)) {
         return error_hint(error, "import the seed file again, as the user that runs the spoke");
     }
-    seed_pass(seed, runner, position);
+    if (next_cut(seed, position).epoch == 0) {
+        seed_pass(seed, runner, position);
+    }
     report(seed, runner, position);
     return true;
 }
 
+Position seed_start(const Seed *seed, const Position *position)
+{
+    const Position first = next_cut(seed, position);
+
+    return position->sequence == 0 && first.epoch != 0
+               ? (Position){.epoch = first.epoch, .sequence = first.sequence - 1}
+               : *position;
+}
+
 void seed_pass(Seed *seed, Runner *runner, const Position *position)
 {
+    const Position next = next_cut(seed, position);
     g_autoptr(GError) failure = NULL;
 
-    if (seed->parts == NULL || next_cut(seed, position).epoch != 0) {
+    if (seed->parts == NULL || (next.epoch != 0 && next.epoch == position->epoch)) {
         return;
     }
     log_info(runner_who(runner), "has passed its seed file, and removes %s", seed->directory);

@@ -20,7 +20,10 @@ void seed_clear(Seed *seed);
 
 /* Call at the start of each try. Looks for a file, and tells the hub which cuts the spoke needs to reach first. */
 MUST_CHECK bool seed_find(Seed *seed, Runner *runner, const Position *position, GError **error);
-/* Removes the file, once the target has passed all its cuts. */
+/* Where to ask for the trail. A target that has nothing yet has no use for the changes before the file. */
+Position seed_start(const Seed *seed, const Position *position);
+/* For a position in the trail that the hub is sending. Removes the file if the target has passed all its cuts, or if
+ * they belong to another epoch, and so will never come. */
 void seed_pass(Seed *seed, Runner *runner, const Position *position);
 /* Removes the file, and lets the spoke pass its cuts without it. */
 MUST_CHECK bool seed_decline(Seed *seed, GError **error);

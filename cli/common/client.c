@@ -8,6 +8,7 @@
 #include "net/node.h"
 #include "net/replies.h"
 
+#include <signal.h>
 #include <stdio.h>
 
 #define HINT_NO_HUB "is it running? `trailhub run` or `trailhub hub` starts it"
@@ -125,6 +126,35 @@ static void on_timeout(void *context)
     }
 }
 
+static void on_signal(evutil_socket_t number G_GNUC_UNUSED, short events G_GNUC_UNUSED, void *context)
+{
+    Client *client = context;
+
+    if (!is_finished(client)) {
+        error_set(&client->failure, ERROR_PROBLEM, "interrupted");
+        loop_quit(client->loop);
+    }
+}
+
+static void run_loop(Client *client)
+{
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
+    g_autoptr(GPtrArray) handlers = g_ptr_array_new_with_free_func((GDestroyNotify)event_free);
+
+    for (size_t i = 0; client->exchange->cleans_up && i < G_N_ELEMENTS(signals); i++) {
+        struct sigaction present;
+
+        /* As under `nohup`. */
+        if (sigaction(signals[i], NULL, &present) == 0 && present.sa_handler == SIG_IGN) {
+            continue;
+        }
+        struct event *handler = evsignal_new(client->loop, signals[i], on_signal, client);
+        evsignal_add(handler, NULL);
+        g_ptr_array_add(handlers, handler);
+    }
+    loop_run(client->loop);
+}
+
 static void dial(Client *client, const Config *config)
 {
     static const ConnectionHandlers handlers = {on_opened, on_received, NULL, on_closed, NULL};
@@ -151,7 +181,7 @@ Pb__Frame *client_ask(const Config *config, const Exchange *exchange, GError **e
     if (exchange->timeout_ms >= 0) {
         alarm_set(timeout, exchange->timeout_ms);
     }
-    loop_run(client.loop);
+    run_loop(&client);
     progress_erase(&client.bar);
     alarm_free(timeout);
     g_clear_pointer(&client.dialer, dialer_free);

@@ -35,6 +35,7 @@ typedef struct {
     const Identity *identity;   /* whose certificate to use; NULL for the operator's */
     void (*on_part)(void *context, Connection *conn, const void *body); /* instead of `parts`; it must not block */
     void *context;
+    bool cleans_up; /* SIGINT, SIGTERM and SIGHUP fail the exchange, and do not end the process */
 } Exchange;
 
 /* Returns the answer, and shows the hub's progress on a terminal until then. After a timeout, the error says what the

@@ -123,8 +123,12 @@ bool command_seed_create(const Invocation *invocation, GError **error)
     Pb__SeedRequest request = PB__SEED_REQUEST__INIT;
 
     request.spoke = spoke;
-    const Exchange exchange = {REQUEST(SEED_REQUEST, seed_request, &request), .timeout_ms = invocation->timeout_ms,
-                               .part = PB__FRAME__BODY_SEED_PART, .on_part = on_part, .context = &creation};
+    const Exchange exchange = {REQUEST(SEED_REQUEST, seed_request, &request),
+                               .timeout_ms = invocation->timeout_ms,
+                               .part = PB__FRAME__BODY_SEED_PART,
+                               .on_part = on_part,
+                               .context = &creation,
+                               .cleans_up = true};
     const bool is_complete = writer != NULL && client_collect(invocation->config, exchange, error);
     forget_part(&creation);
     if (!is_complete || !seed_writer_finish(writer, error)) {

@@ -1,5 +1,7 @@
 """Seeding a site from a file."""
+import os
 import re
+import signal
 
 import pytest
 
@@ -211,3 +213,48 @@ def test_a_table_that_is_locked_goes_into_a_later_part_of_the_file(rig):
     rig.start_role("spoke n")
     rig.assert_exact()
     assert rig.copied_tables()[scans:] == ["public.item", "public.stage"]
+
+
+@pytest.mark.slow
+def test_the_changes_before_the_file_do_not_cross_the_link(rig, proxy_to):
+    rig.define(ITEMS + "create table blob (id serial primary key, body text);", item=BY_ZONE, blob={})
+    start_without_north(rig)
+    rig.source.query(f"insert into blob (body) select {noise(1_000_000)}")
+    seed(rig)
+    rig.source.query("update item set zone = 'n' where id = 3")
+    rig.command("seed", "import", "n", "n.seed")
+    proxy = start_north_behind(rig, proxy_to)
+    rig.assert_exact()
+    assert proxy.passed_bytes < 100_000
+
+
+@pytest.mark.slow
+def test_a_file_from_before_a_reset_does_not_hold_up_a_spoke_that_has_done_without_it(rig):
+    rig.define(ITEMS, item=BY_ZONE)
+    start_without_north(rig)
+    seed(rig)
+    rig.roles["capture hq"].stop()
+    rig.command("prepare", "--reset", "hq")
+    rig.start_role("capture hq")
+    rig.wait("s")
+    rig.start_role("spoke n")
+    rig.wait()
+    rig.command("seed", "import", "n", "n.seed")
+    rig.restart("spoke n")
+    rig.command("resync", "n", "public.item", "--timeout", "20")
+    rig.assert_exact()
+    assert not imported(rig)
+
+
+@pytest.mark.slow
+def test_an_interrupted_command_leaves_no_rows_behind(rig):
+    rig.define(ITEMS + "create table stage as select 1 id;", item=BY_ZONE, stage={})
+    start_without_north(rig)
+    scans = len(rig.copied_tables())
+    with rig.source.session() as holder:
+        holder.query("begin; lock table stage")
+        create = rig.start("seed", "create", "n", "n.seed")
+        wait_until(lambda: rig.copied_tables()[scans:], "the other table is copied")
+        os.kill(create.pid, signal.SIGTERM)
+        assert "interrupted" in create.finish(1).stderr
+    assert not list(rig.directory.glob("n.seed*"))
