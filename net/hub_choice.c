@@ -1,11 +1,14 @@
 #include "net/hub_choice.h"
 
 /* All agents rank the hubs in the same way, so they gather on one. A source that can use only one hub draws the others
- * there. */
+ * there, but only while it is streaming: it may be left over in an old configuration. */
 static bool outranks(const Pb__Standing *one, const Pb__Standing *other)
 {
     if (one->pinned_sources != other->pinned_sources) {
         return one->pinned_sources > other->pinned_sources;
+    }
+    if (one->streaming_sources != other->streaming_sources) {
+        return one->streaming_sources > other->streaming_sources;
     }
     if (one->active_sources != other->active_sources) {
         return one->active_sources > other->active_sources;

@@ -26,6 +26,7 @@ struct HubFinder {
     HubOption *chosen;
     Alarm *patience;
     bool is_patient;
+    Alarm *review;
 };
 
 static void dial(HubOption *option);
@@ -83,6 +84,17 @@ static void lose_patience(void *context)
     choose(finder);
 }
 
+/* Both hubs may have been active, each for some source. An alarm, because a handler may not free its own dialer. */
+static void leave_former_active(void *context)
+{
+    HubFinder *finder = context;
+
+    if (finder->chosen != NULL && !is_active(finder->chosen) && is_active(other_option(finder->chosen))) {
+        leave_chosen(finder);
+        choose(finder);
+    }
+}
+
 static void take_duty(HubOption *option, Connection *conn, Pb__HubDuty duty)
 {
     HubFinder *finder = option->finder;
@@ -96,6 +108,8 @@ static void take_duty(HubOption *option, Connection *conn, Pb__HubDuty duty)
     /* A hub that is frozen or cut off cannot say that it is no longer active. So the later claim wins. */
     if (finder->mode == FINDER_FOLLOWS && is_active(option) && finder->chosen == other_option(option)) {
         leave_chosen(finder);
+    } else if (finder->mode == FINDER_FOLLOWS) {
+        alarm_wake(finder->review);
     }
     choose(finder);
 }
@@ -169,6 +183,7 @@ HubFinder *hub_finder_new(Loop *loop, const Config *config, const Identity *iden
 
     *finder = (HubFinder){loop, config, *identity, mode, handlers, context, .is_patient = true};
     finder->patience = alarm_new(loop, lose_patience, finder);
+    finder->review = alarm_new(loop, leave_former_active, finder);
     for (size_t i = 0; i < HUBS_MAX; i++) {
         finder->options[i] = (HubOption){finder, .address = &config->hubs.addresses[i]};
         dial(&finder->options[i]);
@@ -183,5 +198,6 @@ void hub_finder_free(HubFinder *finder)
         g_clear_error(&finder->options[i].cause);
     }
     alarm_free(finder->patience);
+    alarm_free(finder->review);
     g_free(finder);
 }

@@ -19,6 +19,7 @@ typedef struct {
     bool is_removed;
     bool is_due; /* it has not done the present step yet */
     bool has_work;
+    bool is_unchecked; /* only the other hub can have the spec checked, and it has not yet */
     uint64_t token;
     int64_t seen_ms;
 } ReloadQuery;
@@ -93,9 +94,12 @@ static bool read_config(HubReload *reload, GError **error)
         const bool is_due =
             (source->has_capture && (source->rules.keeps_others || !message_equal(spec, source->rules.spec))) ||
             (routing_state_table_problem(&source->routing) != NULL && source->capture.conn != NULL);
-        reload->queries[reload->query_count++] =
-            (ReloadQuery){source, spec, configured == NULL,
-                          configured != NULL && is_due && !is_left_to_other_hub(reload, source), .seen_ms = clock_ms()};
+        ReloadQuery *query = &reload->queries[reload->query_count++];
+        *query = (ReloadQuery){source, spec, configured == NULL, .seen_ms = clock_ms()};
+        if (configured != NULL && is_due) {
+            query->is_due = !is_left_to_other_hub(reload, source);
+            query->is_unchecked = !query->is_due && !reload->follows;
+        }
     }
     reload->new_sources = new_sources_check_start(hub, reload->config);
     return true;
@@ -273,6 +277,11 @@ static void adopt(HubReload *reload)
         }
     }
     hub->reloader.adopt(hub->reloader.adopt_context, reload->config);
+    for (const ReloadQuery *query = reload->queries; query < reload->queries + reload->query_count; query++) {
+        if (query->is_unchecked) {
+            source_rules_leave_to_other_hub(&query->source->rules, query->source->routing.cut);
+        }
+    }
     log_info("hub", "has reloaded %s", reload->config->path);
     report_pauses(reload);
     if (hub->pair != NULL && !reload->follows) {

@@ -29,10 +29,15 @@ Pb__HubDuty hub_duty(const HubState *hub)
 {
     const Pb__HubReport *other = hub->other.report;
 
-    if (!config_has_standby(hub->start_config) || hub_is_active(hub)) {
+    if (!config_has_standby(hub->start_config)) {
         return PB__HUB_DUTY__DUTY_ACTIVE;
     }
     const unsigned agents = hub_count_agents(hub);
+    /* If each hub is active for some source, the commands go where the spokes are. */
+    if (hub_is_active(hub)) {
+        return other != NULL && other->is_active && other->agents > agents ? PB__HUB_DUTY__DUTY_STANDBY
+                                                                           : PB__HUB_DUTY__DUTY_ACTIVE;
+    }
     /* A capture that is connected here, and has not chosen this hub, has chosen the other. */
     const bool is_standby = other == NULL ? agents == 0 && has_capture_connected(hub)
                                           : other->is_active || other->agents > agents ||

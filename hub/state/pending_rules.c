@@ -63,6 +63,11 @@ void pending_rules_set_spec(PendingRules *pending, uint64_t spec)
     pending->has_started = true;
 }
 
+void pending_rules_withdraw(PendingRules *pending)
+{
+    store(pending, pending->spec, false);
+}
+
 static bool take_replaced(PendingRules *pending, uint64_t spec)
 {
     for (guint i = 0; i < pending->replaced->len; i++) {

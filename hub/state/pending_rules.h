@@ -16,9 +16,11 @@ typedef struct PendingRules PendingRules;
 PendingRules *pending_rules_open(const char *path);
 void pending_rules_free(PendingRules *pending);
 
-/* The first call gives the spec at the hub's start, and each later one that of a reload. These two block while they
+/* The first call gives the spec at the hub's start, and each later one that of a reload. These three block while they
  * write the file, and only log a failure. */
 void pending_rules_set_spec(PendingRules *pending, uint64_t spec);
+/* The spec is no longer pending. */
+void pending_rules_withdraw(PendingRules *pending);
 /* `last` is the spec of the cut before, or 0 if that is unknown. */
 void pending_rules_take_cut(PendingRules *pending, uint64_t last, uint64_t next);
 

@@ -24,6 +24,12 @@ void source_rules_set_spec(SourceRules *rules, Pb__Spec *spec, const Pb__Cut *cu
     source_rules_take_cut(rules, NULL, cut);
 }
 
+void source_rules_leave_to_other_hub(SourceRules *rules, const Pb__Cut *cut)
+{
+    pending_rules_withdraw(rules->pending);
+    source_rules_take_cut(rules, NULL, cut);
+}
+
 static bool lacks_a_table(const Pb__Plan *plan, const Pb__Plan *before)
 {
     g_autoptr(GHashTable) tables = tables_by_label(plan);

@@ -29,6 +29,8 @@ void source_rules_clear(SourceRules *rules);
 
 /* Takes over `spec`. `cut` is the last one, or NULL. */
 void source_rules_set_spec(SourceRules *rules, Pb__Spec *spec, const Pb__Cut *cut);
+/* With two hubs: this hub will not put its spec in force, even if it takes over. The other hub may. */
+void source_rules_leave_to_other_hub(SourceRules *rules, const Pb__Cut *cut);
 /* Call this before the whole cut `next` replaces `last`. Either may be NULL. */
 void source_rules_take_cut(SourceRules *rules, const Pb__Cut *last, const Pb__Cut *next);
 /* A `reload` has had capture prepare. */

@@ -66,8 +66,11 @@ Pb__Standing hub_standing(const HubState *hub)
     standing.instance = hub->instance;
     for (size_t i = 0; i < hub->source_count; i++) {
         const HubSource *source = hub->sources[i];
-        standing.active_sources += hub_source_is_active(source);
-        standing.pinned_sources += source->capture.choice.is_pinned != 0;
+        const bool is_active = hub_source_is_active(source);
+        const bool is_streaming = is_active && (!source->has_capture || hub_capture_is_streaming(&source->capture));
+        standing.active_sources += is_active;
+        standing.streaming_sources += is_streaming;
+        standing.pinned_sources += is_streaming && source->capture.choice.is_pinned;
         standing.term = MAX(standing.term, source->capture.chosen_term);
     }
     return standing;

@@ -1,5 +1,6 @@
 """Two hubs: spokes go on from either without a load, and only the active one changes the rules."""
 import contextlib
+import re
 import shutil
 import signal
 
@@ -11,7 +12,7 @@ from support.proxy import Proxy
 from support.subsets import differences
 from system.feeds.directory_feed import DirectoryFeed
 from system.kinds import kinds
-from system.rig import BY_ZONE, PINGS, ROLES, ROLES_WITH_STANDBY, noise, row_marks
+from system.rig import BY_ZONE, PINGS, ROLES, ROLES_WITH_STANDBY, footprint, noise, row_marks
 
 BILLS = """create table client (id int primary key, zone text);
            create table bill (id serial primary key, client int references client, note text);
@@ -390,10 +391,111 @@ def test_rules_change_by_a_reload_on_either_hub_and_by_restarting_both(pair):
 
 
 @pytest.mark.slow
+def test_sighup_on_the_standby_changes_only_rules_that_capture_has_checked(pair):
+    def hang_up(where):
+        pair.tables["public.client"] = {"where": where}
+        pair.status()  # writes the files
+        pair.roles["standby"].signal(signal.SIGHUP)
+
+    replicate(pair)
+    with no_load(pair):
+        hang_up("zone = spoke.zone or id = 2")
+        pair.wait_for_log("hub", "has reloaded")
+        pair.assert_exact()
+        checked = pair.tables["public.client"]
+        hang_up("nothing = spoke.zone")
+        pair.wait_for_log("hub", "refuses to reload")
+        pair.roles["hub"].kill()
+        pair.tables["public.client"] = checked
+        assert_moves_arrive(pair)
+        assert "differs from the rules in force" in status_text(pair)
+
+
+def add_depot(rig):
+    depot = rig.new_database(rig.source_cluster, "depot")
+    depot.script("""create table part (id int primary key, zone text); insert into part values (1, 'n');
+                    create table piece (id int primary key, part int references part);
+                    insert into piece values (1, 1)""")
+    rig.add_source("depot", depot, {"public.part": dict(BY_ZONE), "public.piece": {"follow": "public.part"}})
+    return depot
+
+
+def remove_depot(rig):
+    del rig.sources["depot"], rig.config["sources"]["depot"]
+    return rig.command("reload")
+
+
+def wait_until_ready(rig):
+    wait_until(lambda: re.search(r":\d+ standby", status_text(rig)), "the standby is ready")
+
+
+@pytest.mark.slow
+def test_a_source_that_a_reload_adds_fails_over_too_and_is_removed_from_both_hubs(pair):
+    replicate(pair)
+    with no_load(pair):
+        depot = add_depot(pair)
+        untouched = footprint(depot)
+        pair.prepare()
+        pair.reload()
+        pair.start_role("capture depot")
+        pair.assert_exact()
+        wait_until_ready(pair)
+        pair.roles["hub"].kill()
+        depot.query("update part set zone = 's'")
+        assert_moves_arrive(pair)
+        start_again(pair, "hub")
+        wait_until_ready(pair)
+        assert remove_depot(pair).stderr == ""
+        assert footprint(depot) == untouched
+        assert_moves_arrive(pair)
+    wait_until(lambda: not list(pair.directory.glob("data*/hub/trails/depot")), "both hubs delete its trails")
+
+
+@pytest.mark.slow
+def test_a_removed_source_does_not_draw_the_others_to_a_hub_that_still_has_it(pair):
+    add_depot(pair)
+    start_hubs(pair)
+    pair.start_role(*ROLES[1:], "capture depot")
+    settle(pair)
+    pair.roles["standby"].stop()
+    pair.standby.keeps_file = True
+    remove_depot(pair)
+    with no_load(pair):
+        pair.start_role("standby")
+        pair.wait_for_log("capture depot", "the source is not prepared")
+        pair.wait_for_log("standby", "is connected to capture hq")
+        # A capture or a spoke would move after 2 s.
+        for _ in range(3):
+            pair.source.query("select pg_sleep(1)")
+            assert_moves_arrive(pair)
+            assert set(pair.status().sources) == {"hq"}
+    assert pair.active_hub() == "hub"
+
+
+@pytest.mark.slow
+def test_wait_follows_captures_that_have_begun_on_different_hubs(pair, link):
+    add_depot(pair)
+    start_hubs(pair)
+    link.cut()
+    start_behind(pair, "capture depot", link)
+    pair.wait_for_log("standby", "is now the active hub")
+    pair.roles["standby"].signal(signal.SIGSTOP)
+    try:
+        pair.start_role("capture hq")
+        pair.wait_for_log("hub", "is now the active hub")
+        waiting = pair.start("wait")
+        pair.start_role("spoke n", "spoke s")
+        pair.wait_for_log("spoke s", "loaded")
+    finally:
+        pair.roles["standby"].signal(signal.SIGCONT)
+    waiting.finish()
+    assert pair.active_hub("hq") == pair.active_hub("depot") == "standby"
+    assert not list(differences(pair)) and pair.load_reasons() == {}
+
+
+@pytest.mark.slow
 def test_captures_gather_on_the_hub_that_all_of_them_reach(pair, link):
-    depot = pair.new_database(pair.source_cluster, "depot")
-    depot.script("create table part (id int primary key, zone text); insert into part values (1, 'n')")
-    pair.add_source("depot", depot, {"public.part": dict(BY_ZONE)})
+    depot = add_depot(pair)
     start_hubs(pair)
     start_behind(pair, "capture depot", link)
     pair.start_role(*ROLES_WITH_STANDBY[2:])
