@@ -88,8 +88,11 @@ void requests_abandon(HubState *hub, const Connection *conn)
 
     for (const GList *each = all; each != NULL; each = each->next) {
         OperatorRequest *request = each->data;
-        if (request->conn == conn) {
-            request->conn = NULL;
+        if (request->conn != conn) {
+            continue;
+        }
+        request->conn = NULL;
+        if (!request->must_finish || conn == NULL) {
             request_finish(request, NULL);
         }
     }

@@ -24,6 +24,7 @@ typedef struct {
     GString *waiting_for; /* the first thing that is still missing */
     Alarm *progress;
     GHashTable *notices; /* that have been sent */
+    bool must_finish;    /* it has done something that cannot be undone, so it goes on without its connection */
 
     PairQuestion *question; /* while the other hub has not answered it */
     GError *other_failure;  /* that answer */
@@ -40,7 +41,8 @@ enum {
 void *request_new(size_t size, RequestKind kind, GDestroyNotify clear, HubState *hub, Connection *conn);
 /* Answers the operator, and frees the command. `failure` is NULL for success. */
 void request_finish(OperatorRequest *request, const GError *failure);
-/* Frees the commands that came over `conn`, without an answer. */
+/* Frees the commands that came over `conn`, without an answer. Those that must finish stay, until the hub
+ * stops and passes NULL. */
 void requests_abandon(HubState *hub, const Connection *conn);
 /* Finishes the commands of that kind that came over `conn`. */
 void requests_fail(HubState *hub, const Connection *conn, RequestKind kind, const GError *failure);

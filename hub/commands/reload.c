@@ -241,7 +241,8 @@ static bool review_query(HubReload *reload, HubSource *source, ReloadQuery *quer
         query->token = source->rules.token;
     }
     request_note(&reload->request, "capture", name,
-                 query->is_removed ? "is unpreparing its source; its log names any lock that blocks it"
+                 query->is_removed ? "is unpreparing its source, and the reload goes on without this command; "
+                                     "its log names any lock that blocks it"
                  : reload->step == PB__PROPOSAL__STEP__PREPARE
                      ? "is preparing tables; its log names any lock that blocks it"
                      : "is checking the configuration against its source",
@@ -299,6 +300,7 @@ static void begin_next_step(HubReload *reload)
             prepares ? query->has_work
                      : query->is_removed && query->source->has_capture && !is_left_to_other_hub(reload, query->source);
         query->seen_ms = clock_ms();
+        reload->request.must_finish |= !prepares && query->is_due;
     }
     alarm_wake(reload->request.hub->review);
 }

@@ -103,6 +103,22 @@ def test_sighup_removes_the_first_source_and_adds_it_again(rig, depot, target_ki
 
 
 @pytest.mark.slow
+def test_a_removal_that_has_dropped_the_slot_goes_on_after_its_command_has_timed_out(rig, depot):
+    untouched = footprint(depot)
+    add(rig, depot)
+    rig.replicate()
+    remove(rig)
+    with depot.session() as reader:
+        reader.query("begin; table stock")
+        assert "goes on without this command" in rig.command("reload", "--timeout", "3", expect=1).stderr
+        wait_until(lambda: not has_slot(depot), "the slot is dropped")
+        reader.query("commit")
+    rig.wait_for_log("run", "has reloaded")
+    assert set(rig.status().sources) == {"hq"}
+    assert footprint(depot) == {**untouched, "slots": footprint(rig.source)["slots"]}
+
+
+@pytest.mark.slow
 def test_run_refuses_a_source_that_is_unreachable_or_writes_to_another_ones_table(rig, depot):
     rig.replicate()
     add(rig, depot)
