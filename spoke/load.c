@@ -222,27 +222,6 @@ static bool abort_table(Loader *loader, const Record *record, GError **error)
     return table_states_reread(loader->states, loader->index, NULL, error);
 }
 
-/* Whether the block that has this definition also has all the rows of its table. Rows that the hub keeps are not
- * in it. */
-static bool is_whole_in_block(const Record *definition, GBytes *bytes)
-{
-    const Cursor block = cursor_over_bytes(bytes);
-    const size_t rest = cursor_left(&block) - (size_t)(definition->body.at - block.at) - cursor_left(&definition->body);
-    Cursor records = cursor_over(definition->body.at + cursor_left(&definition->body), rest);
-    Record record;
-
-    while (cursor_left(&records) > 0 && record_read(&records, &record, NULL)) {
-        if (record.kind == RECORD_SNAPSHOT_END) {
-            g_autoptr(Pb__SnapshotEnd) end = record_read_message(&record, &pb__snapshot_end__descriptor, NULL);
-            return end != NULL && end->outcome == PB__SNAPSHOT_END__OUTCOME__COMPLETE;
-        }
-        if (record.kind != RECORD_INSERT && record.kind != RECORD_BEGIN) {
-            return record.kind == RECORD_DEFINITION || record.table != definition->table;
-        }
-    }
-    return false;
-}
-
 /* Finished tables then stay finished, whatever happens to the next. */
 static bool commit_finished(const Loader *loader, GError **error)
 {
@@ -272,7 +251,8 @@ static bool load_record(void *context, const Record *record, GBytes *bytes, GErr
     Loader *loader = context;
 
     if (record->kind == RECORD_DEFINITION) {
-        return finish_table(loader, error) && (is_whole_in_block(record, bytes) || commit_finished(loader, error)) &&
+        return finish_table(loader, error) &&
+               (snapshot_table_is_whole_in_block(record, bytes) || commit_finished(loader, error)) &&
                check_unbroken(loader->kept.snapshot, record, error) && start_table(loader, record, error);
     }
     if (record->kind == RECORD_TABLE_ABORT) {

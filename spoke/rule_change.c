@@ -11,7 +11,8 @@ typedef struct {
     const Position *position;
     uint64_t arrived;
     uint64_t left;
-    bool has_savepoint; /* from before the first row of the current table */
+    bool needs_savepoint; /* the current table may yet be aborted after some of its rows */
+    bool has_savepoint;   /* from before the first row of the current table */
     uint64_t table_arrived;
     uint64_t table_left;
     uint32_t index; /* of the current table */
@@ -54,6 +55,7 @@ static bool apply_row(void *context, const Record *record, GBytes *bytes, GError
     }
     if (record->kind == RECORD_DEFINITION) {
         run->index = record->table;
+        run->needs_savepoint = !snapshot_table_is_whole_in_block(record, bytes);
         return end_table(run, false, error);
     }
     if (record->kind == RECORD_TABLE_ABORT) {
@@ -65,7 +67,8 @@ static bool apply_row(void *context, const Record *record, GBytes *bytes, GError
     const IncomingChange incoming = {table_states_describe_live(run->states, record->table, error), record, bytes,
                                      run->position, false};
     *(record->kind == RECORD_INSERT ? &run->table_arrived : &run->table_left) += 1;
-    return incoming.target_table != NULL && (run->has_savepoint || set_savepoint(run, SAVEPOINT_SET, error)) &&
+    return incoming.target_table != NULL &&
+           (!run->needs_savepoint || run->has_savepoint || set_savepoint(run, SAVEPOINT_SET, error)) &&
            applier_add(run->applier, &incoming, APPLY_COLLAPSED, error);
 }
 

@@ -19,6 +19,25 @@ typedef struct {
     int64_t reported_ms;
 } RowReporter;
 
+bool snapshot_table_is_whole_in_block(const Record *definition, GBytes *bytes)
+{
+    const Cursor block = cursor_over_bytes(bytes);
+    const size_t rest = cursor_left(&block) - (size_t)(definition->body.at - block.at) - cursor_left(&definition->body);
+    Cursor records = cursor_over(definition->body.at + cursor_left(&definition->body), rest);
+    Record record;
+
+    while (cursor_left(&records) > 0 && record_read(&records, &record, NULL)) {
+        if (record.kind == RECORD_SNAPSHOT_END) {
+            g_autoptr(Pb__SnapshotEnd) end = record_read_message(&record, &pb__snapshot_end__descriptor, NULL);
+            return end != NULL && end->outcome == PB__SNAPSHOT_END__OUTCOME__COMPLETE;
+        }
+        if (record.kind != RECORD_INSERT && record.kind != RECORD_DELETE && record.kind != RECORD_BEGIN) {
+            return record.kind == RECORD_DEFINITION || record.table != definition->table;
+        }
+    }
+    return false;
+}
+
 bool snapshot_unexpected(const Record *record, GError **error)
 {
     return error_set(error, ERROR_CORRUPT, "a record of kind %u is out of place in a snapshot", record->kind);

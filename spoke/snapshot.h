@@ -33,3 +33,7 @@ static inline bool snapshot_is_complete(const SnapshotReceiver *snapshot)
 {
     return snapshot_receiver_outcome(snapshot) == PB__SNAPSHOT_END__OUTCOME__COMPLETE;
 }
+
+/* Whether the block that has this definition also has all the rows of its table. Rows that the hub keeps are not
+ * in it. */
+bool snapshot_table_is_whole_in_block(const Record *definition, GBytes *bytes);

@@ -2,6 +2,7 @@
 #include "cli/common/client.h"
 #include "cli/common/text_table.h"
 #include "cli/monitor/status_report.h"
+#include "config/errors.h"
 #include "hub/status/status_summary.h"
 
 static void add_counts(json_t *object, const Pb__Counts *counts, uint64_t discards)
@@ -176,7 +177,8 @@ static bool check_spokes(const Invocation *invocation, const Pb__Status *status,
     }
     for (size_t i = 0; i < invocation->argument_count; i++) {
         if (!g_hash_table_contains(known, invocation->arguments[i])) {
-            error_set(error, ERROR_CONFIG, "the hub has no spoke %s", invocation->arguments[i]);
+            g_autofree char *shown = config_safe_name(invocation->arguments[i]);
+            error_set(error, ERROR_CONFIG, "the hub has no spoke %s", shown);
             return error_hint(error, "`trailhub stats` lists them all");
         }
     }

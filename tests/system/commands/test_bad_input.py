@@ -90,9 +90,9 @@ def test_wrong_usage_exits_2(rig, words):
 
 
 def test_a_wrong_argument_is_named_unless_it_may_be_a_secret(rig):
-    for words, said in (("status eu", "does not expect eu"), ("resync", "needs SPOKE"),
+    for words, said in (("run eu", "does not expect eu"), ("resync", "needs SPOKE"),
                         ("certs issue spook n", "spook n is not a node"), ("explain zone=n", "zone=... is not"),
-                        ("status password=hunter2", "password=..."), ("enrol token hunter2", "too many"),
+                        ("run password=hunter2", "password=..."), ("enrol token hunter2", "too many"),
                         ("init --source password=a first hunter2", "too many")):
         message = rig.command(*words.split(), expect=2).stderr
         assert said in message and "hunter2" not in message
