@@ -27,7 +27,10 @@ def _surplus_of_test(runs):
 
     axes = _axes(runs[0])
     places = [_places(runs, axis) for axis in axes]
-    rounds = max((max(axis) + 1 for axis in places), default=1)
+    if runs[0].get_closest_marker("each_in_ci"):
+        rounds = max((max(axis) + 1 for axis in places), default=1)
+    else:
+        rounds = len({run.callspec.params.get("target_kind") for run in runs})
     if "mode" in runs[0].callspec.params and not any("mode" in axis for axis in axes):
         places.append(_places(runs, ("mode",)))
     kept = {tuple(number % (max(axis) + 1) for axis in places) for number in range(rounds)}
@@ -44,8 +47,8 @@ def _runs_by_test(items, *parameters):
 
 
 def surplus(items):
-    """The runs with a rig that `in_ci` does not name. Without that mark, those that are left when each value of each
-    `parametrize` and each `target_kind` has run once, in one `mode`."""
+    """The runs with a rig that `in_ci` does not name. Without that mark, those that are left when the test has run once
+    on each `target_kind`, or with `each_in_ci`, once with each value of each `parametrize`."""
     return [run for runs in _runs_by_test(items) for run in _surplus_of_test(runs)]
 
 

@@ -115,6 +115,7 @@ def play(rig, case, when, polls):
 
 
 @pytest.mark.parametrize("target_kind, case, when, polls", passing_runs())
+@pytest.mark.each_in_ci
 def test_each_spoke_holds_exactly_its_subset(rig, target_kind, case, when, polls):
     copied = play(rig, case, when, polls)
     may_load = case["options"].get("loads", []) + (case["options"].get("polling_loads", []) if polls else [])
@@ -126,6 +127,7 @@ def test_each_spoke_holds_exactly_its_subset(rig, target_kind, case, when, polls
 
 
 @pytest.mark.parametrize("target_kind, case, when, polls", refused_runs())
+@pytest.mark.each_in_ci
 def test_what_a_target_cannot_take_is_refused_with_its_cause(rig, case, when, polls):
     refused = case["refused"]
     assert refused["because"]

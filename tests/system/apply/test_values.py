@@ -91,6 +91,7 @@ def test_a_key_whose_operators_are_outside_the_search_path_finds_its_rows(rig, m
 
 @pytest.mark.optimised
 @pytest.mark.own_source
+@pytest.mark.slow
 def test_a_value_that_the_source_cannot_send_is_named_with_a_way_out(rig):
     """As text it is over PostgreSQL's limit of 1 GB for a message."""
     rig.define("create table vault (id int primary key, content bytea);", vault={})

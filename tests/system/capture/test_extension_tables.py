@@ -74,6 +74,7 @@ def test_a_user_that_may_not_create_the_extension_is_told_what_to_run(rig):
     assert_in_step(rig)
 
 
+@pytest.mark.slow
 def test_an_ordinary_copy_that_is_in_the_way_of_the_extension_can_be_dropped(rig):
     rig.define(POSTGIS + OWN_SRID.format(990001), **{"*": {}})
     rig.north.query("create table spatial_ref_sys (srid int primary key, auth_name text, auth_srid int, srtext text, "

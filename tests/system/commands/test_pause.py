@@ -146,6 +146,7 @@ def test_a_paused_capture_stays_paused_without_a_hub_and_reports_the_wal(rig):
     assert not (rig.data / "capture/hq/paused").exists()
 
 
+@pytest.mark.slow
 def test_a_paused_capture_reports_the_loss_of_its_slot(rig):
     rig.replicate()
     rig.command("pause", "hq")

@@ -1,4 +1,6 @@
 """A schema change writes only its own table to the trails, however many tables there are."""
+import pytest
+
 from system.rig import BY_ZONE, ROLES, row_versions
 
 TRAILS = ("capture", "inbound", "n", "s")
@@ -16,6 +18,7 @@ def sizes(rig):
     return [sum(segment.stat().st_size for segment in rig.segments(trail)) for trail in TRAILS]
 
 
+@pytest.mark.slow
 def test_a_change_takes_far_less_room_than_the_plan(rig):
     replicate_tables(rig, 150)
     first_plans = sizes(rig)

@@ -66,6 +66,7 @@ def write_project(directory, dsn):
 
 @on_each_kind
 @pytest.mark.in_ci("postgres")
+@pytest.mark.slow
 def test_a_dozen_migrations_leave_every_spoke_exact(rig, tmp_path):
     chance = random.Random(1)
 

@@ -107,6 +107,7 @@ def test_it_stays_up_to_date_and_shows_names_as_text_and_no_row_values(rig, brow
     assert colour(browser, "#summary") != healthy
 
 
+@pytest.mark.slow
 def test_it_finds_one_among_a_thousand_spokes(rig, browser):
     rig.define(ITEMS, item={})
     rig.config["spokes"] = {"site0": {}}

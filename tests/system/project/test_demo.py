@@ -23,6 +23,7 @@ def test_the_demo_shows_a_customer_on_one_spoke_and_then_on_another():
     assert "asia is a SQLite file" in output
 
 
+@pytest.mark.slow
 def test_the_demo_of_a_feed_shows_a_customer_in_the_copy_and_on_one_spoke_after_another():
     output = subprocess.run([*DEMO, "--feed"], env=ENVIRONMENT, stdout=subprocess.PIPE, text=True, check=True).stdout
     assert re.findall(r"^ +(\w+|the copy) +\w+ +1 +Ada +(\w+) +120.50$", output, re.MULTILINE) == [

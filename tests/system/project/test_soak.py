@@ -39,6 +39,7 @@ def test_the_spokes_stay_whole_and_end_exact_under_overlapping_faults(hubs):
         warnings.warn(omission[0])
 
 
+@pytest.mark.slow
 def test_the_spokes_end_exact_after_a_mix_of_migrations_commands_and_kills():
     assert re.search(r"2 rounds .* \d+ write", soak("--faults=0", "--mixes=1", "--rounds=2"))
 

@@ -110,6 +110,7 @@ def test_a_crash_of_the_target_that_loses_its_last_commits_is_replayed(rig):
 @kinds("mariadb")
 @pytest.mark.own_target
 @pytest.mark.in_ci("mariadb")
+@pytest.mark.slow
 def test_a_killed_mariadb_server_loses_nothing(rig):
     open_bank(rig)
     rig.use_small_segments(retain="0s")

@@ -67,6 +67,7 @@ def first_rows(rig):
     return [row_versions(target, "scan", "id <= 2") for target in rig.spokes.values()]
 
 
+@pytest.mark.slow
 def test_the_cap_overrides_retention(rig):
     cap(rig)
     rig.replicate()
@@ -223,6 +224,7 @@ def test_a_full_disk_pauses_the_role_until_there_is_room(rig, small_disk, role, 
 
 @pytest.mark.parametrize("way", ["absent", "blocked"])
 @pytest.mark.in_ci("absent")
+@pytest.mark.slow
 def test_a_spoke_that_takes_nothing_does_not_fill_a_disk_that_is_smaller_than_the_cap(rig, small_disk, way):
     small_disk("hub")
     rig.replicate(ROLES)
@@ -239,6 +241,7 @@ def test_a_spoke_that_takes_nothing_does_not_fill_a_disk_that_is_smaller_than_th
     rig.assert_exact()
 
 
+@pytest.mark.slow
 def test_a_capture_that_has_filled_a_shared_disk_leaves_the_hub_space_to_take_its_trail(rig, small_disk):
     small_disk("")
     rig.replicate(ROLES)

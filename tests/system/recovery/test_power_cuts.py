@@ -176,6 +176,7 @@ def files_in(directory):
 
 @pytest.mark.parametrize("fault", ["power cut", "kill"])
 @pytest.mark.in_ci("power cut")
+@pytest.mark.slow
 def test_certs_init_may_be_interrupted_at_any_sync_and_its_files_are_durable(rig, disk, fault):
     chance = random.Random(SEED)
     open_bank(rig)

@@ -84,6 +84,7 @@ def settle(rig):
     *((change, *way) for change in CHANGES for way in [("exclude", "live"), ("map", "backlog")]),
     ("attached again", "exclude", "backlog"), ("column takes a name", "columns", "backlog"),
     ("tables swap", "columns", "backlog")])
+@pytest.mark.each_in_ci
 def test_no_rename_sends_a_guarded_column(rig, change, guard, mode, polls):
     replicate(rig, guard, polls)
     rig.deliver(CHANGES[change], mode)

@@ -77,6 +77,7 @@ def test_a_new_table_without_the_routing_column_goes_to_no_spoke(rig):
                             "alter table u rename to t; alter table t add card text"]),
     ({"public.t": {"columns": ["id", "note"]}}, ["alter table t drop note; alter table t rename card to note"]),
 ], ids=["renamed", "detached", "skipped", "moved", "away and back", "listed name"])
+@pytest.mark.each_in_ci
 def test_no_rename_uncovers_what_an_entry_has_guarded(rig, tables, changes):
     rig.source.script(CARDS)
     rig.tables.update(tables)

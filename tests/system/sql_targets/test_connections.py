@@ -122,6 +122,7 @@ def test_an_awkward_password_works_and_no_password_is_logged(rig, target_kind):
     rig.define(ITEMS, item=BY_ZONE)
     server, name = rig.target_cluster, rig.north.name
     password = "{se;kret}} =x y'\\é😀;Database=mysql"
+    server.admin.query(f"drop user if exists {name}@'127.0.0.1'")
     server.admin.query(f"create user {name}@'127.0.0.1' identified by %s", password)
     server.admin.query(f"grant all on {name}.* to {name}@'127.0.0.1'")
     rig.config["spokes"]["n"]["dsn"] = rig.north.dsn_at(server.port, name, "${PW}")
