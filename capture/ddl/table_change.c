@@ -247,6 +247,9 @@ static bool complete(const Pb__Plan *plan, CatalogTable *described, const Pb__Ta
     g_autoptr(Pb__FilterGuard) known = column_filter_recall(before);
     const char *place = NULL;
 
+    if (plan->log_oid == 0) {
+        column_filter_assume_renames(known, table);
+    }
     if (described->key_error != NULL || !fits_other_tables(plan, table, before) ||
         !column_filter_decide(table, described->spec, known, NULL) || !map_columns_check(table, before, &place, NULL) ||
         !plan_builder_check_prepared(described, NULL) || !table_change_compare_leaves(plan, table, before, event)) {

@@ -79,10 +79,21 @@ void column_filter_add(Pb__FilterGuard *known, Pb__ExcludedColumn *const *column
     }
 }
 
+uint32_t column_filter_last_attnum(const Pb__Table *table)
+{
+    uint32_t last = 0;
+
+    for (size_t i = 0; i < table->n_columns + table->n_unsent; i++) {
+        last = MAX(last, column_at(table, i).attnum);
+    }
+    return last;
+}
+
 Pb__FilterGuard *column_filter_recall(const Pb__Table *before)
 {
     Pb__FilterGuard *known = MESSAGE_NEW(filter_guard);
 
+    known->last_attnum = column_filter_last_attnum(before);
     column_filter_add(known, before->routing->excluded, before->routing->n_excluded, before->label);
     column_filter_add(known, before->on_source->overwritten, before->on_source->n_overwritten, before->label);
     /* A plan that an earlier release stored has no `overwritten`, only the map. */
@@ -96,6 +107,37 @@ Pb__FilterGuard *column_filter_recall(const Pb__Table *before)
         }
     }
     return known;
+}
+
+static bool has_lost_its_name(const Pb__Table *table, const Pb__ExcludedColumn *earlier)
+{
+    bool has_lost = earlier->attnum != 0;
+
+    for (size_t i = 0; has_lost && i < table->n_columns + table->n_unsent; i++) {
+        const Pb__ExcludedColumn column = column_at(table, i);
+
+        has_lost = column.attnum != earlier->attnum || strcmp(column.name, earlier->name) != 0;
+    }
+    return has_lost;
+}
+
+void column_filter_assume_renames(Pb__FilterGuard *known, const Pb__Table *table)
+{
+    const size_t count = known->last_attnum != 0 ? known->n_excluded : 0;
+
+    for (size_t i = 0; i < count; i++) {
+        Pb__ExcludedColumn assumed = *known->excluded[i];
+
+        if (strcmp(assumed.name, assumed.listed_as) != 0 || !has_lost_its_name(table, &assumed)) {
+            continue;
+        }
+        for (size_t k = 0; k < table->n_columns + table->n_unsent; k++) {
+            assumed.attnum = column_at(table, k).attnum;
+            if (assumed.attnum > known->last_attnum) {
+                MESSAGE_APPEND(known, excluded, (Pb__ExcludedColumn *)message_copy(&assumed));
+            }
+        }
+    }
 }
 
 /* What is remembered of the column under other names, and so still applies. NULL if the configuration alone decides. */

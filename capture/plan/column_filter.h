@@ -16,6 +16,11 @@ void column_filter_add(Pb__FilterGuard *known, Pb__ExcludedColumn *const *column
 void column_filter_assume(Pb__FilterGuard *known, const Pb__Table *table, const Pb__TableSpec *entry);
 /* The columns that a table of the last plan has excluded or overwritten. */
 Pb__FilterGuard *column_filter_recall(const Pb__Table *before);
+/* For FilterGuard.last_attnum. */
+uint32_t column_filter_last_attnum(const Pb__Table *table);
+/* For when no event tells the DDL since `known`. If a column has lost a name that the configuration lists, any new
+ * column may have had that name for a while, and the catalog would not show it. So this adds the new columns. */
+void column_filter_assume_renames(Pb__FilterGuard *known, const Pb__Table *table);
 
 /* Fills in the table's `excluded` and `overwritten`, also if it fails. Fails with ERROR_CONFIG if the entry names a
  * column that the table lacks, excludes a part of the key, or would send a column that is remembered under other names.

@@ -80,6 +80,7 @@ static void recall_guard(Pb__FilterGuard *known, const Pb__FilterGuard *guard, c
     const size_t first = known->n_excluded;
 
     column_filter_add(known, guard->excluded, guard->n_excluded, has_stayed ? table->table->label : guard->name);
+    known->last_attnum = is_own ? guard->last_attnum : known->last_attnum;
     /* A leaf has column numbers of its own, so only the names count. */
     for (size_t i = first; !is_own && i < known->n_excluded; i++) {
         known->excluded[i]->attnum = 0;
@@ -138,6 +139,7 @@ void filter_guard_add(Pb__Plan *plan, const CatalogTable *described)
                                                  : table->on_source->attributes;
     column_filter_add(guard, table->routing->excluded, table->routing->n_excluded, "");
     column_filter_add(guard, table->on_source->overwritten, table->on_source->n_overwritten, "");
+    guard->last_attnum = guard->n_excluded > 0 ? column_filter_last_attnum(table) : 0;
     for (size_t i = 0; i < table->on_source->n_leaves; i++) {
         if (table->on_source->leaves[i]->oid != table->oid) {
             filter_guard_add_bare(plan, table->on_source->leaves[i]->oid, entry->schema, entry->name);

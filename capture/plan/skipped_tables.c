@@ -115,6 +115,7 @@ bool skipped_tables_remove(ResolvedTables *resolved, const ResolverInput *input,
             filter_guard_add_bare(resolved->plan, table->oid, is_skipped ? table->spec->schema : guard->schema,
                                   is_skipped ? table->spec->name : guard->name);
         column_filter_add(kept, known->excluded, known->n_excluded, "");
+        kept->last_attnum = kept->n_excluded > 0 ? known->last_attnum : 0;
         if (is_skipped) {
             array_add_number(skipped, table->oid);
         } else {

@@ -174,6 +174,9 @@ static void check_mapping(const TableResolver *resolver, const CatalogTable *des
     const Pb__Table *other = g_hash_table_lookup(resolver->targets, target);
     g_autoptr(GError) failure = NULL;
 
+    if (resolver->input->previous != NULL && resolver->input->previous->log_oid == 0) {
+        column_filter_assume_renames(known, table);
+    }
     if (!column_filter_decide(table, entry, known, &failure)) {
         hint_at_copy(resolver, &failure);
         add_fault(faults, "columns", entry->n_columns > 0 ? entry->columns_place : entry->place, table->label, failure);

@@ -238,3 +238,27 @@ def test_a_load_does_not_read_columns_that_have_swapped_names_since_its_snapshot
     change_behind_the_first_snapshot(rig, proxy_to, swap_columns("t"))
     settle(rig)
     assert_kept_secret(rig, "exclude")
+
+
+@pytest.mark.parametrize("guard, vacate, resets", [
+    ("exclude", "drop card", False),
+    pytest.param("exclude", "drop card", True, marks=pytest.mark.slow),
+    pytest.param("exclude", "rename card to old", False, marks=pytest.mark.slow),
+    pytest.param("constant", "drop card", False, marks=pytest.mark.slow)])
+def test_without_the_trigger_a_new_column_that_may_have_had_a_guarded_name_is_not_sent(rig, guard, vacate, resets):
+    replicate(rig, guard, polls=True)
+    rig.roles["run"].stop()
+    rig.source.script(f"""alter table t {vacate}; alter table t add card text; update t set card = 'sesame';
+                          alter table t rename card to token; update t set note = 'b'; alter table p drop card""")
+    if resets:
+        rig.command("prepare", "--reset", "hq")
+    rig.start_role("run")
+    settle(rig)
+    assert_kept_secret(rig, guard)
+    if guard == "exclude":
+        rig.source.script("alter table p add extra text default 'plain'; update p set note = 'b'")
+        rig.wait()
+        assert rig.north.query("table t") == [(1, "b")]
+        assert rig.north.query("table p") == [(1, "b", "plain")]
+        rig.tables["public.t"] = {"exclude": ["old"]} if "old" in vacate else {}
+        assert "token was excluded as card" in rig.command("reload", expect=2).output
