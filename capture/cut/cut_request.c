@@ -173,6 +173,7 @@ bool cut_request_step(CutRequest *request, GError **error)
         return false;
     }
     return request->waiting == NULL ||
-           (snapshot_export_prepare(&request->export, &request->cutter->context, &is_ready, error) &&
+           (snapshot_export_prepare(&request->export, &request->cutter->context, request->waiting->spec != NULL,
+                                    &is_ready, error) &&
             (!is_ready || clock_ms() < request->retry_ms || try_with_snapshot(request, error)));
 }

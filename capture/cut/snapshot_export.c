@@ -15,6 +15,8 @@ enum {
     LOCKING_WRITERS_MS = 1000, /* how long those are waited for */
     VISIBLE_MS = 300,          /* and the transactions that have passed the gate */
     VISIBLE_POLL_MS = 2,
+    FIRST_LASTING_MS = 5000,
+    LONGEST_LASTING_MS = 24 * 3600 * 1000,
     FIRST_SEARCH_MS = 1000,
     LONGEST_SEARCH_MS = 60000,
     SEARCHES_PER_CALL = 5,
@@ -50,19 +52,21 @@ void snapshot_export_reset(SnapshotExport *export, const CutterContext *context)
 {
     stream_gate_stop_recording(gate_of(context), export->recording);
     forget_writers(export);
-    *export = (SnapshotExport){.began_ms = clock_ms()};
+    *export = (SnapshotExport){.began_ms = clock_ms(), .lasting = export->lasting};
     report_waiting(context, NULL);
 }
 
 /* Sets `*oldest` to the oldest writer that must still be waited for, or to NULL. */
-static bool skip_locking_writers(SnapshotExport *export, Database *database, char **oldest, GError **error)
+static bool skip_locking_writers(SnapshotExport *export, Database *database, uint32_t lasting_xid, char **oldest,
+                                 GError **error)
 {
     enum {
         XID,
         RELATION,
         DESCRIPTION
     };
-    g_autoptr(PGresult) locks = database_query(database, LOCKING_WRITERS_SQL, PARAMETERS(export->writers), error);
+    g_autoptr(PGresult) locks =
+        database_query(database, LOCKING_WRITERS_SQL, PARAMETERS(export->writers, bigint(lasting_xid).text), error);
     g_autoptr(GHashTable) locking = g_hash_table_new(g_str_hash, g_str_equal);
     g_auto(GStrv) xids = g_strsplit_set(export->writers, "{,}", -1);
     g_autoptr(GString) others = array_new();
@@ -83,7 +87,22 @@ static bool skip_locking_writers(SnapshotExport *export, Database *database, cha
     return locks != NULL && (array_is_empty(others) || slot_find_writers(database, &awaited, oldest, error));
 }
 
-static bool check_writers(SnapshotExport *export, const CutterContext *context, bool *have_ended, GError **error)
+static void note_lasting_writers(SnapshotExport *export)
+{
+    g_auto(GStrv) xids = g_strsplit_set(export->writers, "{,}", -1);
+    uint32_t newest = 0;
+
+    for (char **text = xids; *text != NULL; text++) {
+        const uint32_t xid = (uint32_t)g_ascii_strtoull(*text, NULL, 10);
+
+        newest = xid != 0 && (newest == 0 || (int32_t)(xid - newest) > 0) ? xid : newest;
+    }
+    export->lasting = (LastingWriters){newest, export->lasting.timeouts + 1};
+    export->lasting_ms = INT64_MAX;
+}
+
+static bool check_writers(SnapshotExport *export, const CutterContext *context, bool is_rule_change, bool *have_ended,
+                          GError **error)
 {
     const int64_t waited_ms = clock_ms() - export->began_ms;
     const bool has_any = export->recording == 0 || export->writers != NULL;
@@ -91,12 +110,19 @@ static bool check_writers(SnapshotExport *export, const CutterContext *context, 
 
     if (export->recording == 0) {
         export->recording = stream_gate_start_recording(gate_of(context));
+        export->lasting_ms = clock_ms() + clock_backoff(export->lasting.timeouts, FIRST_LASTING_MS, LONGEST_LASTING_MS);
     }
     g_clear_pointer(&export->left_out, g_hash_table_unref);
     if ((has_any && !slot_find_writers(context->database, &export->writers, &oldest, error)) ||
         (oldest != NULL && waited_ms >= LOCKING_WRITERS_MS &&
-         !skip_locking_writers(export, context->database, &oldest, error))) {
+         !skip_locking_writers(export, context->database, is_rule_change ? 0 : export->lasting.newest_xid, &oldest,
+                               error))) {
         return false;
+    }
+    if (export->writers == NULL) {
+        export->lasting = (LastingWriters){0};
+    } else if (oldest != NULL && !is_rule_change && clock_ms() >= export->lasting_ms) {
+        note_lasting_writers(export);
     }
     report_waiting(context, waited_ms >= NAME_WRITERS_AFTER_MS ? oldest : NULL);
     *have_ended = oldest == NULL;
@@ -114,7 +140,8 @@ static bool check_passed(const SnapshotExport *export, const CutterContext *cont
     return now != NULL;
 }
 
-bool snapshot_export_prepare(SnapshotExport *export, const CutterContext *context, bool *is_ready, GError **error)
+bool snapshot_export_prepare(SnapshotExport *export, const CutterContext *context, bool is_rule_change, bool *is_ready,
+                             GError **error)
 {
     PassedState passed = PASSED_ALL_VISIBLE;
 
@@ -124,7 +151,7 @@ bool snapshot_export_prepare(SnapshotExport *export, const CutterContext *contex
     if (passed == PASSED_UNKNOWN) {
         forget_writers(export);
     }
-    if (!check_writers(export, context, is_ready, error)) {
+    if (!check_writers(export, context, is_rule_change, is_ready, error)) {
         return false;
     }
     *is_ready = *is_ready && stream_gate_passed_lsn(gate_of(context)) >= export->awaited_lsn;

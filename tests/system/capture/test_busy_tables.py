@@ -222,3 +222,39 @@ def test_a_table_that_is_altered_before_its_turn_is_read_from_a_later_snapshot(r
         rig.command("prepare")
     rig.assert_exact()
     assert rig.copied_tables().count("public.item") == 1
+
+
+@pytest.mark.slow
+def test_a_writer_that_stays_open_delays_only_the_tables_that_it_has_written(rig):
+    """`detail` has no key, so a row that arrives twice stays twice."""
+    rig.define(CUSTOMERS + ITEMS, item=BY_ZONE, **FOLLOWING)
+    rig.prepare()
+    with rig.source.session() as writer:
+        pid = writer.value("select pg_backend_pid()")
+        writer.query("begin; select from item for update; insert into detail values (1, 30)")
+        rig.start_role("run")
+        wait_until(lambda: count(rig.north, "cust") == 500 and count(rig.north, "item") == 2, "the others load")
+        assert f"public.detail is locked on the source by pid {pid}" in rig.command("status", expect=None).stdout
+        assert not count(rig.north, "detail")
+        rig.command("resync", "n", "public.item")
+        writer.query("update item set qty = 77; commit")
+    rig.assert_exact()
+
+
+@pytest.mark.slow
+def test_a_table_that_always_has_a_long_writer_loads_in_the_end(rig):
+    rig.define(ITEMS, item=BY_ZONE)
+    rig.replicate()
+    with rig.source.session() as first, rig.source.session() as second:
+        first.query("begin; insert into item values (5, 'n', 50)")
+        resync = rig.start("resync", "n")
+        rig.wait_for_log("run", "public.item is locked on the source")
+        second.query("begin; insert into item values (6, 'n', 60)")
+        first.query("commit; begin")
+        second.query("select pg_sleep(8)")
+        first.query("insert into item values (7, 'n', 70)")
+        second.query("commit")
+        resync.finish()
+        assert count(rig.north, "item") == 4
+        first.query("commit")
+    rig.assert_exact()

@@ -81,7 +81,7 @@ def test_without_the_trigger_no_change_is_applied_to_outdated_rows(rig, mode, ch
     rig.replicate()
     before = rig.north.query("table item order by id")
     with rig.source.session() as writer:
-        writer.query("begin; select txid_current()")  # holds the load back
+        writer.query("begin; create type held as enum (); drop type held")  # holds the load back
         rig.deliver(f"begin; {change}; update item set qty = qty + 1 where id = 1; commit;"
                     "insert into other values (1)", mode)
         wait_until(lambda: rig.north.query("table other"), "the next commit arrives")

@@ -56,7 +56,7 @@ def test_it_stays_up_to_date_and_shows_names_as_text_and_no_row_values(rig, brow
     rig.define(f"create table {MARKUP_LABEL} (id text primary key, zone text, note text)", **{MARKUP_LABEL: BY_ZONE})
     rig.prepare()
     with rig.source.session() as session:
-        session.query("begin; select txid_current()")
+        session.query("begin; create type held as enum (); drop type held")  # holds every load back
         rig.start_role("run")
         wait_until(lambda: rig.status().sources, "the hub answers")
         browser.get(f"http://{rig.http}/")

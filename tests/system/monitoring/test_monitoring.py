@@ -98,7 +98,7 @@ def test_lag_counts_from_the_first_commit_of_a_backlog_and_survives_a_restart_of
 def test_a_spoke_lags_for_as_long_as_a_table_needs_to_be_copied(rig):
     rig.replicate()
     with rig.source.session() as writer:
-        writer.query("begin; select pg_current_xact_id()")
+        writer.query("begin; update item set qty = 0")
         rig.start("resync", "n")
         wait_until(lambda: rig.status().spokes["n"]["sources"][0]["awaiting"], "the table needs a load")
         began = time.monotonic()
