@@ -92,7 +92,7 @@ static bool apply_rows(const SnapshotContext *context, RuleChangeRun *run, GErro
     g_auto(SnapshotReceiver) snapshot = {.visit = apply_row, .context = run};
 
     if (!snapshot_read(&snapshot, context, run->states->cut->snapshot, error) || !end_table(run, false, error) ||
-        !target->driver->wait(target, error)) {
+        !applier_flush(run->applier, error) || !target->driver->wait(target, error)) {
         return false;
     }
     if (!snapshot_is_complete(&snapshot)) {
