@@ -80,12 +80,12 @@ static void welcome_ingest(AgentConnection *agent)
 
 static void send_welcome(AgentConnection *agent)
 {
-    if (agent->role == ROLE_CAPTURE) {
-        agent_connection_welcome_capture(agent->source);
+    if (agent->spoke != NULL) {
+        welcome_spoke(agent);
     } else if (agent->role == ROLE_INGEST) {
         welcome_ingest(agent);
     } else {
-        welcome_spoke(agent);
+        agent_connection_welcome_capture(agent->source);
     }
 }
 
