@@ -132,6 +132,9 @@ Pb__Cut *spoke_view_of_cut(const Pb__Cut *cut, const GArray *indexes)
         view.edit = &edit;
     }
     Pb__Cut *copy = message_copy(&view);
+    for (size_t i = 0; i < copy->plan->n_dependencies; i++) {
+        copy->plan->dependencies[i]->content = copy->plan->dependencies[i]->hash_offset = 0;
+    }
     for (guint i = 0; i < indexes->len; i++) {
         MESSAGE_APPEND(copy->plan, tables, spoke_view_of_table(cut->plan->tables[g_array_index(indexes, uint32_t, i)]));
     }
