@@ -83,19 +83,25 @@ static void note_synced(TrailWriter *writer)
     share_bytes(&writer->synced_cut, writer->last_cut);
 }
 
+/* One at a time from the last, and each durably. Otherwise a crash could leave a hole, and recovery would drop all that
+ * lies before it. Nor may a power cut bring a removed segment back after new blocks are written. */
+static bool remove_uncommitted_segments(TrailWriter *writer, GError **error)
+{
+    for (; writer->segment > writer->committed.segment; writer->segment--) {
+        if (!segments_remove(directory_of(writer), writer->segment, writer->segment + 1, error) ||
+            !directory_sync(directory_of(writer), error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* Makes the files end where the last whole transaction does. */
 static bool truncate_to_commit(TrailWriter *writer, GError **error)
 {
-    const bool removes = writer->segment > writer->committed.segment;
-
     close_segment(writer);
     trail_forget_segments_after(writer->trail, writer->committed.segment);
-    if (!segments_remove(directory_of(writer), writer->committed.segment + 1, writer->segment + 1, error)) {
-        return false;
-    }
-    writer->segment = writer->committed.segment;
-    /* A power cut must not bring the removed segments back after new blocks are written. */
-    if (removes && !directory_sync(directory_of(writer), error)) {
+    if (!remove_uncommitted_segments(writer, error)) {
         return false;
     }
     writer->size = writer->committed.offset;

@@ -177,6 +177,22 @@ Test(writer, reverts_to_the_last_sync)
     assert_text(everything(), "C1 B2 B3 I0:again");
 }
 
+Test(writer, keeps_what_is_synced_if_it_is_interrupted_while_it_removes_segments)
+{
+    disk_open(BLOCK_PER_SEGMENT);
+    disk_commit("C1 B2 .");
+    disk_append("B3 " WIDE " " WIDE " " WIDE " " WIDE);
+    g_autofree char *path = segment_path(disk.directory, 4);
+    g_autoptr(GString) segment = disk_load(4);
+
+    cr_assert(remove(path) == 0 && g_mkdir_with_parents(path, 0700) == 0);
+    cr_assert_not(trail_writer_revert(disk.writer, NULL));
+    cr_assert(remove(path) == 0);
+    disk_store(4, segment->str, segment->len);
+    disk_open(BLOCK_PER_SEGMENT);
+    assert_text(everything(), "C1 B2");
+}
+
 Test(writer, shows_readers_only_whole_transactions_that_are_published)
 {
     disk_open(ONE_SEGMENT);
