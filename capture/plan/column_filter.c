@@ -26,7 +26,11 @@ static Pb__ExcludedColumn column_at(const Pb__Table *table, size_t index)
     Pb__ExcludedColumn column = PB__EXCLUDED_COLUMN__INIT;
 
     column.name = index < table->n_columns ? table->columns[index]->name : table->unsent[unsent];
-    column.attnum = index < table->n_columns ? table->columns[index]->attnum : table->on_source->unsent_numbers[unsent];
+    if (index < table->n_columns) {
+        column.attnum = table->columns[index]->attnum;
+    } else if (unsent < table->on_source->n_unsent_numbers) { /* a plan of an earlier release has none */
+        column.attnum = table->on_source->unsent_numbers[unsent];
+    }
     column.listed_as = column.name;
     column.listed_table = table->label;
     return column;
