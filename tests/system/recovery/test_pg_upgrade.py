@@ -226,4 +226,6 @@ def test_a_spoke_goes_on_after_an_upgrade_of_its_target(rig):
     rig.target_cluster.upgrade(Path(os.environ.get("UPGRADE_TO_BIN", rig.target_cluster.programs)).absolute())
     run_guide(rig, "## Upgrade a target")
     rig.assert_exact()
-    assert marks(rig) == before and set(rig.load_reasons()) <= {"public.line"}
+    # Its generated column may give other values on the new server, which only writing the rows again can fix.
+    assert set(rig.load_reasons()) <= {"public.line"}
+    assert marks(rig) | {"line": None} == before | {"line": None}
